@@ -1,0 +1,57 @@
+package command
+
+import "github.com/mayfly/mayfly/fsm/resp"
+
+// Keys says which arguments are key names: every Step-th from First to Last,
+// and those that Find returns.
+type Keys struct {
+	// A negative Last counts from the end. A zero First means no fixed keys.
+	First, Last, Step int
+	// Find returns the positions of keys that depend on other arguments. It
+	// may assume the arity and nothing more.
+	Find func(args [][]byte) []int
+}
+
+// The common shapes.
+var (
+	FirstKey  = Keys{First: 1, Last: 1, Step: 1}
+	SecondKey = Keys{First: 2, Last: 2, Step: 1}
+	TwoKeys   = Keys{First: 1, Last: 2, Step: 1}
+	AllKeys   = Keys{First: 1, Last: -1, Step: 1}
+)
+
+// Counted returns a Find for a key count at the position, followed by the keys.
+func Counted(pos int) func(args [][]byte) []int {
+	return func(args [][]byte) []int {
+		n, ok := resp.ParseInt(args[pos])
+		if !ok || n < 0 || n >= int64(len(args)-pos) {
+			return nil
+		}
+		positions := make([]int, n)
+		for i := range positions {
+			positions[i] = pos + 1 + i
+		}
+		return positions
+	}
+}
+
+// Several reports whether the command can name more than one key.
+func (k *Keys) Several() bool { return k.First != k.Last || k.Find != nil }
+
+// Each calls fn with every key among the arguments.
+func (k *Keys) Each(args [][]byte, fn func(key []byte)) {
+	if k.First > 0 {
+		last := min(k.Last, len(args)-1)
+		if last < 0 {
+			last += len(args)
+		}
+		for i := k.First; i <= last; i += k.Step {
+			fn(args[i])
+		}
+	}
+	if k.Find != nil {
+		for _, i := range k.Find(args) {
+			fn(args[i])
+		}
+	}
+}

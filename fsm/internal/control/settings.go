@@ -1,0 +1,45 @@
+// Package control holds the commands that nodes put in the log themselves.
+package control
+
+import (
+	"maps"
+
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+)
+
+// The names of the commands that change settings. Both take names and values in turn.
+const (
+	LeaderSettings = "mayfly.leader-settings"
+	ConfigSet      = "mayfly.config-set"
+)
+
+// Settings is the family that keeps the replicated settings.
+var Settings = &engine.Family{Group: command.Server, Commands: []engine.Command{
+	{Name: LeaderSettings, Arity: -1, Flags: command.Internal, Run: leaderSettings},
+	{Name: ConfigSet, Arity: -3, Flags: command.Internal, Run: configSet},
+}}
+
+func leaderSettings(c *engine.Call) error {
+	layers := engine.Layers{Leader: overlay(nil, c.Args[1:]), Set: c.Layers.Set}
+	if layers.Equal(c.Layers) {
+		return nil
+	}
+	return c.Configure(layers)
+}
+
+// configSet trusts its origin to have checked the values, so one that is
+// refused here comes from a newer build and stops the node.
+func configSet(c *engine.Call) error {
+	c.Out.OK()
+	return c.Configure(engine.Layers{Leader: c.Layers.Leader, Set: overlay(c.Layers.Set, c.Args[1:])})
+}
+
+func overlay(base map[string]string, pairs [][]byte) map[string]string {
+	merged := map[string]string{}
+	maps.Copy(merged, base)
+	for ; len(pairs) >= 2; pairs = pairs[2:] {
+		merged[string(pairs[0])] = string(pairs[1])
+	}
+	return merged
+}

@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace"
+)
+
+// Limits on replies. A few short arguments can ask for a large value many
+// times over, so the writer stops at these instead of filling memory.
+const (
+	maxReplyBytes = 1 << 30
+	maxBatchBytes = 2 << 30
+)
+
+// Op is one command as a client sent it, with the connection's state.
+type Op struct {
+	// Args starts with the command's name.
+	Args  [][]byte
+	DB    int
+	RESP3 bool
+	// InTx is set between MULTI and EXEC.
+	InTx bool
+	// NoTouch leaves access times alone.
+	NoTouch bool
+	// User is empty for the default user.
+	User string
+}
+
+// Step is one batch of commands being run, at one time, under one lock.
+type Step struct {
+	*State
+	// Now is the only time that a handler may use.
+	Now    keyspace.Millis
+	Origin Origin
+	// Client is nil on every node but the origin.
+	Client Client
+	// Seed and Part decide the random choices.
+	Seed uint64
+	Part int
+	// Strict marks a linearizable read outside the log. It may not call a key
+	// dead that log time does not: if it would, Uncertain is set.
+	Strict    bool
+	Uncertain bool
+
+	op           int
+	skip         int
+	reading      bool
+	source       rand.PCG
+	random       *rand.Rand
+	randomSeeded bool
+	hits, misses int64
+	scratch      []byte
+	call         Call
+}
+
+// Call is one command being run. Its Args point into the entry: a handler
+// copies what it keeps, and never changes them or appends to them.
+type Call struct {
+	*Step
+	Op
+	Spec *command.Spec
+	Out  *resp.Writer
+	// InScript is set on a command that a script calls.
+	InScript bool
+}
+
+// Run runs the batch's command at the position. An error stops the node.
+func (s *Step) Run(position int, op *Op, out *resp.Writer) error {
+	row, err := s.Catalog.Resolve(op.Args)
+	if err != nil {
+		return fmt.Errorf("%w: %w", err, errNewer)
+	}
+	outcome := Succeeded
+	switch {
+	case s.skip > 0:
+		s.skip--
+		outcome = Skipped
+	case row.Replicated() || s.Client != nil:
+		s.op, s.reading, s.randomSeeded = position, !row.Replicated(), false
+		s.call = Call{Step: s, Op: *op, Out: out}
+		start := out.Len()
+		out.RESP3, out.Limit = op.RESP3, min(start+maxReplyBytes, maxBatchBytes)
+		if err := s.call.Invoke(row); err != nil {
+			var reply resp.Error
+			if !errors.As(err, &reply) {
+				return fmt.Errorf("%s: %w", row.Name, err)
+			}
+			out.Truncate(start)
+			out.Error(string(reply))
+			outcome = Failed
+		}
+	}
+	if s.Client != nil {
+		s.Client.Finished(position, outcome)
+	}
+	return nil
+}
+
+// End publishes the step's counters and lets go of its arguments.
+func (s *Step) End() {
+	if s.hits != 0 {
+		s.Stats.Hits.Add(s.hits)
+	}
+	if s.misses != 0 {
+		s.Stats.Misses.Add(s.misses)
+	}
+	*s = Step{scratch: s.scratch[:0:min(cap(s.scratch), 1024)], random: s.random}
+}
+
+// Reader returns a call that can only read, for a Wait's Ready.
+func (s *Step) Reader(db int) *Call {
+	s.reading = true
+	s.call = Call{Step: s, Op: Op{DB: db, NoTouch: true}, Spec: &command.Spec{}}
+	return &s.call
+}
+
+// Invoke runs a command whose arity has been checked, and returns the
+// handler's error without writing it. A script makes a copy of its own Call
+// with other Args and Out, sets InScript, and invokes that.
+func (c *Call) Invoke(row *command.Row[Handler]) error {
+	c.Spec = &row.Spec
+	// A transaction or script is checked as a whole, so it cannot stop halfway.
+	if row.Is(command.Grows) && !c.InTx && !c.InScript && c.Full() {
+		return ErrOutOfMemory
+	}
+	if !c.reading && row.Keys.Several() {
+		// Removing a dead key can move the bytes of others. With that done
+		// first, a handler may hold the values of all its keys at once.
+		row.Keys.Each(c.Args, func(key []byte) { c.Peek(key) })
+	}
+	if err := row.Run(c); err != nil {
+		return err
+	}
+	if c.Client != nil && row.Is(command.Read) && row.Group != command.Scripting {
+		row.Keys.Each(c.Args, func(key []byte) { c.Client.KeyRead(c.op, key) })
+	}
+	if c.Out.Overflow {
+		return ErrReplyTooLarge
+	}
+	return nil
+}
+
+// Reading reports whether only this node runs the command. It then changes nothing.
+func (s *Step) Reading() bool { return s.reading }
+
+// Skip passes over the next n commands of the batch.
+func (s *Step) Skip(n int) { s.skip = n }
+
+// Rand returns the command's generator. It depends on the entry and on the
+// command's position alone, so reads that other nodes leave out cannot shift it.
+func (s *Step) Rand() *rand.Rand {
+	if s.random == nil {
+		s.random = rand.New(&s.source)
+	}
+	if !s.randomSeeded {
+		s.source.Seed(s.Seed, uint64(s.Part)<<32|uint64(s.op))
+		s.randomSeeded = true
+	}
+	return s.random
+}
+
+// Block makes the client wait, if it can: not in a transaction or script, and
+// only on its own node. If it returns false the handler replies as for a timeout.
+// The Wait may point into Args.
+func (c *Call) Block(w Wait) bool {
+	if c.Client == nil || c.InTx || c.InScript {
+		return false
+	}
+	c.Client.Block(c.DB, w)
+	return true
+}

@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"strconv"
+
+	"github.com/mayfly/mayfly/fsm/setting"
+	"github.com/mayfly/mayfly/keyspace"
+)
+
+// Changed tells watchers, trackers and blocked clients that a key has changed.
+// Store, Delete and Remove call it.
+func (c *Call) Changed(key []byte) { c.changed(key, c.Client) }
+
+func (c *Call) changed(key []byte, by Client) {
+	for _, w := range c.keyWatchers {
+		w.KeyChanged(c.DB, key)
+	}
+	c.Observer.Changed(c.DB, key, by)
+}
+
+// Notify publishes a keyspace event, if notify-keyspace-events asks for it.
+func (c *Call) Notify(class setting.Events, event string, key []byte) {
+	enabled := c.Settings.Events
+	if enabled&class == 0 || !c.Observer.Listening() {
+		return
+	}
+	channel := func(kind string) []byte {
+		return append(strconv.AppendInt(append(c.scratch[:0], kind...), int64(c.DB), 10), "__:"...)
+	}
+	if enabled&setting.EventKeyspace != 0 {
+		c.scratch = append(append(channel("__keyspace@"), key...), event...)
+		split := len(c.scratch) - len(event)
+		c.Observer.Publish(c.scratch[:split], c.scratch[split:], false)
+	}
+	if enabled&setting.EventKeyevent != 0 {
+		c.scratch = append(channel("__keyevent@"), event...)
+		c.Observer.Publish(c.scratch, key, false)
+	}
+}
+
+// Expired does everything that follows the deletion of a dead key. The entry
+// comes from Detach.
+func (c *Call) Expired(key []byte, e keyspace.Entry) {
+	c.Stats.ExpiredKeys.Add(1)
+	c.Observer.Expired(e.Deadline)
+	c.changed(key, nil)
+	c.Notify(setting.EventExpired, "expired", key)
+	if e.Channel != nil {
+		c.Observer.Publish(e.Channel, key, false)
+	}
+	for _, w := range c.expiryWatchers {
+		w.KeyRemoved(c, key, e, false)
+	}
+}
+
+// Evicted does everything that follows the deletion of a live key to make
+// room. The entry comes from Detach.
+func (c *Call) Evicted(key []byte, e keyspace.Entry) {
+	c.Stats.EvictedKeys.Add(1)
+	c.changed(key, nil)
+	c.Notify(setting.EventEvicted, "evicted", key)
+	for _, w := range c.expiryWatchers {
+		w.KeyRemoved(c, key, e, true)
+	}
+}
+
+// Flush empties a database.
+func (c *Call) Flush(db int) {
+	for _, w := range c.keyWatchers {
+		w.Replacing(db, c.Keys.DB(db), nil)
+	}
+	c.Keys.DB(db).Flush()
+	c.Observer.Replaced(db)
+}
+
+// Swap exchanges two databases.
+func (c *Call) Swap(a, b int) {
+	if a == b {
+		return
+	}
+	for _, w := range c.keyWatchers {
+		w.Replacing(a, c.Keys.DB(a), c.Keys.DB(b))
+		w.Replacing(b, c.Keys.DB(b), c.Keys.DB(a))
+	}
+	c.Keys.Swap(a, b)
+	c.Observer.Replaced(a)
+	c.Observer.Replaced(b)
+}

@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"sync/atomic"
+
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/keyspace"
+)
+
+// Observer is how the node around the state machine learns what happens. Its
+// methods run under the state's lock, must not block, and may not keep their
+// arguments. What they return may reach a reply but never the state.
+type Observer interface {
+	// Listening reports whether anyone on this node subscribes to anything.
+	Listening() bool
+	// Publish delivers a message on this node and counts its receivers.
+	Publish(channel, message []byte, sharded bool) int
+	// Changed follows each change to a key. The client is nil unless the
+	// command came from this node.
+	Changed(db int, key []byte, by Client)
+	// Replaced follows a flush or swap of a database.
+	Replaced(db int)
+	// Expired follows the removal of a key or field with this deadline.
+	Expired(deadline keyspace.Deadline)
+	// Hidden reports a dead key, or one with dead fields, that a read met.
+	// Reads run concurrently.
+	Hidden(db int, key []byte)
+	// Accessed reports the use of a live key, by a read that only this node
+	// runs or by a replicated command. Reads run concurrently.
+	Accessed(d *keyspace.DB, db int, key []byte, replicated bool)
+	// Usage returns a key's idle seconds and LFU counter.
+	Usage(d *keyspace.DB, key []byte) (idle int64, frequency int)
+	// Workers is how many goroutines may apply a large expiry.
+	Workers() int
+}
+
+// Client is the sender of a batch of commands, present on its own node only.
+// Its methods run under the state's lock.
+type Client interface {
+	// Started comes before the batch's commands run.
+	Started()
+	// Finished follows each command, once its reply has been written.
+	Finished(op int, outcome Outcome)
+	// KeyRead reports a key named by a read-only command.
+	KeyRead(op int, key []byte)
+	// Block registers a command that has to wait. It then has no reply.
+	Block(db int, w Wait)
+}
+
+// Outcome is how a command ended.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Succeeded Outcome = iota
+	Failed
+	Skipped // its transaction was aborted
+)
+
+// Wait describes a blocked command.
+type Wait struct {
+	Keys [][]byte
+	// TimeoutMs of zero waits for ever. On a timeout the reply is a null array.
+	TimeoutMs int64
+	// Retry is the command to run when a key is ready, if not the same one.
+	Retry [][]byte
+	// Ready runs as a read, and reports whether a retry would get a reply
+	// because of this key.
+	Ready func(c *Call, key []byte) bool
+}
+
+// Origin is one run of one member: the sender of an entry.
+type Origin struct {
+	ID   string
+	Boot uint64
+}
+
+// Stats are counters of this node. They are not part of the state.
+type Stats struct {
+	Hits, Misses                            atomic.Int64
+	ExpiredKeys, ExpiredFields, EvictedKeys atomic.Int64
+	HiddenKeys                              atomic.Int64
+}
+
+// Host is what stays the same when a snapshot replaces the state.
+type Host struct {
+	Catalog  *Catalog
+	Observer Observer
+	Stats    Stats
+	// NodeCommands are those that the node serves without the state machine.
+	NodeCommands command.Table[struct{}]
+}

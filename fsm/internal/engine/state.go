@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"errors"
+	"maps"
+
+	"github.com/mayfly/mayfly/fsm/setting"
+	"github.com/mayfly/mayfly/keyspace"
+)
+
+// State is everything that is a function of the log. One writer or many
+// readers may use it at a time.
+type State struct {
+	*Host
+	Keys *keyspace.Keyspace
+	// Time is log time: the highest stamp applied.
+	Time keyspace.Millis
+	// Settings is Layers resolved. Handlers may use only the shared ones.
+	Settings *setting.Values
+	Layers   Layers
+
+	// seeded is false until the first entry has given the cluster its hash seed.
+	seeded         bool
+	sections       []namedSection
+	keyWatchers    []KeyWatcher
+	expiryWatchers []ExpiryWatcher
+}
+
+// Layers holds the replicated settings by name. The maps are replaced, never changed.
+type Layers struct {
+	// Leader has the start-up value of each shared setting on the latest leader.
+	Leader map[string]string
+	// Set has what CONFIG SET has given, and wins.
+	Set map[string]string
+}
+
+// Equal reports whether both hold the same values.
+func (l Layers) Equal(other Layers) bool {
+	return maps.Equal(l.Leader, other.Leader) && maps.Equal(l.Set, other.Set)
+}
+
+type namedSection struct {
+	name string
+	Section
+}
+
+// NewState returns the state before the first entry.
+func NewState(host *Host) *State {
+	s := &State{Host: host, Keys: keyspace.New(0)}
+	if err := s.Configure(Layers{}); err != nil {
+		panic(err) // only a wrong default in the settings table
+	}
+	for _, f := range host.Catalog.families {
+		if f.Section == nil {
+			continue
+		}
+		section := f.Section()
+		s.sections = append(s.sections, namedSection{f.SectionName, section})
+		if w, ok := section.(KeyWatcher); ok {
+			s.keyWatchers = append(s.keyWatchers, w)
+		}
+		if w, ok := section.(ExpiryWatcher); ok {
+			s.expiryWatchers = append(s.expiryWatchers, w)
+		}
+	}
+	return s
+}
+
+// Advance begins an entry.
+func (s *State) Advance(stamp keyspace.Millis, seed uint64) {
+	if !s.seeded {
+		s.Keys, s.seeded = keyspace.New(seed), true
+	}
+	s.Time = max(s.Time, stamp)
+}
+
+// Configure replaces the replicated settings.
+func (s *State) Configure(l Layers) error {
+	values, err := setting.Resolve(l.Leader, l.Set)
+	if err == nil {
+		s.Settings, s.Layers = values, l
+	}
+	return err
+}
+
+// Forget drops what the sections hold for an origin.
+func (s *State) Forget(o Origin) {
+	for _, section := range s.sections {
+		if f, ok := section.Section.(Forgetter); ok {
+			f.Forget(o)
+		}
+	}
+}
+
+// SectionOf returns the first section of the given type or interface, or the
+// zero value.
+func SectionOf[T any](s *State) (found T) {
+	for _, section := range s.sections {
+		if t, ok := section.Section.(T); ok {
+			return t
+		}
+	}
+	return found
+}
+
+// Full reports whether commands that add data must be refused: the data is
+// over maxmemory and the policy has no key to evict. While it has one they are
+// let through, and it is their origin that waits for the leader to make room.
+func (s *State) Full() bool {
+	if s.Settings.MaxMemory == 0 || s.Keys.Used() <= s.Settings.MaxMemory {
+		return false
+	}
+	switch s.Settings.Policy {
+	case setting.NoEviction:
+		return true
+	case setting.AllKeysLRU, setting.AllKeysLFU, setting.AllKeysRandom:
+		return false
+	}
+	for db := range keyspace.Databases {
+		if s.Keys.DB(db).Volatile() > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+var errNewer = errors.New("it was written by a newer Mayfly; upgrade this node")

@@ -1,0 +1,179 @@
+// Package fsm is Mayfly's deterministic state machine: the format of commands in
+// the log, the table of the commands that touch data, and snapshots. It reads no
+// clock and does no I/O of its own.
+package fsm
+
+import (
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/fsm/setting"
+	"github.com/mayfly/mayfly/keyspace"
+)
+
+// The engine's types that the node needs.
+type (
+	// Op is one command with its connection's state.
+	Op = engine.Op
+	// Origin is the sender of an entry.
+	Origin = engine.Origin
+	// Observer is told what happens to the state.
+	Observer = engine.Observer
+	// Client is the sender of a batch, on its own node.
+	Client = engine.Client
+	// Outcome is how a command ended.
+	Outcome = engine.Outcome
+	// Wait describes a blocked command.
+	Wait = engine.Wait
+	// Stats are this node's counters.
+	Stats = engine.Stats
+	// Layers holds the replicated settings.
+	Layers = engine.Layers
+	// Frozen is the state at one moment.
+	Frozen = engine.Frozen
+)
+
+// The outcomes.
+const (
+	Succeeded = engine.Succeeded
+	Failed    = engine.Failed
+	Skipped   = engine.Skipped
+)
+
+// Machine is the state behind one lock. Entries are applied by one goroutine,
+// and any number may read between them.
+type Machine struct {
+	host engine.Host
+	// configured is called, under the lock, when the replicated settings change.
+	configured func(Layers)
+
+	mu    sync.RWMutex
+	state *engine.State
+	// loading is set while a snapshot replaces the state, which is then empty.
+	loading bool
+
+	// Reused by Apply.
+	step    engine.Step
+	op      Op
+	discard resp.Writer
+}
+
+// Options connect a Machine to the node around it. All are optional.
+type Options struct {
+	Observer Observer
+	// Configured is called, under the lock, when the replicated settings change.
+	Configured func(Layers)
+	// NodeCommands are the commands that the node serves itself, so that a
+	// script that calls one gets the right refusal.
+	NodeCommands []command.Spec
+}
+
+// New returns a machine that has applied nothing.
+func New(o Options) *Machine {
+	m := &Machine{configured: o.Configured, discard: resp.Writer{Discard: true}}
+	m.host.Catalog, m.host.Observer = catalog, o.Observer
+	if o.Observer == nil {
+		m.host.Observer = Unobserved{}
+	}
+	for _, spec := range o.NodeCommands {
+		m.host.NodeCommands.Add(spec, struct{}{})
+	}
+	m.state = engine.NewState(&m.host)
+	return m
+}
+
+// Entry is a committed log entry.
+type Entry struct {
+	Time   keyspace.Millis
+	Seed   uint64
+	Origin Origin
+	Parts  []Part
+}
+
+// Part is the payload of one client's batch. On its origin, Client and Out are
+// set and the replies are written.
+type Part struct {
+	Payload []byte
+	Client  Client
+	Out     *resp.Writer
+}
+
+// Apply applies an entry. After an error the state is not to be trusted.
+func (m *Machine) Apply(e *Entry) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	settings := m.state.Settings
+	m.state.Advance(e.Time, e.Seed)
+	for i := range e.Parts {
+		if err := m.applyPart(e, i); err != nil {
+			return err
+		}
+	}
+	m.announceSettings(settings)
+	return nil
+}
+
+func (m *Machine) applyPart(e *Entry, i int) error {
+	part, step := &e.Parts[i], &m.step
+	step.State, step.Now, step.Origin, step.Seed, step.Part = m.state, m.state.Time, e.Origin, e.Seed, i
+	defer step.End()
+	out := &m.discard
+	if part.Client != nil {
+		step.Client, out = part.Client, part.Out
+		part.Client.Started()
+	}
+	rest, err := openPayload(part.Payload)
+	for position := 0; err == nil && len(rest) > 0; position++ {
+		if rest, err = decodeOp(rest, &m.op); err == nil {
+			err = step.Run(position, &m.op, out)
+		}
+		if clear(m.op.Args); cap(m.op.Args) > 1<<16 {
+			m.op.Args = nil
+		}
+	}
+	return err
+}
+
+func (m *Machine) announceSettings(before *setting.Values) {
+	if m.state.Settings != before && m.configured != nil {
+		m.configured(m.state.Layers)
+	}
+}
+
+// Forget drops what the state holds for an origin that will write no more.
+func (m *Machine) Forget(o Origin) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.state.Forget(o)
+}
+
+// Freeze returns the state as it is now. The caller releases it.
+func (m *Machine) Freeze() *Frozen {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.state.Freeze()
+}
+
+// Restore replaces the state with one that Frozen.Save wrote. The old one is
+// dropped first, so that the two are never in memory together.
+func (m *Machine) Restore(r io.Reader) error {
+	m.mu.Lock()
+	m.state, m.loading = engine.NewState(&m.host), true
+	m.mu.Unlock()
+	state, err := engine.LoadState(&m.host, r)
+	if err != nil {
+		return fmt.Errorf("restore state: %w", err)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.state, m.loading = state, false
+	m.announceSettings(nil)
+	return nil
+}
+
+// Stats returns this node's counters.
+func (m *Machine) Stats() *Stats { return &m.host.Stats }

@@ -1,0 +1,120 @@
+package fsm
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mayfly/mayfly/fsm/internal/control"
+	"github.com/mayfly/mayfly/keyspace"
+)
+
+// A payload is a version byte and then commands. Each is a byte of flags, a
+// byte for the database, the user if flagged, a count, and that many arguments.
+// Counts and lengths are unsigned varints. The entry around it has the checksum.
+const payloadVersion = 1
+
+const (
+	flagRESP3 = 1 << iota
+	flagInTx
+	flagNoTouch
+	flagUser
+	flagsKnown = 1<<iota - 1
+)
+
+var errPayload = errors.New("malformed command in the entry")
+
+// AppendPayload encodes commands for the log. They will be applied as one step.
+func AppendPayload(dst []byte, ops ...Op) []byte {
+	dst = append(dst, payloadVersion)
+	for i := range ops {
+		op := &ops[i]
+		flags := flagIf(op.RESP3, flagRESP3) | flagIf(op.InTx, flagInTx) |
+			flagIf(op.NoTouch, flagNoTouch) | flagIf(op.User != "", flagUser)
+		dst = append(dst, flags, byte(op.DB))
+		if op.User != "" {
+			dst = append(binary.AppendUvarint(dst, uint64(len(op.User))), op.User...)
+		}
+		dst = binary.AppendUvarint(dst, uint64(len(op.Args)))
+		for _, arg := range op.Args {
+			dst = append(binary.AppendUvarint(dst, uint64(len(arg))), arg...)
+		}
+	}
+	return dst
+}
+
+func flagIf(set bool, flag byte) byte {
+	if set {
+		return flag
+	}
+	return 0
+}
+
+func openPayload(payload []byte) ([]byte, error) {
+	if len(payload) == 0 {
+		return nil, nil
+	}
+	if payload[0] != payloadVersion {
+		return nil, fmt.Errorf("entry has format version %d: it was written by a newer Mayfly; upgrade this node", payload[0])
+	}
+	return payload[1:], nil
+}
+
+// decodeOp reads one command into op, reusing its Args, and returns the rest.
+func decodeOp(b []byte, op *Op) ([]byte, error) {
+	if len(b) < 3 || b[0]&^flagsKnown != 0 || b[1] >= keyspace.Databases {
+		return nil, errPayload
+	}
+	flags := b[0]
+	*op = Op{Args: op.Args[:0], DB: int(b[1]),
+		RESP3: flags&flagRESP3 != 0, InTx: flags&flagInTx != 0, NoTouch: flags&flagNoTouch != 0}
+	b = b[2:]
+	if flags&flagUser != 0 {
+		var user []byte
+		user, b = cutField(b)
+		op.User = string(user)
+	}
+	count, n := binary.Uvarint(b)
+	if n <= 0 || count == 0 {
+		return nil, errPayload
+	}
+	for b = b[n:]; count > 0; count-- {
+		var arg []byte
+		if arg, b = cutField(b); arg == nil {
+			return nil, errPayload
+		}
+		op.Args = append(op.Args, arg)
+	}
+	return b, nil
+}
+
+// cutField returns nil for both if the field is cut short.
+func cutField(b []byte) (field, rest []byte) {
+	size, n := binary.Uvarint(b)
+	if n <= 0 || size > uint64(len(b)-n) {
+		return nil, nil
+	}
+	end := n + int(size)
+	return b[n:end:end], b[end:]
+}
+
+// ExpireOp removes those of the keys that are dead when it is applied.
+func ExpireOp(db int, keys [][]byte) Op {
+	return Op{DB: db, Args: append([][]byte{[]byte(control.Expire)}, keys...)}
+}
+
+// LeaderSettingsOp records a leader's start-up values of the shared settings.
+func LeaderSettingsOp(values map[string]string) Op { return settingsOp(control.LeaderSettings, values) }
+
+// ConfigSetOp sets values, already checked, for the whole cluster. It replies OK.
+func ConfigSetOp(values map[string]string) Op { return settingsOp(control.ConfigSet, values) }
+
+func settingsOp(name string, values map[string]string) Op {
+	args := [][]byte{[]byte(name)}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		args = append(args, []byte(name), []byte(values[name]))
+	}
+	return Op{Args: args}
+}

@@ -1,0 +1,127 @@
+package fsm
+
+import (
+	"encoding/hex"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace"
+)
+
+// Query is a batch of read-only commands to run outside the log.
+type Query struct {
+	Ops []Op
+	// Now is the barrier's time or, for a local read, the node's estimate. The
+	// commands run at the later of it and log time.
+	Now          keyspace.Millis
+	Linearizable bool
+	Seed         uint64
+	Client       Client
+	Out          *resp.Writer
+}
+
+// ReadStop is why Read returned.
+type ReadStop uint8
+
+// The reasons.
+const (
+	// Answered: all the commands, or enough of them to fill a reply buffer.
+	Answered ReadStop = iota
+	// Uncertain: the next command met a deadline that the log has not reached,
+	// so only the log can answer it.
+	Uncertain
+	// Loading: a snapshot is being restored.
+	Loading
+)
+
+// readBufferBytes of replies end a Read, so that a pipeline of large values
+// neither holds the lock nor gathers in memory.
+const readBufferBytes = 256 << 10
+
+var steps = sync.Pool{New: func() any { return new(engine.Step) }}
+
+func (m *Machine) reading(now keyspace.Millis, fn func(step *engine.Step)) bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if m.loading {
+		return false
+	}
+	step := steps.Get().(*engine.Step)
+	step.State, step.Now = m.state, max(now, m.state.Time)
+	fn(step)
+	step.End()
+	steps.Put(step)
+	return true
+}
+
+// Read runs commands from the front of the query and returns how many it
+// answered. It never stops inside a transaction. The client may hear that
+// commands past that count have finished; their replies are withdrawn.
+func (m *Machine) Read(q *Query) (answered int, stop ReadStop, err error) {
+	loaded := m.reading(q.Now, func(step *engine.Step) {
+		step.Strict, step.Seed, step.Client = q.Linearizable, q.Seed, q.Client
+		q.Client.Started()
+		kept := q.Out.Len()
+		for i := range q.Ops {
+			if err = step.Run(i, &q.Ops[i], q.Out); err != nil {
+				return
+			}
+			if step.Uncertain {
+				q.Out.Truncate(kept)
+				stop = Uncertain
+				return
+			}
+			if q.Ops[i].InTx && i+1 < len(q.Ops) && q.Ops[i+1].InTx {
+				continue
+			}
+			if answered, kept = i+1, q.Out.Len(); kept >= readBufferBytes {
+				return
+			}
+		}
+	})
+	if !loaded {
+		stop = Loading
+	}
+	return answered, stop, err
+}
+
+// Ready reports whether a blocked command would now get a reply.
+func (m *Machine) Ready(db int, w *Wait, key []byte) (ready bool) {
+	m.reading(0, func(step *engine.Step) { ready = w.Ready(step.Reader(db), key) })
+	return ready
+}
+
+// Inspect calls fn with the keyspace and log time, under the read lock. While a
+// snapshot is being restored it does not, and returns false.
+func (m *Machine) Inspect(fn func(keys *keyspace.Keyspace, logTime keyspace.Millis)) bool {
+	return m.reading(0, func(step *engine.Step) { fn(step.Keys, step.Time) })
+}
+
+// Digest returns a hash of the keys, values and deadlines, dead keys included,
+// in 40 hexadecimal digits. As in Redis it is all zeros when there are no keys.
+// Writes go on while it is computed.
+func (m *Machine) Digest() (string, error) {
+	frozen := m.Freeze()
+	defer frozen.Release()
+	var sum [20]byte
+	keys := 0
+	for db := range keyspace.Databases {
+		keys += frozen.View.Len(db)
+	}
+	if keys > 0 {
+		hash := xxh3.New()
+		e := keyspace.NewEncoder(hash)
+		if err := frozen.View.Save(e); err != nil {
+			return "", err
+		}
+		if err := e.Flush(); err != nil {
+			return "", err
+		}
+		bits := hash.Sum128().Bytes()
+		copy(sum[4:], bits[:])
+	}
+	return hex.EncodeToString(sum[:]), nil
+}

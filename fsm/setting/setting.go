@@ -1,0 +1,73 @@
+// Package setting is the table of what CONFIG GET and CONFIG SET know. Every
+// entry is also a flag of the server.
+package setting
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Setting is one row of the table.
+type Setting struct {
+	Name    string
+	Aliases []string
+	Default string
+	Help    string
+	// Shared settings must be equal on all nodes, so the leader's start-up
+	// value holds until CONFIG SET gives one. For the others each node's own
+	// start-up value holds until then.
+	Shared bool
+	// Secret values stay out of logs and reports.
+	Secret bool
+	field
+}
+
+// field reads and writes one member of Values.
+type field struct {
+	set func(v *Values, text string) error
+	get func(v *Values) string
+}
+
+// All returns the table in the order it is documented.
+func All() []*Setting { return table }
+
+// Find returns the setting with the name or alias, in any letter case, or nil.
+func Find(name string) *Setting {
+	name = strings.ToLower(name)
+	for _, s := range table {
+		if s.Name == name || slices.Contains(s.Aliases, name) {
+			return s
+		}
+	}
+	return nil
+}
+
+// Set parses the text into v. The error is worded as Redis words it.
+func (s *Setting) Set(v *Values, text string) error { return s.set(v, text) }
+
+// Get returns the value as CONFIG GET shows it.
+func (s *Setting) Get(v *Values) string { return s.get(v) }
+
+// Resolve returns the defaults overlaid with each layer of names and values in turn.
+func Resolve(layers ...map[string]string) (*Values, error) {
+	v := new(Values)
+	for _, s := range table {
+		if err := s.Set(v, s.Default); err != nil {
+			return nil, fmt.Errorf("default of %s: %w", s.Name, err)
+		}
+	}
+	for _, layer := range layers {
+		for _, name := range slices.Sorted(maps.Keys(layer)) {
+			s := Find(name)
+			if s == nil {
+				return nil, fmt.Errorf("unknown setting %q", name)
+			}
+			if err := s.Set(v, layer[name]); err != nil {
+				return nil, fmt.Errorf("setting %s: %w", name, err)
+			}
+		}
+	}
+	return v, nil
+}

@@ -1,0 +1,26 @@
+package fsm
+
+import (
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/internal/control"
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/internal/keys"
+	"github.com/mayfly/mayfly/fsm/internal/strs"
+)
+
+var catalog = engine.NewCatalog(
+	control.Settings,
+	control.Removal,
+	keys.Family,
+	strs.Family,
+)
+
+// Commands returns the specs of the commands that the state machine runs,
+// internal ones included.
+func Commands() []command.Spec {
+	var specs []command.Spec
+	for _, row := range catalog.Rows() {
+		specs = append(specs, row.Spec)
+	}
+	return specs
+}
