@@ -77,15 +77,17 @@ func (e Entry) Due() Deadline { return earlier(e.Deadline, e.FieldDeadline) }
 const (
 	keyCharge      = 20
 	deadlineCharge = 12
-	objectCharge   = 32
+	objectCharge   = 64
 )
 
 // Size returns the logical bytes charged for the entry under key, which is close to real use.
-func (e Entry) Size(key []byte) int64 {
+func (e Entry) Size(key []byte) int64 { return e.sizeWithoutValue(key) + e.valueSize() }
+
+func (e *Entry) valueSize() int64 {
 	if e.Object != nil {
-		return e.sizeWithoutValue(key) + objectCharge + e.Object.Size()
+		return objectCharge + e.Object.Size()
 	}
-	return e.sizeWithoutValue(key) + int64(len(e.Packed))
+	return int64(len(e.Packed))
 }
 
 func (e *Entry) sizeWithoutValue(key []byte) int64 {

@@ -1,53 +1,78 @@
-// Package keyspace stores databases, keys, values and deadlines.
+// Package keyspace stores databases, keys, values and deadlines, and the index over the deadlines.
+// It reads no clock: a key whose deadline has passed is there until the caller deletes it.
+//
+// Apart from hints, memory estimates and the order in which Due visits equal deadlines, everything
+// it returns is a function of the logical content and the seed, never of layout or history.
 package keyspace
 
+import "github.com/zeebo/xxh3"
+
 const (
-	Databases   = 16
-	Shards      = 16
-	CursorLimit = 1 << 53
+	// Databases is the number of databases in a keyspace.
+	Databases = 16
+	// Shards is the number of independent parts of each database.
+	Shards = 1 << shardBits
+
+	shardBits = 4
+	// shardShift leaves the top bits of a hash, which name its shard.
+	shardShift = 64 - shardBits
 )
 
-type Keyspace struct{}
-type DB struct{}
-type View struct{}
-
-const todo = "keyspace: not implemented"
-
-func New(seed uint64) *Keyspace                                                          { panic(todo) }
-func (k *Keyspace) Seed() uint64                                                         { panic(todo) }
-func (k *Keyspace) DB(i int) *DB                                                         { panic(todo) }
-func (k *Keyspace) Swap(a, b int)                                                        { panic(todo) }
-func (k *Keyspace) Used() int64                                                          { panic(todo) }
-func (k *Keyspace) Shard(key []byte) int                                                 { panic(todo) }
-func (k *Keyspace) NextDue() Deadline                                                    { panic(todo) }
-func (k *Keyspace) SetFreshHint(h uint32)                                                { panic(todo) }
-func (d *DB) Get(key []byte) (Entry, bool)                                               { panic(todo) }
-func (d *DB) Mutable(key []byte) (Entry, bool)                                           { panic(todo) }
-func (d *DB) Put(key []byte, e Entry)                                                    { panic(todo) }
-func (d *DB) Delete(key []byte) bool                                                     { panic(todo) }
-func (d *DB) Flush()                                                                     { panic(todo) }
-func (d *DB) Len() int                                                                   { panic(todo) }
-func (d *DB) Volatile() int                                                              { panic(todo) }
-func (d *DB) MeanDeadline() Deadline                                                     { panic(todo) }
-func (d *DB) Scan(cursor uint64, count int, fn func(key []byte, e Entry)) uint64         { panic(todo) }
-func (d *DB) ScanVolatile(cursor uint64, count int, fn func(key []byte, e Entry)) uint64 { panic(todo) }
-func (d *DB) Due(shard int, now Millis, fn func(key []byte, e Entry) bool)               { panic(todo) }
-func (d *DB) NextDue(shard int) Deadline                                                 { panic(todo) }
-func (d *DB) CountDue(now Millis) int                                                    { panic(todo) }
-func (d *DB) Hint(key []byte) (uint32, bool)                                             { panic(todo) }
-func (d *DB) UpdateHint(key []byte, fn func(old uint32) uint32)                          { panic(todo) }
-
-// Bucket is one interval of a forecast.
-type Bucket struct{ Keys, Bytes int64 }
-
-func (k *Keyspace) Forecast(from Millis, width Millis, n int) []Bucket { panic(todo) }
-func (k *Keyspace) Freeze() *View                                      { panic(todo) }
-func (v *View) Each(fn func(db int, key []byte, e Entry) error) error  { panic(todo) }
-func (v *View) Len(db int) int                                         { panic(todo) }
-func (v *View) Volatile(db int) int                                    { panic(todo) }
-func (v *View) Save(e *Encoder) error                                  { panic(todo) }
-func (v *View) Release()                                               { panic(todo) }
-func (k *Keyspace) Copied() int64                                      { panic(todo) }
-func Load(d *Decoder, seed uint64, object func(Type, *Decoder) (Object, error)) (*Keyspace, error) {
-	panic(todo)
+// Keyspace is the data of one node.
+//
+// It has no lock. The caller admits many readers or one writer, except that several goroutines may
+// call Get, Mutable, Put and Delete at once if no two of them touch the same shard. A View is read
+// with no lock at all.
+//
+// A database is a table for each shard, a table is a list of segments in hash order, and a segment
+// is about a thousand records in a slab, with a hash index and a deadline heap over them. Growing,
+// shrinking, compacting and copying for a view all work on one segment, so none of them pauses.
+type Keyspace struct {
+	seed uint64
+	// hashMask is all ones, except in tests that need hashes to collide.
+	hashMask  uint64
+	freshHint uint32
+	dbs       [Databases]DB
+	memory    memory
+	// used sums Entry.Size by shard, over all databases. Each has a cache line to itself.
+	used [Shards]struct {
+		bytes int64
+		_     [56]byte
+	}
 }
+
+// New returns an empty keyspace whose keys are hashed, and so ordered, by seed.
+func New(seed uint64) *Keyspace {
+	k := &Keyspace{seed: seed, hashMask: ^uint64(0)}
+	k.memory.spare = make(chan *page, sparePages)
+	for i := range k.dbs {
+		k.dbs[i].ks = k
+	}
+	return k
+}
+
+// Seed returns the hash seed.
+func (k *Keyspace) Seed() uint64 { return k.seed }
+
+// DB returns database number i. The result stands for that number, also after a Swap.
+func (k *Keyspace) DB(i int) *DB { return &k.dbs[i] }
+
+// Swap exchanges the contents of two databases.
+func (k *Keyspace) Swap(a, b int) { k.dbs[a], k.dbs[b] = k.dbs[b], k.dbs[a] }
+
+// Used returns the sum of Entry.Size over all keys.
+func (k *Keyspace) Used() int64 {
+	var n int64
+	for i := range k.used {
+		n += k.used[i].bytes
+	}
+	return n
+}
+
+// Shard returns the shard of key, which is the same in every database.
+func (k *Keyspace) Shard(key []byte) int { return int(k.hash(key) >> shardShift) }
+
+// SetFreshHint sets the hint that keys get when they are created. It is a write.
+func (k *Keyspace) SetFreshHint(h uint32) { k.freshHint = h }
+
+func (k *Keyspace) hash(key []byte) uint64 { return xxh3.HashSeed(key, k.seed) & k.hashMask }

@@ -1,0 +1,77 @@
+package keyspace
+
+import "sync/atomic"
+
+const (
+	pageSize = 4096
+	// sparePages covers what a compaction frees and the next one needs. The rest go to the collector.
+	sparePages = 64
+)
+
+// page holds records. It has no pointers, so the collector never looks inside.
+type page [pageSize]byte
+
+// memory is what the shards of a keyspace and its views share. It is safe for concurrent use.
+type memory struct {
+	spare chan *page
+	// views counts the open views. Only a writer raises it, so a writer that sees zero shares nothing.
+	views atomic.Int32
+	// copied is the sum of the bytes charged to holds that are still active.
+	copied atomic.Int64
+}
+
+func (m *memory) viewed() bool { return m.views.Load() != 0 }
+
+// newPage returns a page with arbitrary contents.
+func (m *memory) newPage() *page {
+	select {
+	case p := <-m.spare:
+		return p
+	default:
+		return new(page)
+	}
+}
+
+func (m *memory) recycle(p *page) {
+	select {
+	case m.spare <- p:
+	default:
+	}
+}
+
+// hold counts the views that have yet to pass a segment, and the bytes that only they keep alive.
+// The two share a word so that a charge cannot slip in after the last release.
+type hold struct{ state atomic.Int64 }
+
+const (
+	holderBits = 20
+	holderMask = 1<<holderBits - 1
+)
+
+func (h *hold) acquire()     { h.state.Add(1) }
+func (h *hold) active() bool { return h.state.Load()&holderMask != 0 }
+
+func (m *memory) release(h *hold) {
+	if state := h.state.Add(-1); state&holderMask == 0 {
+		m.copied.Add(-(state >> holderBits))
+	}
+}
+
+// charge notes that the keyspace has let go of n bytes which the views of h, if any, still need.
+// The segment of h must have left the keyspace for good.
+func (m *memory) charge(h *hold, n int64) {
+	if h == nil {
+		return
+	}
+	m.copied.Add(n)
+	for {
+		state := h.state.Load()
+		if state&holderMask == 0 {
+			m.copied.Add(-n)
+			return
+		}
+		if h.state.CompareAndSwap(state, state+n<<holderBits) {
+			return
+		}
+	}
+}

@@ -1,0 +1,189 @@
+package keyspace
+
+import (
+	"errors"
+	"fmt"
+)
+
+const snapshotVersion = 1
+
+// A saved key starts with its Type and these flags, which say what follows the key.
+const (
+	savedDeadline = 1 << (3 + iota)
+	savedObject
+	savedFieldDeadline
+	savedChannel
+
+	savedTypeMask = savedDeadline - 1
+	savedLimit    = savedChannel << 1
+)
+
+// Save writes the view through Each, and flushes e. Keyspaces with equal content and equal seeds
+// give equal bytes. The seed itself is not written.
+func (v *View) Save(e *Encoder) error {
+	e.Uint(snapshotVersion)
+	for _, n := range v.keys {
+		e.Uint(uint64(n))
+	}
+	err := v.Each(func(_ int, key []byte, entry Entry) error {
+		saveEntry(e, key, &entry)
+		return e.Err()
+	})
+	if err != nil {
+		return err
+	}
+	return e.Flush()
+}
+
+func saveEntry(enc *Encoder, key []byte, e *Entry) {
+	flags := uint64(e.Type)
+	if e.Deadline != 0 {
+		flags |= savedDeadline
+	}
+	if e.FieldDeadline != 0 {
+		flags |= savedFieldDeadline
+	}
+	if e.Channel != nil {
+		flags |= savedChannel
+	}
+	if e.Object != nil {
+		flags |= savedObject
+	}
+	enc.Uint(flags)
+	enc.Bytes(key)
+	if e.Deadline != 0 {
+		enc.Int(int64(e.Deadline))
+	}
+	if e.FieldDeadline != 0 {
+		enc.Int(int64(e.FieldDeadline))
+	}
+	if e.Channel != nil {
+		enc.Bytes(e.Channel)
+	}
+	if e.Object != nil {
+		e.Object.Encode(enc)
+	} else {
+		enc.Bytes(e.Packed)
+	}
+}
+
+// Load reads what Save wrote from a keyspace with the given seed, and leaves d just after it. It
+// calls object to read what an Object's Encode wrote. Every key gets the hint zero.
+func Load(d *Decoder, seed uint64, object func(Type, *Decoder) (Object, error)) (*Keyspace, error) {
+	k := New(seed)
+	if err := k.load(d, object); err != nil {
+		return nil, fmt.Errorf("load keyspace: %w", err)
+	}
+	return k, nil
+}
+
+func (k *Keyspace) load(d *Decoder, object func(Type, *Decoder) (Object, error)) error {
+	if version := d.Uint(); d.Err() == nil && version != snapshotVersion {
+		return fmt.Errorf("format version is %d, and this build reads only %d", version, snapshotVersion)
+	}
+	var counts [Databases]uint64
+	for db := range counts {
+		counts[db] = d.Uint()
+	}
+	r := entryReader{d: d, object: object}
+	for db, n := range counts {
+		f := filler{db: k.DB(db)}
+		for i := uint64(0); i < n && d.Err() == nil; i++ {
+			if e := r.next(); d.Err() == nil {
+				d.Fail(f.add(r.key, &e))
+			}
+			if d.Err() != nil {
+				return fmt.Errorf("database %d, key %d of %d: %w", db, i+1, n, d.Err())
+			}
+		}
+		f.finishTable()
+	}
+	return d.Err()
+}
+
+// entryReader reads saved keys into buffers that it reuses.
+type entryReader struct {
+	d          *Decoder
+	object     func(Type, *Decoder) (Object, error)
+	key, value []byte
+}
+
+// next reads an entry, and its key into r.key. Failures are left in the decoder.
+func (r *entryReader) next() Entry {
+	d := r.d
+	flags := d.Uint()
+	e := Entry{Type: Type(flags & savedTypeMask)}
+	if flags >= savedLimit || e.Type > Stream {
+		d.Fail(fmt.Errorf("unknown type or flags %#x", flags))
+	}
+	r.key = d.appendBytes(r.key[:0])
+	if flags&savedDeadline != 0 {
+		e.Deadline = Deadline(d.Int())
+	}
+	if flags&savedFieldDeadline != 0 {
+		e.FieldDeadline = Deadline(d.Int())
+	}
+	if flags&savedChannel != 0 {
+		e.Channel = d.Bytes()
+	}
+	switch {
+	case d.Err() != nil:
+	case flags&savedObject == 0:
+		r.value = d.appendBytes(r.value[:0])
+		e.Packed = r.value
+	default:
+		if r.object != nil {
+			var err error
+			e.Object, err = r.object(e.Type, d)
+			d.Fail(err)
+		}
+		if e.Object == nil {
+			d.Fail(fmt.Errorf("no decoder for a large %s", e.Type))
+		}
+	}
+	return e
+}
+
+// filler builds an empty database from keys in order, a whole segment at a time.
+type filler struct {
+	db       *DB
+	table    *table
+	builder  builder
+	segments []*segment
+	lastHash uint64
+	lastKey  []byte
+}
+
+func (f *filler) add(key []byte, e *Entry) error {
+	k := f.db.ks
+	hash := k.hash(key)
+	if f.table != nil && compare(f.lastHash, f.lastKey, hash, key) >= 0 {
+		return errors.New("keys are out of order: the data is damaged or the hash seed is wrong")
+	}
+	f.lastHash, f.lastKey = hash, append(f.lastKey[:0], key...)
+
+	// Segments are left between half full and nearly full, as growth leaves them. If all were
+	// alike, they would all split at once.
+	fill := 8 + len(f.segments)%8
+	if shard := int(hash >> shardShift); f.table == nil || shard != f.table.shard {
+		f.finishTable()
+		f.table = &table{ks: k, shard: shard}
+		lo, _ := shardRange(shard)
+		f.builder.start(k, lo, nil)
+	} else if s := f.builder.segment; s.keys >= maxKeys/16*fill || s.live >= maxLive/16*fill {
+		f.segments = append(f.segments, f.builder.cut(hash, key))
+	}
+	f.builder.note(f.builder.segment.add(key, e, 0))
+	f.table.credit(e.Size(key), e.Deadline)
+	return nil
+}
+
+func (f *filler) finishTable() {
+	if f.table == nil {
+		return
+	}
+	_, hi := shardRange(f.table.shard)
+	f.table.splice(0, 0, append(f.segments, f.builder.finish(hi))...)
+	f.db.tables[f.table.shard] = f.table
+	f.segments = nil
+}
