@@ -1,0 +1,205 @@
+package peer
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"syscall"
+	"time"
+)
+
+// Op says what a frame is. The numbers are part of the peer protocol.
+type Op byte
+
+// The first three frame the protocol itself; the rest are requests.
+const (
+	opHello Op = iota + 1
+	opReply
+	opRefusal
+	OpAppend
+	OpVote
+	OpPreVote
+	OpTimeoutNow
+	OpSnapshot
+	OpNotice // has no reply
+	OpForward
+	OpReadIndex
+	OpProbe
+	OpClock
+	OpServe
+	OpPledge    // open to nodes that are in no cluster yet
+	OpPlanStand // likewise
+	opCount
+)
+
+const (
+	frameHeader = 5 // length, then Op
+	// MaxFrame is the largest body that members may send each other.
+	MaxFrame = 1 << 30
+	// maxGuestFrame bounds what is read from anyone who is not a member.
+	maxGuestFrame = 64 << 10
+	keptBuffer    = 256 << 10
+	streamChunk   = 256 << 10
+	// stallTimeout ends a stream or a reply that makes no progress.
+	stallTimeout = 30 * time.Second
+)
+
+// Refusal is a peer's own answer that it would not or could not serve a request.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// Conn carries one request at a time. The caller writes its frame and reads
+// the reply on its own goroutine, and the peer answers on the goroutine that
+// read the request, so a round trip involves no hand-off on either side.
+// Concurrent calls use several connections.
+type Conn struct {
+	net       *Net
+	tcp       *net.TCPConn
+	stream    net.Conn // tcp, or TLS over it
+	in        *bufio.Reader
+	out       []byte
+	peerID    string
+	idleSince time.Time
+	broken    bool
+}
+
+func (c *Conn) write(op Op, parts ...[]byte) error {
+	buf := append(c.out[:0], 0, 0, 0, 0, byte(op))
+	for _, part := range parts {
+		buf = append(buf, part...)
+	}
+	if len(buf)-frameHeader > MaxFrame {
+		return fmt.Errorf("a message of %d bytes is too large for a peer", len(buf))
+	}
+	binary.BigEndian.PutUint32(buf, uint32(len(buf)-frameHeader))
+	if cap(buf) <= keptBuffer {
+		c.out = buf
+	}
+	_, err := c.stream.Write(buf)
+	return err
+}
+
+// read returns the next frame. The body is newly allocated, so it may be kept.
+func (c *Conn) read(limit uint32) (Op, []byte, error) {
+	header, err := c.in.Peek(frameHeader)
+	if err != nil {
+		return 0, nil, err
+	}
+	size, op := binary.BigEndian.Uint32(header), Op(header[4])
+	if size > limit {
+		return 0, nil, fmt.Errorf("a frame of %d bytes is over the limit of %d", size, limit)
+	}
+	_, _ = c.in.Discard(frameHeader) // cannot fail after Peek
+	body := make([]byte, size)
+	_, err = io.ReadFull(c.in, body)
+	return op, body, err
+}
+
+func (c *Conn) readReply(limit uint32) ([]byte, error) {
+	op, body, err := c.read(limit)
+	switch {
+	case err != nil:
+		return nil, err
+	case op == opRefusal:
+		return nil, Refusal(body)
+	case op != opReply:
+		return nil, fmt.Errorf("frame %d where a reply was due", op)
+	}
+	return body, nil
+}
+
+// Call sends the parts as one request and returns the reply.
+func (c *Conn) Call(ctx context.Context, timeout time.Duration, op Op, parts ...[]byte) ([]byte, error) {
+	// The Net's own context needs no watching: its end closes every connection.
+	if ctx != c.net.ctx {
+		stop := context.AfterFunc(ctx, func() { _ = c.tcp.Close() })
+		defer func() { c.broken = !stop() || c.broken }()
+	}
+	if err := c.Send(timeout, op, parts...); err != nil {
+		return nil, err
+	}
+	reply, err := c.readReply(MaxFrame)
+	_, refused := errors.AsType[Refusal](err)
+	c.broken = err != nil && !refused
+	return reply, err
+}
+
+// Send writes a request and does not wait for a reply.
+func (c *Conn) Send(timeout time.Duration, op Op, parts ...[]byte) error {
+	err := c.tcp.SetDeadline(time.Now().Add(timeout))
+	if err == nil {
+		err = c.write(op, parts...)
+	}
+	c.broken = err != nil
+	return err
+}
+
+// Upload sends a request followed by a stream of any length, then waits up to
+// timeout for the reply. The connection is not used again.
+func (c *Conn) Upload(timeout time.Duration, op Op, request []byte, data io.Reader) ([]byte, error) {
+	err := c.Send(stallTimeout, op, request)
+	c.broken = true
+	if err != nil {
+		return nil, err
+	}
+	if _, err := io.CopyBuffer(steady{c}, struct{ io.Reader }{data}, make([]byte, streamChunk)); err != nil {
+		return nil, err
+	}
+	if err := c.tcp.SetDeadline(time.Now().Add(timeout)); err != nil {
+		return nil, err
+	}
+	return c.readReply(MaxFrame)
+}
+
+// steady reads and writes raw bytes for as long as they keep moving.
+type steady struct{ c *Conn }
+
+func (s steady) Write(p []byte) (int, error) {
+	if err := s.c.tcp.SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
+		return 0, err
+	}
+	return s.c.stream.Write(p)
+}
+
+func (s steady) Read(p []byte) (int, error) {
+	if err := s.c.tcp.SetReadDeadline(time.Now().Add(stallTimeout)); err != nil {
+		return 0, err
+	}
+	return s.c.in.Read(p)
+}
+
+// hungUp reports whether the peer has closed an idle connection. Finding that
+// out before a write is sent keeps its outcome known.
+func (c *Conn) hungUp() bool {
+	raw, err := c.tcp.SyscallConn()
+	if err != nil {
+		return true
+	}
+	var peeked error
+	err = raw.Control(func(fd uintptr) {
+		var b [1]byte
+		_, _, peeked = syscall.Recvfrom(int(fd), b[:], syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
+	})
+	return err != nil || !errors.Is(peeked, syscall.EAGAIN)
+}
+
+func (c *Conn) close() {
+	_ = c.tcp.Close()
+	c.net.mu.Lock()
+	delete(c.net.open, c)
+	c.net.mu.Unlock()
+}
+
+// gossipConn hands a connection to the gossip library after the handshake.
+type gossipConn struct {
+	net.Conn
+	c *Conn
+}
+
+func (g gossipConn) Read(p []byte) (int, error) { return g.c.in.Read(p) }
+func (g gossipConn) Close() error               { g.c.close(); return nil }

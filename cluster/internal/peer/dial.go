@@ -1,0 +1,114 @@
+package peer
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"time"
+)
+
+const (
+	dialTimeout = 2 * time.Second
+	maxIdle     = 8
+	// trustIdle is how long an idle connection is reused without a check.
+	trustIdle = 5 * time.Millisecond
+)
+
+func (n *Net) dial(ctx context.Context, addr string, lane lane, to string) (*Conn, error) {
+	if addr == "" {
+		return nil, fmt.Errorf("no address is known for node %s", to)
+	}
+	dialer := net.Dialer{Timeout: dialTimeout}
+	tcp, err := dialer.DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	c := n.track(tcp.(*net.TCPConn))
+	if c == nil {
+		return nil, net.ErrClosed
+	}
+	c.peerID = to
+	stop := context.AfterFunc(ctx, func() { _ = tcp.Close() })
+	err = c.greet(hello{Lane: lane, Cluster: n.hooks.Cluster(), From: n.id, To: to})
+	if !stop() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		c.close()
+		n.complain(err, addr)
+		return nil, fmt.Errorf("peer %s: %w", addr, err)
+	}
+	return c, nil
+}
+
+// Acquire returns a connection to a member, to be given back with Release.
+func (n *Net) Acquire(ctx context.Context, id string) (*Conn, error) {
+	for {
+		n.mu.Lock()
+		idle := n.idle[id]
+		if len(idle) == 0 {
+			n.mu.Unlock()
+			return n.dial(ctx, n.hooks.Resolve(id), laneMember, id)
+		}
+		c := idle[len(idle)-1]
+		n.idle[id] = idle[:len(idle)-1]
+		n.mu.Unlock()
+		if time.Since(c.idleSince) < trustIdle || !c.hungUp() {
+			return c, nil
+		}
+		c.close()
+	}
+}
+
+// Release keeps a sound connection for the next call. A broken one takes its
+// idle siblings with it: they lead to the same place.
+func (c *Conn) Release() {
+	n := c.net
+	c.idleSince = time.Now()
+	var unwanted []*Conn
+	n.mu.Lock()
+	switch idle := n.idle[c.peerID]; {
+	case c.broken:
+		unwanted = append(idle, c)
+		delete(n.idle, c.peerID)
+	case len(idle) >= maxIdle:
+		unwanted = []*Conn{c}
+	default:
+		n.idle[c.peerID] = append(idle, c)
+	}
+	n.mu.Unlock()
+	for _, c := range unwanted {
+		c.close()
+	}
+}
+
+// Call makes one request of a member.
+func (n *Net) Call(ctx context.Context, id string, timeout time.Duration, op Op, parts ...[]byte) ([]byte, error) {
+	c, err := n.Acquire(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Release()
+	return c.Call(ctx, timeout, op, parts...)
+}
+
+// CallGuest makes one request of a node with which this one shares no cluster yet.
+func (n *Net) CallGuest(id string, op Op, body []byte) ([]byte, error) {
+	c, err := n.dial(n.ctx, n.hooks.Resolve(id), laneGuest, id)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	return c.Call(n.ctx, handshakeTimeout, op, body)
+}
+
+// DialGossip opens a gossip stream to whichever node is at addr.
+func (n *Net) DialGossip(addr string, timeout time.Duration) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(n.ctx, timeout)
+	defer cancel()
+	c, err := n.dial(ctx, addr, laneGossip, "")
+	if err != nil {
+		return nil, err
+	}
+	return gossipConn{c.stream, c}, nil
+}

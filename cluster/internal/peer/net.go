@@ -1,0 +1,279 @@
+// Package peer is a node's one port for other nodes. It authenticates and
+// encrypts connections, checks who is at each end, and carries requests.
+package peer
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"strconv"
+	"sync"
+	"time"
+)
+
+// warnEvery is how often one kind of mismatch is logged, however often it is met.
+const warnEvery = 10 * time.Minute
+
+// Request is one call from a peer.
+type Request struct {
+	From string
+	// Body belongs to the handler.
+	Body []byte
+	// Stream holds the bytes that follow a request made with Upload.
+	Stream io.Reader
+}
+
+// Handler answers a request. An error reaches the caller as a Refusal.
+type Handler func(Request) ([]byte, error)
+
+// Hooks connect a Net to the rest of the node.
+type Hooks struct {
+	// Cluster returns this node's cluster ID, empty until it has one.
+	Cluster func() string
+	// Admit reports whether a member of this cluster may call.
+	Admit func(cluster string) bool
+	// Resolve returns a node's address, or "".
+	Resolve func(id string) string
+}
+
+// Net is a bound peer port and the connections to and from it.
+type Net struct {
+	id        string
+	advertise string
+	log       *slog.Logger
+	tcp       *net.TCPListener
+	udp       *net.UDPConn
+	tls       *tls.Config // nil without a secret
+	gossipKey []byte
+	gossip    chan net.Conn
+	hooks     Hooks
+	handlers  [opCount]Handler
+	ctx       context.Context
+	cancel    context.CancelFunc
+	serving   sync.WaitGroup
+
+	mu     sync.Mutex
+	open   map[*Conn]struct{}
+	idle   map[string][]*Conn
+	warned map[mismatch]time.Time
+}
+
+// Listen binds TCP and UDP on one port. Nothing is accepted until Serve.
+func Listen(listen, advertise, secret string, log *slog.Logger) (*Net, error) {
+	addr, err := net.ResolveTCPAddr("tcp", listen)
+	if err != nil {
+		return nil, fmt.Errorf("peer address %q: %w", listen, err)
+	}
+	if secret == "" && !addr.IP.IsLoopback() {
+		return nil, fmt.Errorf("a cluster secret is required because the peer address %q is not on loopback", listen)
+	}
+	n := &Net{
+		log:    log,
+		gossip: make(chan net.Conn),
+		open:   map[*Conn]struct{}{},
+		idle:   map[string][]*Conn{},
+		warned: map[mismatch]time.Time{},
+	}
+	if secret != "" {
+		if n.tls, n.gossipKey, err = deriveKeys(secret); err != nil {
+			return nil, fmt.Errorf("derive keys from the cluster secret: %w", err)
+		}
+	}
+	if err := n.bind(addr); err != nil {
+		return nil, fmt.Errorf("peer port: %w", err)
+	}
+	n.ctx, n.cancel = context.WithCancel(context.Background())
+	if n.advertise, err = n.chooseAdvertised(advertise); err != nil {
+		n.Close()
+		return nil, err
+	}
+	return n, nil
+}
+
+func (n *Net) bind(addr *net.TCPAddr) (err error) {
+	// A port that the kernel picks as free for TCP may be taken for UDP.
+	for range 20 {
+		if n.tcp, err = net.ListenTCP("tcp", addr); err != nil {
+			return err
+		}
+		port := n.tcp.Addr().(*net.TCPAddr).Port
+		if n.udp, err = net.ListenUDP("udp", &net.UDPAddr{IP: addr.IP, Port: port, Zone: addr.Zone}); err == nil {
+			return nil
+		}
+		_ = n.tcp.Close()
+		if addr.Port != 0 {
+			break
+		}
+	}
+	return err
+}
+
+func (n *Net) chooseAdvertised(given string) (string, error) {
+	if given != "" {
+		host, port, err := net.SplitHostPort(given)
+		if number, _ := strconv.ParseUint(port, 10, 16); err != nil || host == "" || number == 0 || net.ParseIP(host).IsUnspecified() {
+			return "", fmt.Errorf("advertised peer address %q is not a host:port that a peer could dial", given)
+		}
+		return given, nil
+	}
+	return net.JoinHostPort(n.LocalIP().String(), strconv.Itoa(n.tcp.Addr().(*net.TCPAddr).Port)), nil
+}
+
+// LocalIP is the bound address or, if that is every address, the first routable one.
+func (n *Net) LocalIP() net.IP {
+	if ip := n.tcp.Addr().(*net.TCPAddr).IP; !ip.IsUnspecified() {
+		return ip
+	}
+	addrs, _ := net.InterfaceAddrs() // with none, only loopback is left
+	for _, addr := range addrs {
+		if network, ok := addr.(*net.IPNet); ok && network.IP.IsGlobalUnicast() {
+			return network.IP
+		}
+	}
+	return net.IPv4(127, 0, 0, 1)
+}
+
+// Addr is the address at which peers reach this node.
+func (n *Net) Addr() string { return n.advertise }
+
+// Context ends when the Net is closed.
+func (n *Net) Context() context.Context { return n.ctx }
+
+// UDP is the socket for gossip packets.
+func (n *Net) UDP() *net.UDPConn { return n.udp }
+
+// GossipKey encrypts gossip packets. It is nil without a secret.
+func (n *Net) GossipKey() []byte { return n.gossipKey }
+
+// GossipStreams delivers incoming gossip connections.
+func (n *Net) GossipStreams() <-chan net.Conn { return n.gossip }
+
+// Identify says who this node is. It must precede every dial, and Serve.
+func (n *Net) Identify(id string, hooks Hooks) { n.id, n.hooks = id, hooks }
+
+// Handle sets the handler of an Op. It must precede Serve.
+func (n *Net) Handle(op Op, h Handler) { n.handlers[op] = h }
+
+// Serve starts accepting connections.
+func (n *Net) Serve() {
+	n.serving.Go(func() {
+		for n.ctx.Err() == nil {
+			tcp, err := n.tcp.AcceptTCP()
+			if err != nil {
+				// Out of descriptors, most likely; an immediate retry would spin.
+				Sleep(n.ctx, 50*time.Millisecond)
+				continue
+			}
+			if c := n.track(tcp); c != nil {
+				n.serving.Go(func() { n.serveConn(c) })
+			}
+		}
+	})
+}
+
+func (n *Net) serveConn(c *Conn) {
+	h, err := c.welcome()
+	if err != nil {
+		n.complain(err, c.tcp.RemoteAddr().String())
+	} else if h.Lane != laneGossip {
+		n.answer(c, h)
+	} else {
+		select {
+		case n.gossip <- gossipConn{c.stream, c}:
+			return
+		case <-n.ctx.Done():
+		}
+	}
+	c.close()
+}
+
+func (n *Net) answer(c *Conn, h hello) {
+	limit := uint32(maxGuestFrame)
+	if h.Lane == laneMember {
+		limit = MaxFrame
+	}
+	for {
+		op, body, err := c.read(limit)
+		if err != nil {
+			return
+		}
+		if op >= opCount || n.handlers[op] == nil || h.Lane != laneMember && op != OpPledge && op != OpPlanStand {
+			_ = c.write(opRefusal, fmt.Appendf(nil, "request %d is not served", op)) // the connection ends either way
+			return
+		}
+		reply, err := n.handlers[op](Request{From: h.From, Body: body, Stream: steady{c}})
+		switch {
+		case op == OpNotice:
+		case err != nil:
+			err = c.write(opRefusal, []byte(err.Error()))
+		default:
+			err = c.write(opReply, reply)
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// complain logs a failed handshake: as a warning if an operator must act.
+func (n *Net) complain(err error, addr string) {
+	kind, ok := errors.AsType[mismatch](err)
+	// The dialer checks the key first, so a listener learns of a wrong secret from its alert.
+	if remote, is := errors.AsType[*net.OpError](err); is && remote.Op == "remote error" {
+		kind, ok = errSecret, true
+	}
+	if !ok {
+		n.log.Debug("peer handshake failed", "peer", addr, "error", err)
+		return
+	}
+	n.mu.Lock()
+	due := time.Since(n.warned[kind]) > warnEvery
+	if due {
+		n.warned[kind] = time.Now()
+	}
+	n.mu.Unlock()
+	if due {
+		n.log.Warn(string(kind), "peer", addr)
+	}
+}
+
+// track registers a socket so that Close ends it. After Close it returns nil.
+func (n *Net) track(tcp *net.TCPConn) *Conn {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.ctx.Err() != nil {
+		_ = tcp.Close()
+		return nil
+	}
+	c := &Conn{net: n, tcp: tcp}
+	n.open[c] = struct{}{}
+	return c
+}
+
+// Close closes the port and every connection. Nothing is sent after it returns.
+func (n *Net) Close() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.cancel()
+	_ = n.tcp.Close()
+	_ = n.udp.Close()
+	for c := range n.open {
+		_ = c.tcp.Close()
+	}
+}
+
+// Wait returns once every handler has, after Close.
+func (n *Net) Wait() { n.serving.Wait() }
+
+// Sleep waits for d and reports whether ctx is still live.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

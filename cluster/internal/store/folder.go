@@ -1,0 +1,251 @@
+// Package store is a node's data folder: its identity, Raft's log, term and
+// vote, and the latest snapshot.
+package store
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const (
+	lockName      = "lock"
+	identityName  = "node.json"
+	logName       = "log.db"
+	voteName      = "vote.db"
+	snapshotsName = "snapshots" // chosen by the Raft library
+)
+
+var errChecksum = errors.New("checksum mismatch")
+
+func damaged(name string, cause error) error { return fmt.Errorf("%s is damaged: %w", name, cause) }
+
+// Options say how to open a folder.
+type Options struct {
+	Dir    string
+	NoSync bool
+	Logger *slog.Logger
+	// KernelBoot identifies this run of the machine.
+	KernelBoot func() (string, error)
+	// HangAfter is how long a write may take before the disk counts as failed.
+	HangAfter time.Duration
+	// Fatal is told of a failure after which the node must not go on.
+	Fatal func(error)
+}
+
+// Folder is an open, locked data folder.
+//
+// Raft either panics at a storage error or carries on as if the disk might
+// recover. Neither suits a node that shares its process, so the stores report
+// the error to Options.Fatal and end the Raft goroutine that met it.
+type Folder struct {
+	Log       *Log
+	Votes     *Votes
+	Snapshots *Snapshots
+
+	opts     Options
+	lock     *os.File
+	updating sync.Mutex
+	identity atomic.Pointer[Identity]
+}
+
+// Open locks and checks a folder, creating it if need be, and counts a boot.
+func Open(opts Options) (*Folder, error) {
+	f := &Folder{opts: opts}
+	if err := f.open(); err != nil {
+		_ = f.release() // the first error is the one to report
+		return nil, f.wrap(err)
+	}
+	return f, nil
+}
+
+// NewID returns a random name for a member or a cluster.
+func NewID() string { return strings.ToLower(rand.Text()[:16]) }
+
+func (f *Folder) path(name string) string { return filepath.Join(f.opts.Dir, name) }
+func (f *Folder) wrap(err error) error    { return fmt.Errorf("data folder %s: %w", f.opts.Dir, err) }
+
+func (f *Folder) open() error {
+	if err := f.acquire(); err != nil {
+		return err
+	}
+	id, err := readIdentity(f.opts.Dir)
+	fresh := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !fresh {
+		return err
+	}
+	var kernel string
+	if f.opts.NoSync || id.UnsyncedOn != "" {
+		if kernel, err = f.opts.KernelBoot(); err != nil {
+			return fmt.Errorf("read the kernel's boot ID: %w", err)
+		}
+	}
+	if id.UnsyncedOn != "" && id.UnsyncedOn != kernel {
+		if err := f.setAside(); err != nil {
+			return fmt.Errorf("set aside after a power cut: %w", err)
+		}
+		id, fresh = Identity{Rejoining: id.Cluster != ""}, true
+	}
+	if err := f.openStores(fresh); err != nil {
+		return err
+	}
+	if fresh {
+		if f.Log.last() > 0 || f.Snapshots.Latest().Index > 0 {
+			return damaged(identityName, errors.New("it is missing, though the folder holds data"))
+		}
+		id.ID = NewID()
+	}
+	// An earlier run may have left writes in the page cache.
+	if err := f.Log.db.Sync(); err != nil {
+		return err
+	}
+	id.Boot++
+	id.UnsyncedOn = ""
+	if f.opts.NoSync {
+		id.UnsyncedOn = kernel
+	}
+	f.identity.Store(&id)
+	return writeIdentity(f.opts.Dir, id)
+}
+
+func (f *Folder) acquire() (err error) {
+	if err := os.MkdirAll(f.opts.Dir, 0o700); err != nil {
+		return err
+	}
+	if f.lock, err = os.OpenFile(f.path(lockName), os.O_CREATE|os.O_RDWR, 0o600); err != nil {
+		return err
+	}
+	err = syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return errors.New("locked by another running node")
+	}
+	return err
+}
+
+func (f *Folder) openStores(fresh bool) (err error) {
+	// A voter that has forgotten its log or its vote could undo a commit.
+	for _, name := range []string{logName, voteName} {
+		if info, err := os.Stat(f.path(name)); !fresh && (err != nil || info.Size() == 0) {
+			return damaged(name, errors.New("it is missing or empty"))
+		}
+	}
+	if f.Votes, err = openVotes(f); err != nil {
+		return err
+	}
+	if f.Snapshots, err = openSnapshots(f); err != nil {
+		return err
+	}
+	f.Log, err = openLog(f)
+	return err
+}
+
+// setAside moves away files that a power cut may have left corrupt. The
+// identity stays until it is replaced, so an interrupted move is taken up again.
+func (f *Folder) setAside() error {
+	aside, err := os.MkdirTemp(f.opts.Dir, "set-aside-"+time.Now().UTC().Format("20060102-150405-"))
+	if err != nil {
+		return err
+	}
+	identity, err := os.ReadFile(f.path(identityName))
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(aside, identityName), identity, 0o600); err != nil {
+		return err
+	}
+	for _, name := range []string{logName, voteName, snapshotsName} {
+		if err := os.Rename(f.path(name), filepath.Join(aside, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	f.opts.Logger.Warn("the machine went down while the log was unsynced: starting as a new, empty member", "old_data", aside)
+	return nil
+}
+
+// Identity returns what is on disk.
+func (f *Folder) Identity() Identity { return *f.identity.Load() }
+
+// Update stores a change durably, if change returns true, and reports whether it did.
+func (f *Folder) Update(change func(*Identity) bool) bool {
+	f.updating.Lock()
+	defer f.updating.Unlock()
+	id := f.Identity()
+	if !change(&id) {
+		return false
+	}
+	if err := writeIdentity(f.opts.Dir, id); err != nil {
+		f.opts.Fatal(f.wrap(err))
+		return false
+	}
+	f.identity.Store(&id)
+	return true
+}
+
+// Close syncs the log, marks the shutdown as clean and unlocks the folder.
+func (f *Folder) Close() error {
+	var err error
+	if id := f.Identity(); id.UnsyncedOn != "" {
+		if err = f.Log.db.Sync(); err == nil {
+			id.UnsyncedOn = ""
+			err = writeIdentity(f.opts.Dir, id)
+		}
+	}
+	if err = errors.Join(err, f.release()); err != nil {
+		return f.wrap(err)
+	}
+	return nil
+}
+
+func (f *Folder) release() (err error) {
+	if f.Log != nil {
+		err = f.Log.db.Close()
+	}
+	if f.Votes != nil {
+		err = errors.Join(err, f.Votes.db.Close())
+	}
+	if f.lock != nil {
+		err = errors.Join(err, f.lock.Close())
+	}
+	return err
+}
+
+// halt reports a failure and ends the calling goroutine.
+func (f *Folder) halt(err error) {
+	f.opts.Fatal(f.wrap(err))
+	runtime.Goexit()
+}
+
+// write runs one write to a file under a watchdog: a leader whose disk hangs
+// goes on sending heartbeats, and would never be replaced.
+func (f *Folder) write(name string, do func() error) error {
+	watchdog := time.AfterFunc(f.opts.HangAfter, func() {
+		f.opts.Fatal(f.wrap(fmt.Errorf("a write to %s has hung for %v", name, f.opts.HangAfter)))
+	})
+	defer watchdog.Stop()
+	if err := guarded(do); err != nil {
+		return fmt.Errorf("write %s: %w", name, err)
+	}
+	return nil
+}
+
+// guarded turns the panics and memory faults that a damaged Bolt file causes into errors.
+func guarded(do func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	return do()
+}

@@ -1,0 +1,113 @@
+package transport
+
+import (
+	"encoding/json"
+	"io"
+	"net"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/mayfly/mayfly/cluster/internal/format"
+	"github.com/mayfly/mayfly/cluster/internal/peer"
+	"github.com/mayfly/mayfly/cluster/internal/store"
+)
+
+// deliver hands a request to Raft's main loop and waits for its answer.
+func (t *Transport) deliver(rpc raft.RPC) raft.RPCResponse {
+	answer := make(chan raft.RPCResponse, 1)
+	rpc.RespChan = answer
+	closed := t.net.Context().Done()
+	select {
+	case t.inbox <- rpc:
+		select {
+		case response := <-answer:
+			return response
+		case <-closed:
+		}
+	case <-closed:
+	}
+	return raft.RPCResponse{Error: net.ErrClosed}
+}
+
+// offer hands Raft a request whose answer nobody wants, unless it would have to wait.
+func (t *Transport) offer(req *raft.AppendEntriesRequest) bool {
+	select {
+	case t.inbox <- raft.RPC{Command: req, RespChan: make(chan raft.RPCResponse, 1)}:
+		return true
+	default:
+		return false
+	}
+}
+
+func (t *Transport) follows(leader string, term uint64) bool {
+	_, id := t.local.LeaderWithID()
+	return string(id) == leader && t.local.State() == raft.Follower && t.local.CurrentTerm() == term
+}
+
+func (t *Transport) serveAppend(call peer.Request) ([]byte, error) {
+	req, err := decodeAppend(call.From, call.Body)
+	if err != nil {
+		return nil, err
+	}
+	// A heartbeat that changes nothing is answered here, so that a follower busy
+	// with its disk or a snapshot does not cost the leader its seat.
+	if isHeartbeat(req) && t.follows(call.From, req.Term) {
+		if len(t.inbox) == 0 {
+			t.offer(req)
+		}
+		return encodeAppendReply(&raft.AppendEntriesResponse{Term: req.Term, Success: true}), nil
+	}
+	// Raft would commit up to its own last entry, which may be a stale one.
+	through := req.PrevLogEntry + uint64(len(req.Entries))
+	req.LeaderCommitIndex = min(req.LeaderCommitIndex, through)
+	// Raft looks for the previous entry in a stale log that reaches past its
+	// snapshot, and would ask for that snapshot again and again.
+	if s := t.folder.Snapshots.Latest(); req.PrevLogEntry == s.Index && req.PrevLogTerm == s.Term {
+		req.PrevLogEntry, req.PrevLogTerm = 0, 0
+	}
+	answer := t.deliver(raft.RPC{Command: req})
+	if answer.Error != nil {
+		return nil, answer.Error
+	}
+	resp := answer.Response.(*raft.AppendEntriesResponse)
+	if resp.Success {
+		t.advance(&t.matched, call.From, position{req.Term, through})
+	}
+	return encodeAppendReply(resp), nil
+}
+
+func encodeAppendReply(resp *raft.AppendEntriesResponse) []byte {
+	return format.AppendUints(make([]byte, 0, 24), resp.Term, resp.LastLog, format.Flag(resp.Success), format.Flag(resp.NoRetryBackoff))
+}
+
+func (t *Transport) serveSnapshot(call peer.Request) ([]byte, error) {
+	req := new(raft.InstallSnapshotRequest)
+	if err := json.Unmarshal(call.Body, req); err != nil {
+		return nil, err
+	}
+	answer := t.deliver(raft.RPC{Command: req, Reader: io.LimitReader(call.Stream, req.Size)})
+	if answer.Error != nil {
+		return nil, answer.Error
+	}
+	if answer.Response.(*raft.InstallSnapshotResponse).Success {
+		if err := t.folder.Log.Reconcile(store.Mark{Index: req.LastLogIndex, Term: req.LastLogTerm}); err != nil {
+			t.fatal(err)
+			return nil, err
+		}
+	}
+	return json.Marshal(answer.Response)
+}
+
+func serveJSON[Req any](t *Transport) peer.Handler {
+	return func(call peer.Request) ([]byte, error) {
+		req := new(Req)
+		if err := json.Unmarshal(call.Body, req); err != nil {
+			return nil, err
+		}
+		answer := t.deliver(raft.RPC{Command: req})
+		if answer.Error != nil {
+			return nil, answer.Error
+		}
+		return json.Marshal(answer.Response)
+	}
+}
