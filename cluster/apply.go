@@ -32,11 +32,12 @@ func (s *session) admits(e *format.Entry) bool {
 	if s == nil || e.Seen < s.since || e.Boot < s.boot {
 		return false
 	}
-	last := s.last
+	last, held := s.last, uint64(len(s.partial))
 	if e.Boot > s.boot {
-		last = 0
+		last, held = 0, 0
 	}
-	return e.Seq == max(last+1, e.Floor)
+	// A piece must start a proposal or continue the one that is held.
+	return e.Seq == max(last+1, e.Floor) && (e.Offset == 0 || e.Offset == held)
 }
 
 // applier is Raft's state machine. It keeps the replicated state that belongs
@@ -151,9 +152,8 @@ func (a *applier) execute(index uint64, e *format.Entry, f *flight) error {
 	}
 	payloads := e.Parts
 	if e.Kind != format.Leader {
-		var err error
-		if payloads, err = a.record(e); err != nil || len(payloads) == 0 {
-			return err
+		if payloads = a.record(e); len(payloads) == 0 {
+			return nil
 		}
 	}
 	parts := a.entry.Parts[:0]
@@ -171,7 +171,7 @@ func (a *applier) execute(index uint64, e *format.Entry, f *flight) error {
 }
 
 // record notes an entry in its origin's session and returns the payloads that it completes.
-func (a *applier) record(e *format.Entry) ([][]byte, error) {
+func (a *applier) record(e *format.Entry) [][]byte {
 	s := a.sessions[e.Origin]
 	if e.Boot > s.boot {
 		a.forget(e.Origin, s)
@@ -179,21 +179,18 @@ func (a *applier) record(e *format.Entry) ([][]byte, error) {
 	earlier := s.partial
 	s.boot, s.last, s.partial = e.Boot, e.Seq, nil
 	if e.Kind != format.Piece {
-		return e.Parts, nil
+		return e.Parts
 	}
 	if e.Offset == 0 {
 		earlier = nil
-	}
-	if e.Offset != uint64(len(earlier)) {
-		return nil, fmt.Errorf("a piece starts at byte %d, after %d bytes", e.Offset, len(earlier))
 	}
 	// Room for the whole is made once, to avoid copying it as it grows.
 	whole := append(slices.Grow(earlier, int(e.Total-min(e.Total, e.Offset))), e.Parts[0]...)
 	if uint64(len(whole)) < e.Total {
 		s.partial = whole
-		return nil, nil
+		return nil
 	}
-	return [][]byte{whole}, nil
+	return [][]byte{whole}
 }
 
 func (a *applier) forget(id string, s *session) {

@@ -68,7 +68,7 @@ type Cluster struct {
 	formingNews, memberNews signal
 	told                    chan []byte
 	caughtUp                chan struct{}
-	reloading               sync.Mutex
+	reloading               sync.Mutex // keeps the two steps of checkLeaderNow together
 
 	// ctx ends when the node fails or is closed.
 	ctx      context.Context

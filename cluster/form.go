@@ -94,8 +94,6 @@ func (c *Cluster) drawPlan() *store.Plan {
 
 func (c *Cluster) pledge(plan *store.Plan) bool {
 	return c.folder.Update(func(id *store.Identity) bool {
-		// A coordinator has one plan at a time, and asks only for the latest; but
-		// its requests may arrive out of order, so even its own are not swapped.
 		if id.Cluster != "" || id.Pledge != nil && id.Pledge.Cluster != plan.Cluster {
 			return false
 		}

@@ -15,7 +15,7 @@ import (
 const forwardTimeout = 5 * time.Second
 
 func (w *writer) run() {
-	// Not deferred: this goroutine may be stuck behind a hung disk.
+	// Stopping cannot wait for this goroutine, which may be stuck behind a hung disk.
 	context.AfterFunc(w.c.ctx, w.stop)
 	for w.due.wait(w.c.ctx) {
 		for w.waiting() && w.c.ctx.Err() == nil {

@@ -105,6 +105,9 @@ func TestSessionRefusesStrangersAndEntriesFromAnEarlierMembership(t *testing.T) 
 	if (&session{since: 11}).admits(entry) {
 		t.Error("an entry made before the member was added again was admitted")
 	}
+	if piece := (&format.Entry{Kind: format.Piece, Boot: 1, Seq: 7, Floor: 7, Seen: 10, Offset: 3}); (&session{since: 10}).admits(piece) {
+		t.Error("a piece was admitted without those before it")
+	}
 	if !(&session{since: 10}).admits(entry) {
 		t.Error("a new member's entry was refused")
 	}

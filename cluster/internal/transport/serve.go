@@ -60,9 +60,11 @@ func (t *Transport) serveAppend(call peer.Request) ([]byte, error) {
 	// Raft would commit up to its own last entry, which may be a stale one.
 	through := req.PrevLogEntry + uint64(len(req.Entries))
 	req.LeaderCommitIndex = min(req.LeaderCommitIndex, through)
-	// Raft looks for the previous entry in a stale log that reaches past its
-	// snapshot, and would ask for that snapshot again and again.
-	if s := t.folder.Snapshots.Latest(); req.PrevLogEntry == s.Index && req.PrevLogTerm == s.Term {
+	// What the snapshot covers is committed, so it matches any leader's log.
+	// Raft would look for it in a log that is compacted or stale, and ask for
+	// snapshots again and again.
+	if covered := t.folder.Snapshots.Latest().Index; req.PrevLogEntry <= covered {
+		req.Entries = req.Entries[min(covered, through)-req.PrevLogEntry:]
 		req.PrevLogEntry, req.PrevLogTerm = 0, 0
 	}
 	answer := t.deliver(raft.RPC{Command: req})

@@ -1,0 +1,87 @@
+package peer
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+)
+
+const patient = time.Minute
+
+// listen starts a node that looks for every peer at the address of to.
+func listen(t *testing.T, id, cluster, secret string, to *Net) *Net {
+	t.Helper()
+	n, err := Listen("127.0.0.1:0", "", secret, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	n.Identify(id, Hooks{
+		Cluster: func() string { return cluster },
+		Admit:   func(theirs string) bool { return theirs == cluster },
+		Resolve: func(string) string { return to.Addr() },
+	})
+	n.Handle(OpServe, func(r Request) ([]byte, error) { return append([]byte(r.From+" "), r.Body...), nil })
+	n.Handle(OpProbe, func(Request) ([]byte, error) { <-n.ctx.Done(); return nil, nil })
+	n.Serve()
+	t.Cleanup(func() { n.Close(); n.Wait() })
+	return n
+}
+
+func TestHandshakeChecksSecretClusterAndTarget(t *testing.T) {
+	server := listen(t, "server", "c", "secret", nil)
+	for _, tc := range []struct{ cluster, secret, target, want string }{
+		{"c", "secret", "server", "client ab"},
+		{"c", "other", "server", string(errSecret)},
+		{"c", "", "server", string(errSecret)},
+		{"d", "secret", "server", string(errCluster)},
+		{"", "secret", "server", "not in the caller's cluster"},
+		{"c", "secret", "former-tenant", "this is node server"},
+	} {
+		reply, err := listen(t, "client", tc.cluster, tc.secret, server).Call(t.Context(), tc.target, patient, OpServe, []byte("a"), []byte("b"))
+		if err != nil {
+			reply = []byte(err.Error())
+		}
+		if !strings.Contains(string(reply), tc.want) {
+			t.Errorf("%+v: got %s", tc, reply)
+		}
+	}
+}
+
+func TestGuestMayOnlyFormACluster(t *testing.T) {
+	guest := listen(t, "guest", "", "", listen(t, "server", "c", "", nil))
+	if _, err := guest.CallGuest("server", OpServe, nil); err == nil || !strings.Contains(err.Error(), "not served") {
+		t.Errorf("a guest's request returned %v", err)
+	}
+}
+
+func TestCallEndsWithItsContext(t *testing.T) {
+	client := listen(t, "client", "c", "", listen(t, "server", "c", "", nil))
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if _, err := client.Call(ctx, "server", time.Hour, OpProbe); err == nil {
+		t.Error("an unanswered call succeeded")
+	}
+	if _, err := client.Call(t.Context(), "server", patient, OpServe); err != nil {
+		t.Errorf("the next call failed: %v", err)
+	}
+}
+
+func TestConnectionToAStoppedPeerIsNotHandedOut(t *testing.T) {
+	server := listen(t, "server", "c", "", nil)
+	client := listen(t, "client", "c", "", server)
+	for deadline := time.Now().Add(patient); time.Now().Before(deadline); time.Sleep(2 * trustIdle) {
+		conn, err := client.Acquire(t.Context(), "server")
+		if err != nil {
+			if !errors.Is(server.ctx.Err(), context.Canceled) {
+				t.Fatal(err)
+			}
+			return
+		}
+		conn.Release()
+		server.Close()
+	}
+	t.Error("the dead connection stayed in use")
+}

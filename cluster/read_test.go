@@ -1,0 +1,176 @@
+package cluster
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/mayfly/mayfly/cluster/internal/format"
+	"github.com/mayfly/mayfly/cluster/internal/peer"
+)
+
+func TestReadsSeeEveryAcknowledgedWriteAcrossChangesOfLeader(t *testing.T) {
+	t.Parallel()
+	nodes := startCluster(t, 3)
+	var acknowledged atomic.Int64
+	var stop atomic.Bool
+	var clients sync.WaitGroup
+	clients.Go(func() {
+		for i := 0; !stop.Load(); i++ {
+			acknowledged.Store(int64(nodes[i%3].write("k")))
+		}
+	})
+	for _, n := range nodes {
+		clients.Go(func() {
+			for !stop.Load() {
+				floor := acknowledged.Load()
+				if got := n.read().Counts["k"]; int64(got) < floor {
+					t.Errorf("%s read %d after %d was acknowledged", n.conf.Name, got, floor)
+					return
+				}
+			}
+		})
+	}
+	for range 4 {
+		goal := acknowledged.Load() + 30
+		eventually(t, "writes go on", func() bool { return acknowledged.Load() > goal })
+		leader, _ := roles(t, nodes)
+		if err := await(leader.ctx, leader.raft.LeadershipTransfer()); err != nil {
+			t.Log("transfer:", err)
+		}
+	}
+	stop.Store(true)
+	clients.Wait()
+	if got := requireSameState(t, nodes...).Counts["k"]; int64(got) != acknowledged.Load() {
+		t.Errorf("%d writes were acknowledged and %d applied", acknowledged.Load(), got)
+	}
+}
+
+func TestBarrierWaitsForTheLocalStateMachine(t *testing.T) {
+	t.Parallel()
+	leader, followers := roles(t, startCluster(t, 3))
+	slow := followers[0]
+	slow.sm.gate.Lock()
+	leader.write("k")
+	_, err := slow.Barrier(time.Now().Add(200 * time.Millisecond))
+	slow.sm.gate.Unlock()
+	if !errors.Is(err, ErrNoQuorum) {
+		t.Errorf("a barrier on a node that is behind returned %v", err)
+	}
+	if got := slow.read().Counts["k"]; got != 1 {
+		t.Errorf("read %d", got)
+	}
+}
+
+func TestOnlyVotersInTheSameTermConfirmALeader(t *testing.T) {
+	t.Parallel()
+	nodes := startCluster(t, 4)
+	leader, followers := roles(t, nodes)
+	term := leader.view.Load().own
+	learner := followers[0]
+
+	// A leader of an earlier term, unaware of this one, finds nobody to confirm it.
+	deposed := newTerm(term.ctx, leader.Cluster, term.number-1)
+	if deposed.confirm([]string{followers[1].origin.ID, followers[2].origin.ID}, 1) {
+		t.Error("voters in a later term confirmed a deposed leader")
+	}
+	for _, stated := range []uint64{term.number - 1, term.number + 1} {
+		if _, err := leader.serveReadIndex(peer.Request{From: learner.origin.ID, Body: format.AppendUints(nil, stated)}); err == nil {
+			t.Errorf("the leader of term %d served a follower in term %d", term.number, stated)
+		}
+	}
+
+	// Gossip takes the learner for dead, so the leader does not promote it again.
+	learner.gossip.Leave()
+	eventually(t, "the learner seems dead", func() bool { m, _ := leader.member(learner.origin.ID); return !m.Alive })
+	if err := leader.raft.DemoteVoter(raft.ServerID(learner.origin.ID), 0, 0).Error(); err != nil {
+		t.Fatal(err)
+	}
+	if _, ok := term.readPoint(learner.origin.ID); !ok {
+		t.Fatal("a non-voter cannot read from a sound cluster")
+	}
+	followers[1].net.Close()
+	followers[2].net.Close()
+	if _, ok := term.readPoint(learner.origin.ID); ok {
+		t.Error("a non-voter's own word confirmed the leader")
+	}
+	if _, ok := term.readPoint(""); ok {
+		t.Error("the leader was confirmed with only a non-voter in reach")
+	}
+}
+
+// Raft's own news of a commit takes commitTimeout or more, every time, so one
+// quicker delivery in many tries shows the notice at work on any machine.
+func TestCommitNoticeReachesAnIdleFollower(t *testing.T) {
+	t.Parallel()
+	leader, followers := roles(t, startCluster(t, 3))
+	for range 30 {
+		start := time.Now()
+		want := leader.write("k")
+		eventually(t, "the followers apply it", func() bool {
+			return followers[0].sm.ledger().Counts["k"] == want && followers[1].sm.ledger().Counts["k"] == want
+		})
+		if want > 5 && time.Since(start) < commitTimeout/2 {
+			return
+		}
+	}
+	t.Error("followers always waited for Raft to tell them of the commit")
+}
+
+func TestOneWrongWallClockDoesNotMoveClusterTime(t *testing.T) {
+	t.Parallel()
+	skews := map[string]*atomic.Int64{"n1": {}, "n2": {}, "n3": {}}
+	reads := map[string]*atomic.Int64{"n1": {}, "n2": {}, "n3": {}}
+	skews["n1"].Store(int64(time.Hour))
+	nodes := startCluster(t, 3, func(cfg *Config) {
+		name := cfg.Name
+		cfg.WallClock = func() time.Time {
+			reads[name].Add(1)
+			return time.Now().Add(time.Duration(skews[name].Load()))
+		}
+	})
+	skewOf := func(n *testNode) time.Duration { return time.Until(time.UnixMilli(n.Now())) }
+	expectTrueTime := func(when string) {
+		t.Helper()
+		polls := reads["n2"].Load()
+		eventually(t, "the clocks are polled", func() bool { return reads["n2"].Load() >= polls+2 })
+		nodes[0].write("k")
+		for _, n := range nodes {
+			if stamp := time.Until(time.UnixMilli(n.read().Time)); skewOf(n).Abs() > time.Minute || stamp.Abs() > time.Minute {
+				t.Errorf("%s: %s is off by %v, and its log time by %v", when, n.conf.Name, skewOf(n), stamp)
+			}
+		}
+	}
+	expectTrueTime("after a cold start")
+
+	leader, _ := roles(t, nodes)
+	skews["n1"].Store(0)
+	skews[leader.conf.Name].Store(int64(time.Hour))
+	expectTrueTime("with the leader an hour ahead")
+
+	for _, skew := range skews {
+		skew.Store(int64(time.Hour))
+	}
+	for _, n := range nodes {
+		eventually(t, "cluster time follows the majority", func() bool { return skewOf(n) > 59*time.Minute })
+	}
+}
+
+func TestTimeDoesNotGoBackAfterARestartWithAnEarlierClock(t *testing.T) {
+	t.Parallel()
+	n := startCluster(t, 1)[0]
+	n.write("k")
+	before := n.read().Time
+	n.stop()
+	n.conf.WallClock = func() time.Time { return time.Now().Add(-time.Hour) }
+	n.start().ready()
+	now, err := n.Barrier(soon())
+	if err != nil || now < before {
+		t.Errorf("time went from %d to %d, %v", before, now, err)
+	}
+	eventually(t, "time runs on", func() bool { return n.Now() > now+20 })
+}
