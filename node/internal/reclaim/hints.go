@@ -1,0 +1,153 @@
+package reclaim
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/mayfly/mayfly/cluster"
+	"github.com/mayfly/mayfly/expire"
+	"github.com/mayfly/mayfly/fsm/setting"
+	"github.com/mayfly/mayfly/keyspace"
+)
+
+func countsUses(s *setting.Values) bool {
+	return s.Policy == setting.AllKeysLFU || s.Policy == setting.VolatileLFU
+}
+
+// needsHints reports whether the leader chooses victims by their use.
+func needsHints(s *setting.Values) bool {
+	return s.MaxMemory > 0 && (s.Policy == setting.AllKeysLRU || s.Policy == setting.VolatileLRU || countsUses(s))
+}
+
+func (k *Keeper) meter(s *setting.Values) expire.Meter {
+	return expire.Meter{Now: keyspace.Millis(k.clock.Load()), Since: keyspace.Millis(k.loaded.Load()),
+		LFU: countsUses(s), LogFactor: s.LFULogFactor, DecayMinutes: s.LFUDecayMinutes}
+}
+
+// advance moves the hint clock, and with it the hint of new keys.
+func (k *Keeper) advance(now keyspace.Millis) {
+	for old := k.clock.Load(); old < int64(now) && !k.clock.CompareAndSwap(old, int64(now)); {
+		old = k.clock.Load()
+	}
+	meter := k.meter(k.settings())
+	if fresh := uint32(meter.Fresh()); k.fresh.Swap(fresh) != fresh {
+		k.machine.SetFreshHint(fresh)
+	}
+}
+
+// Accessed records the use of a key. The leader sees replicated commands for
+// itself. It is told of a follower's read only if that changed the hint, so a
+// hot key costs a few notes a second however often it is read.
+func (k *Keeper) Accessed(d *keyspace.DB, db int, key []byte, replicated bool) {
+	s := k.settings()
+	meter := k.meter(s)
+	changed, counted := false, 0
+	d.UpdateHint(key, func(old uint32) uint32 {
+		var next expire.Hint
+		if next, counted = meter.Touch(expire.Hint(old), 1); !replicated {
+			next = next.AsRead()
+		}
+		changed = uint32(next) != old
+		return uint32(next)
+	})
+	if changed && !replicated && needsHints(s) && k.term.Load() == nil {
+		k.outbox.add(note{kind: noteUsed, db: db, number: uint64(counted), key: key})
+	}
+}
+
+// Usage returns a key's idle seconds and LFU counter, as this node knows them.
+func (k *Keeper) Usage(d *keyspace.DB, key []byte) (idle int64, frequency int) {
+	meter := k.meter(k.settings())
+	hint, _ := d.Hint(key)
+	return int64(meter.Idle(expire.Hint(hint)) / 1000), meter.Frequency(expire.Hint(hint))
+}
+
+// briefingKeys are scanned under one hold of the read lock.
+const briefingKeys = 1024
+
+// brief sends each new leader the hints of all keys that have been read on this
+// node, and does the same when the settings begin to call for hints.
+func (k *Keeper) brief(ctx context.Context, c peers, tell func([]byte)) {
+	var briefed uint64
+	for ok := true; ok; ok = pause(ctx, tick, nil) {
+		s := k.settings()
+		if !needsHints(s) {
+			briefed = 0
+			k.roll.clear()
+		}
+		if s.MaxMemory == 0 {
+			continue
+		}
+		status := c.Status()
+		k.gate.members.Store(int64(len(status.Members)))
+		if !needsHints(s) || status.Term == briefed || status.LeaderID == "" || status.LeaderID == status.ID {
+			continue
+		}
+		if k.sendHints(ctx, tell) {
+			briefed = status.Term
+			tell(note{kind: noteBriefed, number: briefed, key: []byte(status.ID)}.appendTo(nil))
+		}
+	}
+}
+
+func (k *Keeper) sendHints(ctx context.Context, tell func([]byte)) bool {
+	var msg []byte
+	var cursor uint64
+	for db := 0; db < keyspace.Databases; {
+		loaded := k.machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
+			d := keys.DB(db)
+			cursor = d.Scan(cursor, briefingKeys, func(key []byte, _ keyspace.Entry) {
+				if hint, _ := d.Hint(key); expire.Hint(hint).Read() {
+					msg = note{kind: noteHint, db: db, number: uint64(hint), key: key}.appendTo(msg)
+				}
+			})
+		})
+		if !loaded || ctx.Err() != nil {
+			return false
+		}
+		if cursor == 0 {
+			db++
+		}
+		if len(msg) >= messageBytes || len(msg) > 0 && db == keyspace.Databases {
+			tell(msg)
+			msg = nil
+			// Messages sent faster than the leader takes them would be dropped.
+			pause(ctx, time.Millisecond, nil)
+		}
+	}
+	return true
+}
+
+// roll records, for each member, the latest term for which it has sent its hints.
+type roll struct {
+	mu    sync.Mutex
+	terms map[string]uint64
+}
+
+func (r *roll) mark(member string, term uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.terms == nil {
+		r.terms = map[string]uint64{}
+	}
+	r.terms[member] = max(r.terms[member], term)
+}
+
+func (r *roll) clear() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.terms = nil
+}
+
+// complete reports whether every other member that seems alive has briefed this leader.
+func (r *roll) complete(status cluster.Status) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, m := range status.Members {
+		if m.ID != status.ID && m.Alive && r.terms[m.ID] < status.Term {
+			return false
+		}
+	}
+	return true
+}
