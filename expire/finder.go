@@ -91,11 +91,7 @@ func (f *Finder) search(d *keyspace.DB, now keyspace.Millis, r Range, share, wor
 	}
 	var group sync.WaitGroup
 	for worker := 1; worker < workers; worker++ {
-		group.Add(1)
-		go func() {
-			defer group.Done()
-			work(worker)
-		}()
+		group.Go(func() { work(worker) })
 	}
 	work(0)
 	group.Wait()

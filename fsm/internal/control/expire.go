@@ -48,11 +48,7 @@ func expire(c *engine.Call) error {
 	workers := max(min(c.Observer.Workers(), len(keys)/keysPerWorker), 1)
 	var group sync.WaitGroup
 	for worker := 1; worker < workers; worker++ {
-		group.Add(1)
-		go func() {
-			defer group.Done()
-			deleteDead(c, keys, verdicts, worker, workers)
-		}()
+		group.Go(func() { deleteDead(c, keys, verdicts, worker, workers) })
 	}
 	deleteDead(c, keys, verdicts, 0, workers)
 	group.Wait()

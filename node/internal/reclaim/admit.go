@@ -10,9 +10,10 @@ import (
 
 // gate holds back this node's writers while eviction catches up.
 //
-// Eviction starts only above maxmemory and takes a commit, so writers may run a
-// margin past the limit. A node sees only its own writes in flight, and so takes
-// an equal share of the room that is left.
+// Eviction starts only above maxmemory and takes a commit, so writers are let
+// in until the data is a margin past the limit. A node cannot see the others'
+// writes in flight, so each keeps its own to an equal share of a second margin.
+// The data therefore stays within two margins, unless one batch is larger.
 type gate struct {
 	// inFlight is the bytes admitted and not yet released.
 	inFlight atomic.Int64
@@ -24,7 +25,9 @@ type gate struct {
 	changed signal
 }
 
-func margin(limit int64) int64 { return limit / 32 }
+func margin(limit int64) int64 { return limit / 64 }
+
+func (g *gate) share(limit int64) int64 { return max(margin(limit)/max(g.members.Load(), 1), 1) }
 
 // BatchBytes is the most that one batch of several commands should add, if the
 // data is to stay near maxmemory. It is zero if there is no limit.
@@ -33,7 +36,7 @@ func (k *Keeper) BatchBytes() int {
 	if limit == 0 {
 		return 0
 	}
-	return int(max(margin(limit)/max(k.gate.members.Load(), 1), 1))
+	return int(k.gate.share(limit))
 }
 
 // Admit comes before proposing a batch that may add about n bytes. It waits
@@ -84,11 +87,12 @@ func (k *Keeper) hasRoom(s *setting.Values, n int64) (ok bool) {
 	if s.MaxMemory == 0 || !evicts {
 		return true
 	}
-	inFlight, members := k.gate.inFlight.Load(), max(k.gate.members.Load(), 1)
+	inFlight := k.gate.inFlight.Load()
+	fits := inFlight+n <= k.gate.share(s.MaxMemory)
 	k.machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
 		over := keys.Used() - s.MaxMemory
-		// A batch larger than the margin goes alone, once there is nothing to wait for.
-		if ok = over+members*(inFlight+n) <= margin(s.MaxMemory) || over <= 0 && inFlight == 0; ok || over <= 0 {
+		// A batch larger than the share goes alone, once there is nothing to wait for.
+		if ok = fits && over <= margin(s.MaxMemory) || over <= 0 && inFlight == 0; ok || over <= 0 {
 			return
 		}
 		// With nothing to evict, the state machine refuses the write itself.

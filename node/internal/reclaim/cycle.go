@@ -124,12 +124,7 @@ func (c *cycle) takeDue(ctx context.Context, s *setting.Values, until time.Time)
 		c.backlog = p.More
 		return p.More, took
 	}
-	flight := &c.inFlight[c.half]
-	flight.Add(1)
-	go func() {
-		defer flight.Done()
-		c.commit(ctx, opsOf(p, fsm.ExpireOp))
-	}()
+	c.inFlight[c.half].Go(func() { c.commit(ctx, opsOf(p, fsm.ExpireOp)) })
 	c.half = 1 - c.half
 	c.inFlight[c.half].Wait()
 	return true, took

@@ -46,7 +46,8 @@ func (e *evictor) loop(ctx context.Context) {
 		case !needsHints(s):
 			e.hintsBy = time.Time{}
 		case e.hintsBy.IsZero():
-			e.hintsBy = e.now().Add(briefingWait)
+			// The sweep for victims starts again, behind the followers' hints.
+			e.hintsBy, e.victims = e.now().Add(briefingWait), expire.Evictor{}
 		}
 		switch over, acted := e.step(ctx, s); {
 		case acted:

@@ -91,13 +91,20 @@ func (k *Keeper) brief(ctx context.Context, c peers, tell func([]byte)) {
 	}
 }
 
+// sendHints goes through all databases side by side, in hash order from the
+// start. A new leader looks for victims in that same order and far more slowly,
+// so even if it cannot wait for the end, it judges keys whose hints have come.
 func (k *Keeper) sendHints(ctx context.Context, tell func([]byte)) bool {
 	var msg []byte
-	var cursor uint64
-	for db := 0; db < keyspace.Databases; {
+	var cursors [keyspace.Databases]uint64
+	var done [keyspace.Databases]bool
+	for db, left := 0, keyspace.Databases; left > 0; db = (db + 1) % keyspace.Databases {
+		if done[db] {
+			continue
+		}
 		loaded := k.machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
 			d := keys.DB(db)
-			cursor = d.Scan(cursor, briefingKeys, func(key []byte, _ keyspace.Entry) {
+			cursors[db] = d.Scan(cursors[db], briefingKeys, func(key []byte, _ keyspace.Entry) {
 				if hint, _ := d.Hint(key); expire.Hint(hint).Read() {
 					msg = note{kind: noteHint, db: db, number: uint64(hint), key: key}.appendTo(msg)
 				}
@@ -106,10 +113,10 @@ func (k *Keeper) sendHints(ctx context.Context, tell func([]byte)) bool {
 		if !loaded || ctx.Err() != nil {
 			return false
 		}
-		if cursor == 0 {
-			db++
+		if done[db] = cursors[db] == 0; done[db] {
+			left--
 		}
-		if len(msg) >= messageBytes || len(msg) > 0 && db == keyspace.Databases {
+		if len(msg) >= messageBytes || len(msg) > 0 && left == 0 {
 			tell(msg)
 			msg = nil
 			// Messages sent faster than the leader takes them would be dropped.

@@ -158,11 +158,7 @@ func pause(ctx context.Context, d time.Duration, wake signal) bool {
 func together(jobs ...func()) {
 	var group sync.WaitGroup
 	for _, job := range jobs {
-		group.Add(1)
-		go func() {
-			defer group.Done()
-			job()
-		}()
+		group.Go(job)
 	}
 	group.Wait()
 }
