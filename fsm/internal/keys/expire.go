@@ -76,7 +76,7 @@ func ExpireAt(c *engine.Call, key []byte, e keyspace.Entry, at keyspace.Millis) 
 		c.Delete(key)
 		return
 	}
-	c.Store(key, engine.WithDeadline(owned(c, key, e), keyspace.Deadline(at)))
+	c.Store(key, engine.WithDeadline(e, keyspace.Deadline(at)))
 	c.Notify(setting.EventGeneric, "expire", key)
 }
 
@@ -86,18 +86,9 @@ func Persist(c *engine.Call, key []byte, e keyspace.Entry) bool {
 	if e.Deadline == 0 {
 		return false
 	}
-	c.Store(key, engine.WithDeadline(owned(c, key, e), 0))
+	c.Store(key, engine.WithDeadline(e, 0))
 	c.Notify(setting.EventGeneric, "persist", key)
 	return true
-}
-
-// owned returns the entry in a form that may be stored again: with an Object
-// that no snapshot shares.
-func owned(c *engine.Call, key []byte, e keyspace.Entry) keyspace.Entry {
-	if e.Object != nil {
-		e, _ = c.Database().Mutable(key)
-	}
-	return e
 }
 
 func persist(c *engine.Call) error {
@@ -121,7 +112,6 @@ func expireCustom(c *engine.Call) error {
 	if !found {
 		return engine.ErrNoKey
 	}
-	e = owned(c, key, e)
 	e.Deadline, e.Channel = deadline, channel
 	c.Store(key, e)
 	c.Notify(setting.EventGeneric, "expire", key)

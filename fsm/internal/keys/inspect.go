@@ -29,6 +29,19 @@ func count(c *engine.Call, find func(*engine.Call, []byte) (keyspace.Entry, bool
 	return nil
 }
 
+// CountRead counts a hit or a miss for a write that also reads its key, such as
+// GETDEL. The gate counts only for read-only commands.
+func CountRead(c *engine.Call, key []byte, found bool) {
+	switch {
+	case c.Client == nil:
+	case found:
+		c.Stats.Hits.Add(1)
+	default:
+		c.Stats.Misses.Add(1)
+		c.Notify(setting.EventMiss, "keymiss", key)
+	}
+}
+
 func typeOf(c *engine.Call) error {
 	e, _ := c.Inspect(c.Args[1])
 	c.Out.Status(e.Type.String())
@@ -38,7 +51,7 @@ func typeOf(c *engine.Call) error {
 // object makes a subcommand of OBJECT, all of which reply null for a missing key.
 func object(describe func(*engine.Call, keyspace.Entry) error) engine.Handler {
 	return func(c *engine.Call) error {
-		if e, found := c.Inspect(c.Args[2]); found {
+		if e, found := c.Peek(c.Args[2]); found {
 			return describe(c, e)
 		}
 		c.Out.Null()

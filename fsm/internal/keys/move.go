@@ -133,7 +133,9 @@ func copyKey(c *engine.Call) (err error) {
 	if from.equal(to) {
 		return errSamePlace
 	}
-	if _, found := c.Lookup(from.key); !found || !to.vacate(c, replace) {
+	_, found := c.Lookup(from.key)
+	CountRead(c, from.key, found)
+	if !found || !to.vacate(c, replace) {
 		c.Out.Int(0)
 		return nil
 	}

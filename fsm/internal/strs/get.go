@@ -29,6 +29,7 @@ func getex(c *engine.Call) error {
 	}
 	key := c.Args[1]
 	e, found, err := c.Typed(key, keyspace.String)
+	keys.CountRead(c, key, found || err != nil)
 	reply(c.Out, e)
 	switch {
 	case !found:
@@ -47,6 +48,7 @@ func getex(c *engine.Call) error {
 
 func getdel(c *engine.Call) error {
 	e, found, err := c.Typed(c.Args[1], keyspace.String)
+	keys.CountRead(c, c.Args[1], found || err != nil)
 	reply(c.Out, e)
 	if found {
 		c.Delete(c.Args[1])

@@ -3,6 +3,7 @@ package strs
 import (
 	"github.com/mayfly/mayfly/fsm/internal/arg"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/internal/keys"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
@@ -87,6 +88,9 @@ func setWith(c *engine.Call, value []byte, o *options) (err error) {
 		}
 	}
 	old, found := c.Lookup(key)
+	if o.has(returnOld) {
+		keys.CountRead(c, key, found)
+	}
 	if found && old.Type != keyspace.String && o.has(returnOld|ifEqual) {
 		return engine.ErrWrongType
 	}
