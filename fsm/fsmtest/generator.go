@@ -62,6 +62,10 @@ func (g *Generator) Next() Command {
 	return next
 }
 
+// Pending reports whether the last command has others that belong with it still
+// to come, before which two servers may differ.
+func (g *Generator) Pending() bool { return len(g.queue) > 0 }
+
 func (g *Generator) rule() *rule {
 	var chosen *rule
 	for chosen == nil {

@@ -1,0 +1,51 @@
+package setting
+
+import "testing"
+
+// Settings are replicated as text, so what Get shows must set the same value.
+func TestDefaultsSurviveBeingShown(t *testing.T) {
+	defaults, err := Resolve()
+	if err != nil {
+		t.Fatal(err)
+	}
+	shown := map[string]string{}
+	for _, s := range All() {
+		shown[s.Name] = s.Get(defaults)
+	}
+	if again, err := Resolve(shown); err != nil || *again != *defaults {
+		t.Errorf("got %+v, %v, want %+v", again, err, defaults)
+	}
+}
+
+func TestSetAndGet(t *testing.T) {
+	for _, c := range []struct{ name, text, want string }{
+		{"MAXMEMORY", "1GB", "1073741824"},
+		{"maxmemory", "1k", "1000"},
+		{"maxmemory", "9999999999gb", "argument must be a memory value"},
+		{"maxmemory-policy", "AllKeys-LRU", "allkeys-lru"},
+		{"hash-max-ziplist-entries", "7", "7"},
+		{"hz", "9999", "500"},
+		{"active-expire-effort", "11", "argument must be between 1 and 10 inclusive"},
+		{"protected-mode", "maybe", "argument must be 'yes' or 'no'"},
+		{"notify-keyspace-events", "KEA", "AKE"},
+		{"notify-keyspace-events", "Ex", "xE"},
+		{"notify-keyspace-events", "?", "Invalid event class character. Use 'Ag$lshzxeKEtmdn'."},
+		{"client-output-buffer-limit", "pubsub 1kb 2 3", "normal 0 0 0 slave 0 0 0 pubsub 1024 2 3"},
+	} {
+		s, v := Find(c.name), new(Values)
+		err := s.Set(v, c.text)
+		if got := s.Get(v); err != nil && err.Error() != c.want || err == nil && got != c.want {
+			t.Errorf("%s %s: got %s, %v, want %s", c.name, c.text, got, err, c.want)
+		}
+	}
+}
+
+func TestLaterLayerWins(t *testing.T) {
+	v, err := Resolve(map[string]string{"hz": "20", "maxmemory": "5"}, map[string]string{"hz": "30"})
+	if err != nil || v.Hz != 30 || v.MaxMemory != 5 {
+		t.Errorf("got %+v, %v", v, err)
+	}
+	if _, err := Resolve(map[string]string{"nothing": "1"}); err == nil {
+		t.Error("an unknown setting was accepted")
+	}
+}
