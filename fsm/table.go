@@ -6,11 +6,14 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/internal/keys"
 	"github.com/mayfly/mayfly/fsm/internal/strs"
+	"github.com/mayfly/mayfly/fsm/internal/tx"
 )
 
 var catalog = engine.NewCatalog(
 	control.Settings,
 	control.Removal,
+	control.Publishing,
+	tx.Family,
 	keys.Family,
 	strs.Family,
 )

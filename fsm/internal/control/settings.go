@@ -1,4 +1,5 @@
-// Package control holds the commands that nodes put in the log themselves.
+// Package control holds the commands that carry no data of their own: those that
+// nodes put in the log themselves, and messages.
 package control
 
 import (

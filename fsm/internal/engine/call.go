@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/resp"
@@ -83,6 +84,9 @@ func (s *Step) Run(position int, op *Op, out *resp.Writer) error {
 	case row.Replicated() || s.Client != nil:
 		s.op, s.reading, s.randomSeeded = position, !row.Replicated(), false
 		s.call = Call{Step: s, Op: *op, Out: out}
+		if s.Client != nil && row.Is(command.Blocking) {
+			s.call.Args = slices.Clone(op.Args) // a Wait outlives the step
+		}
 		start := out.Len()
 		out.RESP3, out.Limit = op.RESP3, min(start+maxReplyBytes, maxBatchBytes)
 		if err := s.call.Invoke(row); err != nil {

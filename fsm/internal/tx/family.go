@@ -1,0 +1,91 @@
+// Package tx is the replicated side of transactions: the table of watched keys,
+// and the check that opens an EXEC.
+package tx
+
+import (
+	"errors"
+
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/resp"
+)
+
+// The commands' names. A watch's name is unique within its origin.
+const (
+	// Watch takes the watch's name and keys.
+	Watch = "mayfly.watch"
+	// Unwatch takes the watch's name.
+	Unwatch = "mayfly.unwatch"
+	// Exec takes the watch's name or an empty one, the length of the reply, how
+	// many of the following commands are the transaction's, and 1 if any adds data.
+	Exec = "mayfly.exec"
+)
+
+// Family declares the commands.
+var Family = &engine.Family{
+	Group: command.Transactions, SectionName: "watches", Section: func() engine.Section { return newTable() },
+	Commands: []engine.Command{
+		{Name: Watch, Arity: -3, Flags: command.Internal, Run: watchKeys},
+		{Name: Unwatch, Arity: 2, Flags: command.Internal, Run: unwatch},
+		{Name: Exec, Arity: 5, Flags: command.Internal, Run: exec},
+	},
+}
+
+func watchOf(c *engine.Call) (*table, watchID) {
+	return engine.SectionOf[*table](c.State), watchID{c.Origin, string(c.Args[1])}
+}
+
+func watchKeys(c *engine.Call) error {
+	t, id := watchOf(c)
+	for _, key := range c.Args[2:] {
+		// A key that is already dead goes now, so that its removal later is no change.
+		c.Peek(key)
+		if !t.add(id, watchedKey{c.DB, string(key)}) {
+			return resp.Error("ERR too many keys are being watched in the cluster")
+		}
+	}
+	c.Out.OK()
+	return nil
+}
+
+func unwatch(c *engine.Call) error {
+	t, id := watchOf(c)
+	t.remove(id)
+	c.Out.OK()
+	return nil
+}
+
+func exec(c *engine.Call) error {
+	length, ok1 := resp.ParseInt(c.Args[2])
+	members, ok2 := resp.ParseInt(c.Args[3])
+	if !ok1 || !ok2 {
+		return errors.New("malformed counts")
+	}
+	intact := len(c.Args[1]) == 0 || endWatch(c)
+	switch {
+	case string(c.Args[4]) == "1" && c.Full():
+		c.Skip(int(members))
+		return "EXECABORT Transaction discarded because of: " + engine.ErrOutOfMemory
+	case !intact:
+		c.Skip(int(members))
+		c.Out.NullArray()
+	default:
+		c.Out.Array(int(length))
+	}
+	return nil
+}
+
+// endWatch reports whether no watched key has changed or reached its deadline.
+func endWatch(c *engine.Call) bool {
+	t, id := watchOf(c)
+	w := t.watches[id]
+	if w == nil {
+		return false
+	}
+	for _, key := range w.keys {
+		c.DB = key.db
+		c.Peek([]byte(key.name))
+	}
+	t.remove(id)
+	return !w.broken
+}

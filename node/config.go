@@ -1,0 +1,98 @@
+package node
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"strconv"
+
+	"github.com/mayfly/mayfly/fsm/setting"
+)
+
+// Version is this build's version. A release sets it with the linker.
+var Version = "0.1.0"
+
+// Config describes a node. The zero value is a cluster of one on loopback, with
+// its data in ./mayfly-data.
+type Config struct {
+	// ID is the node's name for people, by default the host's name. Its identity
+	// in the cluster lives in Dir, so a node with a new folder is a new member.
+	ID, Dir string
+	// Listen, HTTPListen and PeerListen are the host:port for clients, for HTTP
+	// and for other nodes: by default 127.0.0.1 with 6379, 8379 and 7379. Port 0
+	// picks a free one.
+	Listen, HTTPListen, PeerListen string
+	// Advertise and PeerAdvertise are how clients and peers reach the node, if
+	// that differs. DNS names work.
+	Advertise, PeerAdvertise string
+	// Join lists peer addresses, tried for ever. It may include the node's own.
+	Join []string
+	// BootstrapExpect is how many fresh nodes form a new cluster.
+	BootstrapExpect int
+	// ClusterSecret authenticates and encrypts peers. It is required off loopback.
+	ClusterSecret string
+	// Fsync is "always", the default, or "never".
+	Fsync string
+	// Reads is "linearizable", the default, or "local".
+	Reads string
+	// SnapshotBytes is the least amount of log between snapshots. 0 is a default.
+	SnapshotBytes int64
+	// Settings holds start-up values by the names that Settings lists.
+	Settings map[string]string
+	// Logger defaults to slog.Default.
+	Logger *slog.Logger
+}
+
+// Setting describes a setting that Config.Settings and CONFIG SET take.
+type Setting struct {
+	Name, Default, Help string
+	Aliases             []string
+}
+
+// Settings lists the settings.
+func Settings() []Setting {
+	var all []Setting
+	for _, s := range setting.All() {
+		all = append(all, Setting{Name: s.Name, Default: s.Default, Help: s.Help, Aliases: s.Aliases})
+	}
+	return all
+}
+
+// complete fills in the defaults and checks what the other packages do not.
+func (c *Config) complete() error {
+	host, _ := os.Hostname() // a node can do without it
+	c.ID = cmp.Or(c.ID, host, "mayfly")
+	c.Dir = cmp.Or(c.Dir, "mayfly-data")
+	c.Listen = cmp.Or(c.Listen, "127.0.0.1:6379")
+	c.HTTPListen = cmp.Or(c.HTTPListen, "127.0.0.1:8379")
+	c.PeerListen = cmp.Or(c.PeerListen, "127.0.0.1:7379")
+	c.Fsync = cmp.Or(c.Fsync, "always")
+	c.Reads = cmp.Or(c.Reads, "linearizable")
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	if c.Fsync != "always" && c.Fsync != "never" {
+		return fmt.Errorf("fsync is %q: it must be always or never", c.Fsync)
+	}
+	if c.Reads != "linearizable" && c.Reads != "local" {
+		return fmt.Errorf("reads is %q: it must be linearizable or local", c.Reads)
+	}
+	if _, _, err := net.SplitHostPort(c.Advertise); c.Advertise != "" && err != nil {
+		return fmt.Errorf("advertise: %w", err)
+	}
+	return nil
+}
+
+// reachable is the address to give others for a listener. One on all interfaces
+// takes its host from an advertised address or, failing that, the host's name.
+func (c *Config) reachable(l net.Listener) string {
+	addr := l.Addr().(*net.TCPAddr)
+	if !addr.IP.IsUnspecified() {
+		return addr.String()
+	}
+	host, _, err := net.SplitHostPort(cmp.Or(c.Advertise, c.PeerAdvertise))
+	if err != nil {
+		host, _ = os.Hostname() // with no name, clients take the local host
+	}
+	return net.JoinHostPort(host, strconv.Itoa(addr.Port))
+}

@@ -1,0 +1,116 @@
+package replica
+
+import (
+	"io"
+	"time"
+
+	"github.com/mayfly/mayfly/cluster"
+	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/reclaim"
+	"github.com/mayfly/mayfly/node/internal/tracking"
+)
+
+// Sender is the attachment of a proposal whose replies are wanted.
+type Sender interface {
+	fsm.Client
+	Replies() *resp.Writer
+	// Tracker is nil unless the client has CLIENT TRACKING on.
+	Tracker() *tracking.Tracker
+}
+
+// machine is the replica as the cluster sees it.
+type machine struct{ *Replica }
+
+func (m machine) Apply(e *cluster.Entry) error {
+	m.entry = fsm.Entry{Time: keyspace.Millis(e.Time), Seed: e.Seed, Origin: fsm.Origin(e.Origin), Parts: m.entry.Parts[:0]}
+	for _, p := range e.Parts {
+		part := fsm.Part{Payload: p.Payload}
+		if p.Local != nil {
+			if sender, ok := p.Local.Attachment.(Sender); ok {
+				part.Client, part.Out = sender, sender.Replies()
+			}
+		}
+		m.entry.Parts = append(m.entry.Parts, part)
+	}
+	err := m.Machine.Apply(&m.entry)
+	clear(m.entry.Parts)
+	m.Keeper.Applied(m.entry.Time)
+	if m.snapshots.Load() > 0 && m.copiesOverCap() {
+		time.Sleep(copyPause)
+	}
+	return err
+}
+
+// While a snapshot is written, what writes replace is kept for it. Past the cap
+// each entry is followed by a pause, in which the snapshot gains ground.
+const (
+	leastCopyCap = 128 << 20
+	copyPause    = 5 * time.Millisecond
+)
+
+func (m machine) copiesOverCap() (over bool) {
+	m.Machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
+		over = keys.Copied() > max(leastCopyCap, keys.Used()/4)
+	})
+	return over
+}
+
+func (m machine) Forget(o cluster.Origin) { m.Machine.Forget(fsm.Origin(o)) }
+
+func (m machine) Snapshot() cluster.Snapshot {
+	m.snapshots.Add(1)
+	return snapshot{m.Machine.Freeze(), m.Replica}
+}
+
+type snapshot struct {
+	*fsm.Frozen
+	of *Replica
+}
+
+func (s snapshot) Release() {
+	s.Frozen.Release()
+	s.of.snapshots.Add(-1)
+}
+
+func (m machine) Restore(r io.Reader) error {
+	if err := m.Machine.Restore(r); err != nil {
+		return err
+	}
+	m.Keeper.Restored()
+	m.Tracking.Flush()
+	m.Gap()
+	for db := range keyspace.Databases {
+		m.Blocked.Replaced(db)
+	}
+	return nil
+}
+
+// observer is the replica as the state machine sees it.
+type observer struct {
+	*reclaim.Keeper
+	r *Replica
+}
+
+func (o observer) Listening() bool { return o.r.PubSub.Listening() }
+
+func (o observer) Publish(channel, message []byte, sharded bool) int {
+	return o.r.PubSub.Publish(channel, message, sharded)
+}
+
+func (o observer) Changed(db int, key []byte, by fsm.Client) {
+	o.r.Blocked.Changed(db, key)
+	if o.r.Tracking.Len() > 0 {
+		var own *tracking.Tracker
+		if sender, ok := by.(Sender); ok {
+			own = sender.Tracker()
+		}
+		o.r.Tracking.Changed(key, own)
+	}
+}
+
+func (o observer) Replaced(db int) {
+	o.r.Blocked.Replaced(db)
+	o.r.Tracking.Flush()
+}

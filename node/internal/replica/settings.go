@@ -1,0 +1,50 @@
+package replica
+
+import (
+	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/fsm/setting"
+)
+
+// Settings returns the values in force: what CONFIG SET has given, then the
+// leader's start-up values for shared settings, then this node's own.
+func (r *Replica) Settings() *setting.Values { return r.settings.Load() }
+
+func sharedValues(v *setting.Values) map[string]string {
+	values := map[string]string{}
+	for _, s := range setting.All() {
+		if s.Shared {
+			values[s.Name] = s.Get(v)
+		}
+	}
+	return values
+}
+
+func (r *Replica) configured(layers fsm.Layers) {
+	// Every layer has been resolved before, by New or by the state machine.
+	own, _ := setting.Resolve(r.startup)
+	values, _ := setting.Resolve(r.startup, layers.Leader, layers.Set)
+	r.settings.Store(values)
+	for _, s := range setting.All() {
+		mine, inForce := s.Get(own), s.Get(values)
+		if _, set := layers.Set[s.Name]; set && !r.given(s) {
+			continue
+		}
+		if said, ok := r.overruled[s.Name]; mine == inForce || (ok && said == inForce) {
+			continue
+		}
+		r.overruled[s.Name] = inForce
+		if s.Secret {
+			mine, inForce = "(hidden)", "(hidden)"
+		}
+		r.log.Warn("the cluster's value of a setting overrules this node's", "setting", s.Name, "cluster", inForce, "node", mine)
+	}
+}
+
+func (r *Replica) given(s *setting.Setting) bool {
+	for name := range r.startup {
+		if setting.Find(name) == s {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,80 @@
+package server
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/resp"
+)
+
+// monitors are the connections that are shown this node's commands.
+type monitors struct {
+	mu   sync.Mutex
+	list atomic.Pointer[[]*session] // nil when there are none; replaced, never changed
+}
+
+func (m *monitors) change(edit func(list []*session) []*session) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var list []*session
+	if old := m.list.Load(); old != nil {
+		list = slices.Clone(*old)
+	}
+	if list = edit(list); len(list) == 0 {
+		m.list.Store(nil)
+	} else {
+		m.list.Store(&list)
+	}
+}
+
+func (m *monitors) remove(c *session) {
+	if c.monitoring.Swap(false) {
+		m.change(func(list []*session) []*session {
+			return slices.DeleteFunc(list, func(other *session) bool { return other == c })
+		})
+	}
+}
+
+func startMonitor(c *session, _ [][]byte) error {
+	if !c.monitoring.Swap(true) {
+		c.srv.monitors.change(func(list []*session) []*session { return append(list, c) })
+		c.reply().OK()
+	}
+	return nil
+}
+
+func (c *session) monitor(r *row, args [][]byte) {
+	list := c.srv.monitors.list.Load()
+	if list == nil || r.Is(command.Admin) {
+		return
+	}
+	micros := time.Now().UnixMicro()
+	line := fmt.Appendf(nil, "+%d.%06d [%d %s]", micros/1e6, micros%1e6, c.db, c.conn.RemoteAddr())
+	for _, arg := range redact(r, args) {
+		line = resp.AppendQuoted(append(line, ' '), arg)
+	}
+	line = append(line, '\r', '\n')
+	for _, m := range *list {
+		m.Push(line)
+	}
+}
+
+// redact hides the arguments of a command that can carry a password.
+func redact(r *row, args [][]byte) [][]byte {
+	if !has(r, secret) {
+		return args
+	}
+	shown := 1
+	if len(r.Name) > len(args[0]) {
+		shown = 2 // the subcommand
+	}
+	args = slices.Clone(args)
+	for i := shown; i < len(args); i++ {
+		args[i] = []byte("(redacted)")
+	}
+	return args
+}

@@ -1,0 +1,150 @@
+// Package wire carries commands from sockets to handlers and replies back. It
+// runs redcon behind a guard that checks framing and limits.
+package wire
+
+import (
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/tidwall/redcon"
+
+	"github.com/mayfly/mayfly/fsm/setting"
+)
+
+// Handler serves one connection. Except for OutputLimit, its methods are called
+// by one goroutine at a time.
+type Handler interface {
+	// Command gets the next command, whose arguments it may keep. It may put
+	// off its work and its reply until Idle.
+	Command(args [][]byte)
+	// Idle says that no more commands have arrived.
+	Idle()
+	Limits() Limits
+	// OutputLimit is called by whoever sends to the connection.
+	OutputLimit() setting.OutputLimit
+	// Closed is the last call.
+	Closed()
+}
+
+// Server serves the connections of one listener.
+type Server struct {
+	listener net.Listener
+	open     func(*Conn) (Handler, error)
+	traffic  *Traffic
+	log      *slog.Logger
+
+	running sync.WaitGroup
+	mu      sync.Mutex
+	conns   map[*Conn]struct{}
+}
+
+// Serve starts serving. open returns each connection's handler, or the error to
+// send before closing it.
+func Serve(l net.Listener, traffic *Traffic, log *slog.Logger, open func(*Conn) (Handler, error)) *Server {
+	s := &Server{listener: l, open: open, traffic: traffic, log: log, conns: map[*Conn]struct{}{}}
+	s.running.Go(func() {
+		err := redcon.Serve(guardedListener{l, s},
+			func(rc redcon.Conn, cmd redcon.Command) { rc.NetConn().(*Conn).dispatch(cmd.Args) },
+			nil,
+			// redcon holds its server's lock here.
+			func(rc redcon.Conn, _ error) { go s.finish(rc.NetConn().(*Conn)) })
+		if err != nil {
+			log.Error("stopped accepting clients", "error", err)
+		}
+	})
+	return s
+}
+
+// Close stops accepting, lets commands that have begun finish, and returns when
+// every connection is closed. One that is still open after the grace is cut.
+func (s *Server) Close(grace time.Duration) {
+	_ = s.listener.Close() // it fails only if already closed; redcon then stops each Conn
+	cut := time.AfterFunc(grace, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for c := range s.conns {
+			_ = c.Conn.Close() // as above
+		}
+	})
+	s.running.Wait()
+	cut.Stop()
+}
+
+func (s *Server) finish(c *Conn) {
+	defer s.running.Done()
+	if c.handler != nil {
+		c.handler.Closed()
+	}
+	c.Out.close()
+	s.mu.Lock()
+	delete(s.conns, c)
+	s.mu.Unlock()
+}
+
+type guardedListener struct {
+	net.Listener
+	server *Server
+}
+
+// Accept pauses after a failure, such as running out of descriptors, where
+// redcon would spin.
+func (l guardedListener) Accept() (net.Conn, error) {
+	s := l.server
+	for pause := 5 * time.Millisecond; ; {
+		socket, err := l.Listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return nil, err
+		} else if err != nil {
+			s.log.Warn("cannot accept a client", "error", err)
+			time.Sleep(pause)
+			pause = min(2*pause, time.Second)
+			continue
+		}
+		c := &Conn{Conn: socket, Out: newOutbox(socket, s.traffic), log: s.log}
+		c.Out.limit = func() setting.OutputLimit {
+			if c.handler == nil {
+				return setting.OutputLimit{}
+			}
+			return c.handler.OutputLimit()
+		}
+		s.running.Add(1)
+		s.mu.Lock()
+		s.conns[c] = struct{}{}
+		s.mu.Unlock()
+		handler, err := s.open(c)
+		if err == nil {
+			c.handler = handler
+			return c, nil
+		}
+		c.Refuse(err.Error())
+		go s.finish(c)
+	}
+}
+
+func (c *Conn) dispatch(args [][]byte) {
+	var err error
+	defer c.survive(&err)
+	if c.aside != nil {
+		args, c.aside = c.aside, nil
+	}
+	// redcon goes on through the commands it has parsed after a close.
+	if !c.stopped.Load() {
+		c.handler.Command(args)
+	}
+}
+
+// survive makes a handler's panic cost only its connection.
+func (c *Conn) survive(err *error) {
+	if cause := recover(); cause != nil {
+		c.log.Error("closed a client after an internal error", "error", cause, "stack", string(debug.Stack()))
+		c.Stop()
+		c.panicked, *err = true, io.EOF
+	}
+}
+
+func appendError(message string) []byte { return redcon.AppendError(nil, message) }

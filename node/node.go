@@ -1,0 +1,153 @@
+// Package node runs one Mayfly node inside a Go program: the Redis front end,
+// its share of the cluster, and the HTTP port.
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mayfly/mayfly/cluster"
+	"github.com/mayfly/mayfly/node/internal/replica"
+	"github.com/mayfly/mayfly/node/internal/server"
+	"github.com/mayfly/mayfly/node/internal/web"
+)
+
+// Node is a running node.
+type Node struct {
+	replica       *replica.Replica
+	clients, http net.Listener
+	// parts stop what has been started. They are called last to first.
+	parts []func() error
+
+	requestStop func()
+	done        chan struct{}
+	err         error
+}
+
+// Start starts a node and returns once it listens. It serves data when it has
+// found its cluster and caught up, which WaitReady waits for.
+func Start(cfg Config) (*Node, error) {
+	if err := cfg.complete(); err != nil {
+		return nil, err
+	}
+	stopping := make(chan struct{})
+	n := &Node{requestStop: sync.OnceFunc(func() { close(stopping) }), done: make(chan struct{})}
+	if err := n.start(&cfg); err != nil {
+		return nil, errors.Join(err, n.stopParts())
+	}
+	go func() {
+		defer close(n.done)
+		select {
+		case <-stopping:
+		case n.err = <-n.replica.Cluster.Failed():
+		}
+		n.err = cmp.Or(n.err, n.stopParts())
+	}()
+	return n, nil
+}
+
+func (n *Node) start(cfg *Config) (err error) {
+	if n.clients, err = n.listen("clients", cfg.Listen); err != nil {
+		return err
+	}
+	if n.http, err = n.listen("HTTP", cfg.HTTPListen); err != nil {
+		return err
+	}
+	n.replica, err = replica.New(replica.Options{
+		Settings:     cfg.Settings,
+		NodeCommands: server.NodeCommands(),
+		Cluster: cluster.Config{
+			Name: cfg.ID, Dir: cfg.Dir, PeerListen: cfg.PeerListen, PeerAdvertise: cfg.PeerAdvertise,
+			Join: cfg.Join, BootstrapExpect: cfg.BootstrapExpect, Secret: cfg.ClusterSecret,
+			NoSync: cfg.Fsync == "never", SnapshotBytes: cfg.SnapshotBytes, Logger: cfg.Logger,
+			Meta: cluster.Meta{ClientAddr: cmp.Or(cfg.Advertise, cfg.reachable(n.clients)), HTTPAddr: cfg.reachable(n.http),
+				Version: Version, Level: server.Level()},
+		},
+	})
+	if err != nil {
+		return err
+	}
+	front := server.New(n.replica, server.Options{Version: Version, Dir: cfg.Dir, LocalReads: cfg.Reads == "local",
+		Logger: cfg.Logger, Shutdown: n.requestStop})
+	site := web.New(front)
+	if err := n.replica.Start(); err != nil {
+		return err
+	}
+	n.parts = append(n.parts, n.replica.Close, site.Close, func() error { front.Close(); return nil })
+	front.Serve(n.clients)
+	site.Serve(n.http)
+	cfg.Logger.Info("listening", "clients", n.Addr(), "http", n.HTTPAddr(), "peers", n.PeerAddr(), "version", Version)
+	return nil
+}
+
+func (n *Node) listen(purpose, addr string) (net.Listener, error) {
+	l, err := net.Listen("tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen for %s: %w", purpose, err)
+	}
+	n.parts = append(n.parts, func() error {
+		_ = l.Close() // its server has closed it, if one was started
+		return nil
+	})
+	return l, nil
+}
+
+func (n *Node) stopParts() (err error) {
+	for _, stop := range slices.Backward(n.parts) {
+		err = errors.Join(err, stop())
+	}
+	return err
+}
+
+// Addr is where the node listens for Redis clients.
+func (n *Node) Addr() string { return n.clients.Addr().String() }
+
+// HTTPAddr is where it listens for HTTP.
+func (n *Node) HTTPAddr() string { return n.http.Addr().String() }
+
+// PeerAddr is where other nodes reach it.
+func (n *Node) PeerAddr() string { return n.replica.Cluster.PeerAddr() }
+
+// WaitReady returns once the node has caught up and a quorum answers it.
+func (n *Node) WaitReady(ctx context.Context) error {
+	for {
+		err := n.replica.Ready()
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%w: %w", err, context.Cause(ctx))
+		case <-n.done:
+			return cmp.Or(n.err, errors.New("the node has stopped"))
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+// Done is closed when the node has stopped: by Close, by a client's SHUTDOWN,
+// or on a failure that it cannot go on from.
+func (n *Node) Done() <-chan struct{} { return n.done }
+
+// Err is why the node stopped. It is nil while it runs and after a clean stop.
+func (n *Node) Err() error {
+	select {
+	case <-n.done:
+		return n.err
+	default:
+		return nil
+	}
+}
+
+// Close answers the commands in flight, stops the node, and returns Err.
+func (n *Node) Close() error {
+	n.requestStop()
+	<-n.done
+	return n.err
+}
