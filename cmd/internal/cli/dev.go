@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mayfly/mayfly/cmd/internal/heap"
+	"github.com/mayfly/mayfly/node"
+)
+
+const devNodes = 3
+
+func init() {
+	register(command{
+		name:    "dev",
+		summary: "run three nodes in one process, to try Mayfly or develop against it",
+		about: `Run a cluster of three nodes in one process, on 127.0.0.1:6379, 6380 and 6381, until Ctrl-C.
+Its data is deleted on exit unless --dir is given.`,
+		declare: declareDev,
+	})
+}
+
+// devCluster says where the nodes live. Each port is the first node's, and
+// the others count up from it.
+type devCluster struct {
+	dir                      string
+	port, peerPort, httpPort int
+}
+
+func declareDev(f *flags) action {
+	var d devCluster
+	g := f.group("Cluster")
+	g.StringVar(&d.dir, "dir", "", "keep the data under `path` instead of in a temporary folder")
+	g.IntVar(&d.port, "port", 6379, "the first node's client `port`; the other ports move with it")
+	g.IntVar(&d.peerPort, "peer-port", 0, "the first node's peer `port` (default --port + 1000)")
+	g.IntVar(&d.httpPort, "http-port", 0, "the first node's HTTP `port` (default --port + 2000)")
+	shared := declareNodeFlags(f, "error")
+
+	return func(ctx context.Context, call invocation) (err error) {
+		cfg, err := shared.config(call.stderr)
+		if err != nil {
+			return err
+		}
+		if err := d.settlePorts(); err != nil {
+			return err
+		}
+		data := "Data is kept in " + d.dir + "."
+		if d.dir == "" {
+			if d.dir, err = os.MkdirTemp("", "mayfly-dev-"); err != nil {
+				return err
+			}
+			defer func() { err = errors.Join(err, os.RemoveAll(d.dir)) }()
+			data = "Data is temporary (--dir keeps it)."
+		}
+		go heap.Govern(ctx)
+		return d.run(ctx, cfg, func(nodes []*node.Node) error {
+			return call.print(devBanner(nodes, d.port, data))
+		})
+	}
+}
+
+func (d *devCluster) settlePorts() error {
+	d.peerPort = cmp.Or(d.peerPort, d.port+1000)
+	d.httpPort = cmp.Or(d.httpPort, d.port+2000)
+	const highest = math.MaxUint16 - devNodes + 1
+	if min(d.port, d.peerPort, d.httpPort) < 1 || max(d.port, d.peerPort, d.httpPort) > highest {
+		return usagef("--port %d, --peer-port %d and --http-port %d must each be from 1 to %d", d.port, d.peerPort, d.httpPort, highest)
+	}
+	return nil
+}
+
+func devName(i int) string { return fmt.Sprintf("n%d", i+1) }
+
+func (d *devCluster) config(cfg node.Config, i int) node.Config {
+	loopback := func(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }
+	cfg.ID = devName(i)
+	cfg.Dir = filepath.Join(d.dir, cfg.ID)
+	cfg.Listen, cfg.PeerListen, cfg.HTTPListen = loopback(d.port+i), loopback(d.peerPort+i), loopback(d.httpPort+i)
+	cfg.BootstrapExpect = devNodes
+	for peer := range devNodes {
+		cfg.Join = append(cfg.Join, loopback(d.peerPort+peer))
+	}
+	return cfg
+}
+
+// run serves until ctx ends, a node fails or all have been shut down. SHUTDOWN
+// on one node leaves the others running, which is a way to watch a failover.
+func (d *devCluster) run(ctx context.Context, base node.Config, ready func([]*node.Node) error) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	running, ctx := errgroup.WithContext(ctx)
+	base.Logger = slog.New(untilDone{base.Logger.Handler(), ctx})
+	abort := func(err error) error {
+		stop()
+		return cmp.Or(running.Wait(), err)
+	}
+
+	var nodes []*node.Node
+	for i := range devNodes {
+		n, err := node.Start(d.config(base, i))
+		if errors.Is(err, syscall.EADDRINUSE) {
+			err = fmt.Errorf("%w (--port moves the cluster)", err)
+		}
+		if err != nil {
+			return abort(err)
+		}
+		nodes = append(nodes, n)
+		running.Go(func() error { return runUntilStopped(ctx, n) })
+	}
+	for _, n := range nodes {
+		if err := n.WaitReady(ctx); ctx.Err() != nil {
+			return running.Wait()
+		} else if err != nil {
+			return abort(err)
+		}
+	}
+	if err := ready(nodes); err != nil {
+		return abort(err)
+	}
+	return running.Wait()
+}
+
+func devBanner(nodes []*node.Node, port int, data string) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "Mayfly %s is ready. Connect any Redis client to any node:\n\n", node.Version)
+	for i, n := range nodes {
+		fmt.Fprintf(&text, "  %s  redis-cli -p %d   redis://%s   http://%s/readyz\n", devName(i), port+i, n.Addr(), n.HTTPAddr())
+	}
+	fmt.Fprintf(&text, "\n%s Press Ctrl-C to stop.\n", data)
+	return text.String()
+}
+
+// untilDone is a log handler that falls silent when a context ends. Nodes that
+// stop together would otherwise each report the loss of the others.
+type untilDone struct {
+	slog.Handler
+	ctx context.Context
+}
+
+func (h untilDone) Enabled(ctx context.Context, level slog.Level) bool {
+	return h.ctx.Err() == nil && h.Handler.Enabled(ctx, level)
+}
+
+func (h untilDone) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return untilDone{h.Handler.WithAttrs(attrs), h.ctx}
+}
+
+func (h untilDone) WithGroup(name string) slog.Handler {
+	return untilDone{h.Handler.WithGroup(name), h.ctx}
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+const helpColumns = 100
+
+// flags holds one command's flags, in the titled groups that --help shows.
+// A flag that the command line leaves out is read from the environment.
+type flags struct {
+	groups  []*pflag.FlagSet
+	aliases map[string]string // another name -> the flag's own
+}
+
+func newFlags() *flags { return &flags{aliases: map[string]string{}} }
+
+func (f *flags) group(title string) *pflag.FlagSet {
+	group := pflag.NewFlagSet(title, pflag.ContinueOnError)
+	group.SortFlags = false
+	f.groups = append(f.groups, group)
+	return group
+}
+
+// parse sets the flags and returns the remaining arguments.
+func (f *flags) parse(args []string) ([]string, error) {
+	all := pflag.NewFlagSet("mayfly", pflag.ContinueOnError)
+	all.SetOutput(io.Discard)
+	all.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if own, ok := f.aliases[name]; ok {
+			name = own
+		}
+		return pflag.NormalizedName(name)
+	})
+	for _, group := range f.groups {
+		all.AddFlagSet(group)
+	}
+	if err := all.Parse(args); err != nil {
+		return nil, err
+	}
+
+	var problems []error
+	fromEnvironment := func(name string) {
+		value := os.Getenv(variable(name))
+		if value == "" || all.Changed(name) {
+			return
+		}
+		if err := all.Set(name, value); err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", variable(name), err))
+		}
+	}
+	all.VisitAll(func(flag *pflag.Flag) { fromEnvironment(flag.Name) })
+	for alias := range f.aliases {
+		fromEnvironment(alias)
+	}
+	return all.Args(), errors.Join(problems...)
+}
+
+func variable(flag string) string {
+	return "MAYFLY_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+func (f *flags) help() string {
+	if len(f.groups) == 0 {
+		return ""
+	}
+	var text string
+	for _, group := range f.groups {
+		text += "\n" + group.Name() + ":\n" + group.FlagUsagesWrapped(helpColumns)
+	}
+	return text + "\nEvery flag is also an environment variable: --some-flag is MAYFLY_SOME_FLAG. The flag wins.\n"
+}

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"io"
+	"log/slog"
+	"strings"
+
+	"github.com/mayfly/mayfly/node"
+)
+
+// nodeFlags are the flags that serve and dev share: how a node behaves, as
+// opposed to where it lives.
+type nodeFlags struct {
+	base      node.Config
+	settings  func() map[string]string
+	logLevel  string
+	logFormat string
+}
+
+func declareNodeFlags(f *flags, logLevel string) *nodeFlags {
+	n := &nodeFlags{}
+	g := f.group("Durability and consistency")
+	g.StringVar(&n.base.Fsync, "fsync", "always",
+		"sync `mode` of the log: always, before a write is acknowledged; or never, which survives a crash of the process but not a power cut")
+	g.StringVar(&n.base.Reads, "reads", "linearizable",
+		"read `mode`: linearizable, which sees every acknowledged write; or local, which is faster, needs no quorum and may be stale")
+	g.Int64Var(&n.base.SnapshotBytes, "snapshot-bytes", 0,
+		"`bytes` of log between snapshots; 0 leaves it to the node")
+
+	n.settings = declareSettings(f)
+
+	g = f.group("Logs, on standard error")
+	g.StringVar(&n.logLevel, "log-level", logLevel, "lowest `level` to log: debug, info, warn or error")
+	g.StringVar(&n.logFormat, "log-format", "text", "`format` of a line: text or json")
+	return n
+}
+
+// declareSettings adds a flag for each setting. The function it returns gives
+// only those that the user set, since a default must not override the value
+// that a cluster already has.
+func declareSettings(f *flags) func() map[string]string {
+	g := f.group("Settings, with Redis's names and units, also in CONFIG GET and CONFIG SET")
+	for _, s := range node.Settings() {
+		help := s.Help
+		for _, alias := range s.Aliases {
+			f.aliases[alias] = s.Name
+			help += " (also --" + alias + ")"
+		}
+		g.String(s.Name, s.Default, help)
+	}
+	return func() map[string]string {
+		given := map[string]string{}
+		for _, s := range node.Settings() {
+			if flag := g.Lookup(s.Name); flag.Changed {
+				given[s.Name] = flag.Value.String()
+			}
+		}
+		return given
+	}
+}
+
+// config returns the parsed flags as a node's configuration that logs to w.
+func (n *nodeFlags) config(w io.Writer) (node.Config, error) {
+	cfg := n.base
+	cfg.Settings = n.settings()
+
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(n.logLevel)); err != nil {
+		return cfg, usagef("--log-level must be debug, info, warn or error, not %q", n.logLevel)
+	}
+	options := &slog.HandlerOptions{Level: level}
+	switch strings.ToLower(n.logFormat) {
+	case "text":
+		cfg.Logger = slog.New(slog.NewTextHandler(w, options))
+	case "json":
+		cfg.Logger = slog.New(slog.NewJSONHandler(w, options))
+	default:
+		return cfg, usagef("--log-format must be text or json, not %q", n.logFormat)
+	}
+	return cfg, nil
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/mayfly/mayfly/cmd/internal/heap"
+	"github.com/mayfly/mayfly/node"
+)
+
+const defaultHTTPAddr = "127.0.0.1:8379"
+
+func init() {
+	register(command{
+		name:    "serve",
+		summary: "run one node",
+		about: `Run one node until SIGTERM or Ctrl-C. With no flags it is a cluster of one on 127.0.0.1:6379.
+
+For a cluster of three, run this on each of the hosts a, b and c, in any order:
+
+  export MAYFLY_CLUSTER_SECRET=... MAYFLY_REQUIREPASS=...
+  mayfly serve --id a --dir /var/lib/mayfly --listen 0.0.0.0:6379 --advertise a:6379 \
+      --peer-listen 0.0.0.0:7379 --peer-advertise a:7379 \
+      --join a:7379,b:7379,c:7379 --bootstrap-expect 3
+
+To add a node later, give it --join and leave out --bootstrap-expect.`,
+		declare: declareServe,
+	})
+}
+
+func declareServe(f *flags) action {
+	// The groups of this command come first in --help, but fill the shared configuration.
+	identity, addresses, membership := f.group("Node"), f.group("Addresses"), f.group("Cluster")
+	shared := declareNodeFlags(f, "info")
+	cfg := &shared.base
+
+	identity.StringVar(&cfg.ID, "id", "", "the node's `name`, unique in its cluster")
+	identity.StringVar(&cfg.Dir, "dir", "mayfly-data", "`path` of the data folder; a node that loses it is a new member")
+
+	addresses.StringVar(&cfg.Listen, "listen", "127.0.0.1:6379", "`host:port` for Redis clients")
+	addresses.StringVar(&cfg.HTTPListen, "http-listen", defaultHTTPAddr, "`host:port` for HTTP, such as /healthz and /readyz")
+	addresses.StringVar(&cfg.PeerListen, "peer-listen", "127.0.0.1:7379", "`host:port` for other nodes, both TCP and UDP")
+	addresses.StringVar(&cfg.Advertise, "advertise", "", "`host:port` at which clients reach this node, if not --listen")
+	addresses.StringVar(&cfg.PeerAdvertise, "peer-advertise", "", "`host:port` at which other nodes reach this one, if not --peer-listen; DNS names work")
+
+	membership.StringSliceVar(&cfg.Join, "join", nil, "peer `addresses`, separated by commas, to try until one answers; may include this node's own")
+	membership.IntVar(&cfg.BootstrapExpect, "bootstrap-expect", 0, "form a new cluster once `n` fresh nodes have met; has no effect once there is one")
+	membership.StringVar(&cfg.ClusterSecret, "cluster-secret", "", "`secret` that authenticates and encrypts traffic between nodes; required off loopback")
+
+	return func(ctx context.Context, call invocation) error {
+		cfg, err := shared.config(call.stderr)
+		if err != nil {
+			return err
+		}
+		go heap.Govern(ctx)
+		n, err := node.Start(cfg)
+		if err != nil {
+			return err
+		}
+		return runUntilStopped(ctx, n)
+	}
+}
+
+// runUntilStopped closes the node when ctx ends or the node stops by itself,
+// and returns what went wrong, if anything.
+func runUntilStopped(ctx context.Context, n *node.Node) error {
+	select {
+	case <-ctx.Done():
+	case <-n.Done():
+	}
+	closeErr := n.Close()
+	return cmp.Or(n.Err(), closeErr)
+}
