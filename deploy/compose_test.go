@@ -1,0 +1,130 @@
+//go:build integration
+
+package deploy
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+)
+
+const addressTemplate = "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}"
+
+func TestCompose(t *testing.T) {
+	p := newProject(t)
+	var written []string
+	// exercise writes through each given node, then reads all that was ever
+	// written from each of them.
+	exercise := func(stage string, through []string) {
+		t.Helper()
+		t.Log(stage)
+		for _, service := range through {
+			key := stage + " through " + service
+			p.eventually(func() error {
+				return p.withClient(service, func(c *redis.Client) error { return c.Set(t.Context(), key, key, 0).Err() })
+			})
+			written = append(written, key)
+		}
+		for _, service := range through {
+			if err := p.withClient(service, func(c *redis.Client) error { return holds(t, c, written) }); err != nil {
+				t.Fatalf("%s, on %s: %v", stage, service, err)
+			}
+		}
+	}
+
+	p.compose("up", "--build", "--detach")
+	p.waitHealthy()
+	exercise("first start", services)
+	checkContainers(p)
+
+	leader := findLeader(p)
+	run(t, nil, "docker", "kill", p.container(leader))
+	exercise("leader killed", slices.DeleteFunc(slices.Clone(services), func(s string) bool { return s == leader }))
+	p.compose("start", leader)
+	p.waitHealthy()
+	exercise("leader back", services)
+
+	p.compose("restart")
+	p.waitHealthy()
+	exercise("restarted", services)
+
+	downAndUpWithAddressesSwapped(p)
+	p.waitHealthy()
+	exercise("new addresses", services)
+
+	p.compose("stop")
+	for _, service := range services {
+		if got := p.inspect(service, "{{.State.ExitCode}} {{.RestartCount}}"); got != "0 0" {
+			t.Errorf("%s has exit status and restart count %s, want a clean stop and no crash", service, got)
+		}
+	}
+}
+
+// holds checks that each key has its own name as its value.
+func holds(t *testing.T, c *redis.Client, keys []string) error {
+	for _, key := range keys {
+		if value, err := c.Get(t.Context(), key).Result(); value != key {
+			return fmt.Errorf("GET %q = %q, %v", key, value, err)
+		}
+	}
+	return nil
+}
+
+func checkContainers(p *project) {
+	for _, service := range services {
+		if user := p.inspect(service, "{{.Config.User}}"); user != "65532:65532" {
+			p.t.Errorf("%s runs as %q", service, user)
+		}
+		hosts := p.inspect(service, "{{range .HostConfig.PortBindings}}{{range .}}[{{.HostIp}}]{{end}}{{end}}")
+		if hosts == "" || strings.ReplaceAll(hosts, "[127.0.0.1]", "") != "" {
+			p.t.Errorf("%s publishes ports on %q, want loopback only", service, hosts)
+		}
+	}
+}
+
+func findLeader(p *project) (leader string) {
+	p.eventually(func() error {
+		for _, leader = range services {
+			var info string
+			err := p.withClient(leader, func(c *redis.Client) (err error) {
+				info, err = c.Info(p.t.Context(), "raft").Result()
+				return err
+			})
+			if err != nil || strings.Contains(info, "raft_state:leader") {
+				return err
+			}
+		}
+		return errors.New("no leader")
+	})
+	return leader
+}
+
+// Docker may or may not give new containers new addresses, so the test forces
+// the hardest case: each node comes back at the address another one had.
+func downAndUpWithAddressesSwapped(p *project) {
+	subnet := run(p.t, nil, "docker", "network", "inspect", "--format", "{{(index .IPAM.Config 0).Subnet}}", p.name+"_default")
+	override := fmt.Sprintf("networks: {default: {ipam: {config: [{subnet: %q}]}}}\nservices:\n", subnet)
+	want := map[string]string{}
+	for i, service := range services {
+		want[service] = p.inspect(services[(i+1)%len(services)], addressTemplate)
+		override += fmt.Sprintf("  %s: {networks: {default: {ipv4_address: %q}}}\n", service, want[service])
+	}
+	file := filepath.Join(p.t.TempDir(), "addresses.yml")
+	if err := os.WriteFile(file, []byte(override), 0o600); err != nil {
+		p.t.Fatal(err)
+	}
+
+	p.compose("down")
+	p.compose("--file", file, "up", "--detach")
+	for _, service := range services {
+		if got := p.inspect(service, addressTemplate); got != want[service] {
+			p.t.Fatalf("%s is at %s, want %s", service, got, want[service])
+		}
+	}
+}
