@@ -44,6 +44,8 @@ type rule struct {
 	random bool
 	// own marks what Redis 8.0 lacks, or does differently on purpose.
 	own bool
+	// intact is how many arguments after the name are never damaged.
+	intact int
 	// weight is the rule's share of its family's commands. Zero means 10.
 	weight int
 

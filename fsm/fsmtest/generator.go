@@ -92,7 +92,7 @@ func (g *Generator) fill(r *rule) {
 		first.DB = 1
 	}
 	if g.oneIn(8) {
-		first.Args = g.damage(first.Args)
+		first.Args = g.damage(first.Args, r.intact)
 	}
 	if g.oneIn(4) {
 		first.Args[0] = strings.ToLower(first.Args[0])
@@ -107,8 +107,8 @@ func (g *Generator) fill(r *rule) {
 }
 
 // damage drops, replaces or adds an argument, or cuts the command short.
-func (g *Generator) damage(args []string) []string {
-	at, junk := 1+g.rand.IntN(len(args)), words["junk"](g)
+func (g *Generator) damage(args []string, intact int) []string {
+	at, junk := 1+intact+g.rand.IntN(len(args)-intact), words["junk"](g)
 	switch kind := g.rand.IntN(4); {
 	case kind == 0 || at == len(args):
 		return slices.Insert(args, at, junk)

@@ -3,6 +3,7 @@ package arg
 import (
 	"bytes"
 	"strconv"
+	"strings"
 
 	"github.com/mayfly/mayfly/fsm/glob"
 	"github.com/mayfly/mayfly/fsm/resp"
@@ -11,8 +12,10 @@ import (
 
 // Cursor reads the cursor of a command of the SCAN family.
 func Cursor(text []byte) (uint64, error) {
-	cursor, err := strconv.ParseUint(string(bytes.TrimPrefix(text, []byte("+"))), 10, 64)
-	if err != nil {
+	// Like C's strtoull, Redis lets spaces and a sign come first.
+	digits, negative := strings.CutPrefix(strings.TrimLeft(string(text), " \t\n\v\f\r"), "-")
+	cursor, err := strconv.ParseUint(strings.TrimPrefix(digits, "+"), 10, 64)
+	if err != nil || negative && cursor != 0 {
 		return 0, resp.Error("ERR invalid cursor")
 	}
 	return cursor, nil
