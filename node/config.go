@@ -31,6 +31,8 @@ type Config struct {
 	Join []string
 	// BootstrapExpect is how many fresh nodes form a new cluster.
 	BootstrapExpect int
+	// ReadReplica makes the node a member that never votes or leads.
+	ReadReplica bool
 	// ClusterSecret authenticates and encrypts peers. It is required off loopback.
 	ClusterSecret string
 	// Fsync is "always", the default, or "never".

@@ -45,6 +45,7 @@ func Start(cfg Config) (*Node, error) {
 		defer close(n.done)
 		select {
 		case <-stopping:
+			n.handOver()
 		case n.err = <-n.replica.Cluster.Failed():
 		}
 		n.err = cmp.Or(n.err, n.stopParts())
@@ -59,17 +60,10 @@ func (n *Node) start(cfg *Config) (err error) {
 	if n.http, err = n.listen("HTTP", cfg.HTTPListen); err != nil {
 		return err
 	}
-	n.replica, err = replica.New(replica.Options{
-		Settings:     cfg.Settings,
-		NodeCommands: server.NodeCommands(),
-		Cluster: cluster.Config{
-			Name: cfg.ID, Dir: cfg.Dir, PeerListen: cfg.PeerListen, PeerAdvertise: cfg.PeerAdvertise,
-			Join: cfg.Join, BootstrapExpect: cfg.BootstrapExpect, Secret: cfg.ClusterSecret,
-			NoSync: cfg.Fsync == "never", SnapshotBytes: cfg.SnapshotBytes, Logger: cfg.Logger,
-			Meta: cluster.Meta{ClientAddr: cmp.Or(cfg.Advertise, cfg.reachable(n.clients)), HTTPAddr: cfg.reachable(n.http),
-				Version: Version, Level: server.Level()},
-		},
-	})
+	membership := cfg.clusterConfig()
+	membership.Meta = cluster.Meta{ClientAddr: cmp.Or(cfg.Advertise, cfg.reachable(n.clients)), HTTPAddr: cfg.reachable(n.http),
+		Version: Version, Level: server.Level()}
+	n.replica, err = replica.New(replica.Options{Cluster: membership, Settings: cfg.Settings, NodeCommands: server.NodeCommands()})
 	if err != nil {
 		return err
 	}

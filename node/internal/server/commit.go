@@ -47,7 +47,7 @@ func (c *session) execute() error {
 		return errDown
 	}
 	deadline := b.arrived.Add(c.srv.requestTimeout())
-	local := c.readOnly || c.srv.LocalReads
+	local := c.readsLocally()
 	if !b.replicated && (local || !c.unsettled) {
 		err := c.read(local, deadline)
 		if b.done > 0 {
@@ -60,6 +60,8 @@ func (c *session) execute() error {
 	}
 	return c.propose(deadline)
 }
+
+func (c *session) readsLocally() bool { return c.readOnly || c.srv.LocalReads }
 
 // read answers from the node's own copy, and may leave commands for the log.
 func (c *session) read(local bool, deadline time.Time) error {

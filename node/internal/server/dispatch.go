@@ -93,7 +93,9 @@ func (c *session) awaitCatchUp() error {
 	case <-c.srv.ctx.Done():
 	case <-time.After(c.srv.requestTimeout()):
 	}
-	c.goDown()
+	if c.goDown(); c.readsLocally() {
+		return errLoading
+	}
 	return errDown
 }
 

@@ -70,6 +70,8 @@ func families() []family {
 		{command.Server, introspectionCommands()},
 		{command.Server, adminCommands()},
 		{command.Server, diagnosticCommands()},
+		{command.Server, operationCommands()},
+		{command.Server, syncCommands()},
 		{command.Server, refusedCommands()},
 	}
 }

@@ -1,0 +1,10 @@
+// Package bitmaps holds the bitmap commands.
+package bitmaps
+
+import (
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+)
+
+// Family declares the commands.
+var Family = &engine.Family{Group: command.Bitmap}

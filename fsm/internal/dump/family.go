@@ -1,0 +1,10 @@
+// Package dump holds DUMP and RESTORE.
+package dump
+
+import (
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+)
+
+// Family declares the commands.
+var Family = &engine.Family{Group: command.Generic}

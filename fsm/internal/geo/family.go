@@ -1,0 +1,10 @@
+// Package geo holds the geospatial commands.
+package geo
+
+import (
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+)
+
+// Family declares the commands.
+var Family = &engine.Family{Group: command.Geo}

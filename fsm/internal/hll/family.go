@@ -1,0 +1,10 @@
+// Package hll holds the HyperLogLog commands.
+package hll
+
+import (
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+)
+
+// Family declares the commands.
+var Family = &engine.Family{Group: command.HyperLogLog}

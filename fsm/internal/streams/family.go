@@ -1,0 +1,10 @@
+// Package streams holds the stream commands.
+package streams
+
+import (
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+)
+
+// Family declares the commands.
+var Family = &engine.Family{Group: command.Stream}

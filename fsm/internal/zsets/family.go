@@ -1,0 +1,10 @@
+// Package zsets holds the sorted-set commands.
+package zsets
+
+import (
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+)
+
+// Family declares the commands.
+var Family = &engine.Family{Group: command.SortedSet}

@@ -1,0 +1,3 @@
+package server
+
+func operationCommands() []local { return nil }

@@ -1,0 +1,15 @@
+package node
+
+import "github.com/mayfly/mayfly/cluster"
+
+// clusterConfig lacks the Meta and the callbacks.
+func (c *Config) clusterConfig() cluster.Config {
+	return cluster.Config{
+		Name: c.ID, Dir: c.Dir, PeerListen: c.PeerListen, PeerAdvertise: c.PeerAdvertise,
+		Join: c.Join, BootstrapExpect: c.BootstrapExpect, Secret: c.ClusterSecret,
+		NoSync: c.Fsync == "never", SnapshotBytes: c.SnapshotBytes, Logger: c.Logger,
+	}
+}
+
+// handOver comes first in a clean stop, while clients are still served.
+func (n *Node) handOver() {}
