@@ -29,14 +29,14 @@ func margin(limit int64) int64 { return limit / 64 }
 
 func (g *gate) share(limit int64) int64 { return max(margin(limit)/max(g.members.Load(), 1), 1) }
 
-// BatchBytes is the most that one batch of several commands should add, if the
+// BatchBytes is the growth at which a batch should take no more commands, if the
 // data is to stay near maxmemory. It is zero if there is no limit.
 func (k *Keeper) BatchBytes() int {
 	limit := k.settings().MaxMemory
 	if limit == 0 {
 		return 0
 	}
-	return int(k.gate.share(limit))
+	return int(max(k.gate.share(limit)/2, 1))
 }
 
 // Admit comes before proposing a batch that may add about n bytes. It waits
