@@ -23,7 +23,7 @@ var strategies = []string{"deadline", "sample", "lazy"}
 func init() {
 	s := suite{
 		name: "strategies",
-		about: "20,000 keys due over 3 s among 200,000 that are not, watched for 6 s while 1,000 reads a second pick among them. " +
+		about: "20,000 keys due over 3 s among 40,000 that are not, watched for 6 s while 1,000 reads a second pick among them. " +
 			"A key that stays counts as removed at the end. CPU is that of all three servers. " + plotVariable + "=FILE.svg draws a plot.",
 	}
 	for _, name := range strategies {
@@ -57,7 +57,7 @@ func init() {
 }
 
 func (r *run) compareStrategy(name string, s *harness.Server, all []*harness.Server) error {
-	if err := r.fill(all[0], r.scaled(200_000)); err != nil {
+	if err := r.fill(all[0], r.scaled(40_000)); err != nil {
 		return err
 	}
 	var cpu float64
