@@ -23,6 +23,8 @@ func init() {
 				}
 				return g.pick("a", "b", "c", "1")
 			},
+			// Redis's LSET overflows on an index near the largest integer, and sets some element.
+			"near-index": func(g *Generator) string { return g.between(-12, 12) },
 			"pop-timeout": func(g *Generator) string {
 				if g.oneIn(5) {
 					return g.pick("-1", "-0.5", "soon", "", "nan", "inf", "-inf", "1e17", "9223372036854775807", "1e5000")
@@ -36,7 +38,7 @@ func init() {
 			{syntax: "LPUSHX <list> <element>..."},
 			{syntax: "RPUSHX <list> <element>..."},
 			{syntax: "LINSERT <list> (BEFORE|after) <element> <element>", weight: 20},
-			{syntax: "LSET <list> <index> <element>", weight: 20},
+			{syntax: "LSET <list> <near-index> <element>", weight: 20},
 			{syntax: "LREM <list> (<index>|0|1|-1) <element>", weight: 20},
 			{syntax: "LTRIM <list> (<index> <index>|1 -2)"},
 
