@@ -1,0 +1,176 @@
+package streams
+
+import (
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace/stream"
+)
+
+// Each mention of a stream in XREADGROUP can reread all that the consumer holds,
+// and can store the consumer's name. These keep that in proportion to the
+// command and the data, and are part of the log's meaning.
+const (
+	maxMentions      = 16
+	maxConsumerBytes = 64 << 20
+)
+
+// member is a consumer at work in its group.
+type member struct {
+	*Opened
+	group stream.Editor
+	name  string
+}
+
+// join marks the consumer as seen, creating it if need be. The group exists.
+func (o *Opened) join(group, consumer []byte) member {
+	g, _ := o.EditGroup(string(group))
+	c, known := g.Consumer(string(consumer))
+	if !known {
+		c = stream.Consumer{Name: string(consumer), Active: stream.Unknown}
+		o.notify("xgroup-createconsumer")
+	}
+	g.PutConsumer(c.Name, o.call.Now, c.Active)
+	return member{o, g, c.Name}
+}
+
+// markActive records that the consumer has been given entries.
+func (m member) markActive() { m.group.PutConsumer(m.name, m.call.Now, m.call.Now) }
+
+func (r reading) checkSize() error {
+	if len(r.keys)*len(r.consumer) > maxConsumerBytes {
+		return resp.Error("ERR the consumer's name is too long for this many streams")
+	}
+	if len(r.keys) <= maxMentions {
+		return nil
+	}
+	mentions := map[string]int{}
+	for _, key := range r.keys {
+		if mentions[string(key)]++; mentions[string(key)] > maxMentions {
+			return resp.Errorf("ERR XREADGROUP may name one stream at most %d times", maxMentions)
+		}
+	}
+	return nil
+}
+
+// parseGroupID returns MaxID for ">". Redis takes that ID spelt out the same way.
+func parseGroupID(text []byte) (stream.ID, error) {
+	switch string(text) {
+	case ">":
+		return stream.MaxID, nil
+	case "$", "+":
+		return stream.ID{}, resp.Errorf("ERR The %[1]s ID is meaningless in the context of XREADGROUP: "+
+			"you want to read the history of this consumer by specifying a proper ID, or use the > ID to get new messages. "+
+			"The %[1]s ID would just return an empty result set.", text)
+	}
+	return parseID(text)
+}
+
+func xreadgroup(c *engine.Call) error {
+	r, err := parseReading(c, true)
+	if err != nil {
+		return err
+	}
+	if err := r.checkSize(); err != nil {
+		return err
+	}
+	group, opened, after := string(r.group), make([]Opened, len(r.keys)), make([]stream.ID, len(r.keys))
+	for i, key := range r.keys {
+		if opened[i], err = Open(c, key); err != nil {
+			return err
+		}
+		if opened[i].Group(group) == nil {
+			return errNoKeyOrGroup(key, r.group, " in XREADGROUP with GROUP option")
+		}
+		if after[i], err = parseGroupID(r.ids[i]); err != nil {
+			return err
+		}
+	}
+	reply := byStream{out: c.Out, start: c.Out.Len()}
+	for i, key := range r.keys {
+		m := opened[i].join(r.group, r.consumer)
+		if from, history := after[i].Next(); history {
+			reply.begin(key)
+			m.redeliver(from, r.count)
+		} else if hasAfter(m.Stream, m.group.LastID) {
+			reply.begin(key)
+			m.deliver(r.count, r.noAck)
+		}
+		m.settle()
+	}
+	// As in Redis, losing the key or the group ends the wait, with the retry's error.
+	ready := func(c *engine.Call, key []byte) bool {
+		s, _ := view(c, key)
+		return s == nil || s.Group(group) == nil || hasAfter(s, s.Group(group).LastID)
+	}
+	if reply.count > 0 || !r.blocks || !c.Block(engine.Wait{Keys: r.keys, TimeoutMs: r.timeoutMs, Ready: ready}) {
+		reply.end()
+	}
+	return nil
+}
+
+// deliver hands over entries that the group has not read, of which there are some.
+func (m member) deliver(count int64, noAck bool) {
+	out := m.call.Out
+	first, _ := m.First()
+	from, _ := m.group.LastID.Next()
+	start, n := out.Len(), 0
+	for e := range m.Range(from, stream.MaxID) {
+		m.group.Advance(e.ID, first.ID)
+		if !noAck {
+			m.group.Assign(stream.Pending{ID: e.ID, Consumer: m.name, Delivered: m.call.Now, Deliveries: 1})
+		}
+		replyEntry(out, e)
+		if n++; int64(n) == count {
+			break
+		}
+	}
+	out.InsertArray(start, n)
+	if !noAck {
+		m.markActive()
+	}
+}
+
+// redeliver hands over again what the consumer holds.
+func (m member) redeliver(from stream.ID, count int64) {
+	var held []stream.Pending
+	for p := range m.group.HeldFrom(m.name, from) {
+		if held = append(held, p); int64(len(held)) == count {
+			break
+		}
+	}
+	out := m.call.Out
+	out.Array(len(held))
+	for _, p := range held {
+		if e, found := m.Get(p.ID); found {
+			p.Delivered, p.Deliveries = m.call.Now, p.Deliveries+1
+			m.group.Assign(p)
+			replyEntry(out, e)
+		} else {
+			out.Array(2)
+			replyID(out, p.ID)
+			out.NullArray()
+		}
+	}
+}
+
+func xack(c *engine.Call) error {
+	s, err := Open(c, c.Args[1])
+	if err != nil {
+		return err
+	}
+	acknowledged := 0
+	if g, found := s.EditGroup(string(c.Args[2])); found {
+		ids, rest := parseIDs(c.Args[3:])
+		if len(rest) > 0 {
+			return errBadID
+		}
+		for _, id := range ids {
+			if g.Acknowledge(id) {
+				acknowledged++
+			}
+		}
+		s.settle()
+	}
+	c.Out.Int(acknowledged)
+	return nil
+}

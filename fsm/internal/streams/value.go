@@ -1,0 +1,108 @@
+package streams
+
+import (
+	"iter"
+
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/fsm/setting"
+	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/stream"
+)
+
+var valueType = &engine.ValueType{
+	Type:     keyspace.Stream,
+	Decode:   func(d *keyspace.Decoder) (keyspace.Object, error) { return stream.Decode(d) },
+	Encoding: func(keyspace.Entry) string { return "stream" },
+}
+
+// view returns the stream under a key, to be read, or nil.
+func view(c *engine.Call, key []byte) (*stream.Stream, error) {
+	e, _, err := c.Typed(key, keyspace.Stream)
+	s, _ := e.Object.(*stream.Stream)
+	return s, err
+}
+
+// Opened is a stream that may be changed. For a missing key it is a new one,
+// which is not in the database until it is stored.
+type Opened struct {
+	*stream.Stream
+	Found bool
+
+	call  *engine.Call
+	key   []byte
+	entry keyspace.Entry
+}
+
+// Open looks up a stream for a replicated command.
+func Open(c *engine.Call, key []byte) (Opened, error) {
+	e, found, err := c.Edit(key, keyspace.Stream)
+	if err != nil {
+		return Opened{}, err
+	}
+	if !found {
+		e.Object = new(stream.Stream)
+	}
+	return Opened{e.Object.(*stream.Stream), found, c, key, e}, nil
+}
+
+// Store follows the stream's creation or a change to its entries.
+func (o *Opened) Store() { o.call.Store(o.key, o.entry) }
+
+// settle follows a change to groups or counters. As in Redis that is no change
+// to the key for WATCH, tracking or blocked clients.
+func (o *Opened) settle() { o.call.Database().Put(o.key, o.entry) }
+
+func (o *Opened) notify(event string) { o.call.Notify(setting.EventStream, event, o.key) }
+
+// Add appends an entry, trims if trim is not nil, and stores the stream. It
+// returns false, changing nothing, unless the ID is after the stream's last.
+func (o *Opened) Add(id stream.ID, pairs [][]byte, trim *stream.Trim) bool {
+	settings := o.call.Settings
+	if !o.Append(id, pairs, stream.Limits{Entries: settings.StreamNodeEntries, Bytes: settings.StreamNodeBytes}) {
+		return false
+	}
+	trimmed := trim != nil && o.Trim(*trim) > 0
+	o.Store()
+	o.notify("xadd")
+	if trimmed {
+		o.notify("xtrim")
+	}
+	return true
+}
+
+func replyID(out *resp.Writer, id stream.ID) {
+	if !out.Discard {
+		var scratch [41]byte
+		out.Bulk(id.Append(scratch[:0]))
+	}
+}
+
+func replyEntry(out *resp.Writer, e stream.Entry) {
+	if out.Discard || out.Overflow {
+		return
+	}
+	out.Array(2)
+	replyID(out, e.ID)
+	out.Array(2 * e.Len())
+	for field, value := range e.Fields {
+		out.Bulk(field)
+		out.Bulk(value)
+	}
+}
+
+// replyEach writes an array of the first count items, or of all for zero. It may
+// stop early, so nothing that write does may change the state.
+func replyEach[T any](out *resp.Writer, items iter.Seq[T], count int64, write func(*resp.Writer, T)) {
+	start, n := out.Len(), 0
+	for item := range items {
+		if out.Discard || out.Overflow {
+			break
+		}
+		write(out, item)
+		if n++; int64(n) == count {
+			break
+		}
+	}
+	out.InsertArray(start, n)
+}
