@@ -35,6 +35,8 @@ type Config struct {
 	// BootstrapExpect is how many fresh nodes form a cluster. Zero means a
 	// cluster of one if Join is empty, and otherwise a node that only joins.
 	BootstrapExpect int
+	// ReadReplica makes the node a member that never votes or leads.
+	ReadReplica bool
 	// Secret authenticates and encrypts peers. It is required off loopback.
 	Secret string
 	// NoSync leaves the log unsynced: it survives a crash of the process, and
@@ -42,6 +44,9 @@ type Config struct {
 	NoSync bool
 	// SnapshotBytes is the least amount of log between snapshots; 0 is a default.
 	SnapshotBytes int64
+	// AuditEvery is the least time between comparisons of the members' states, or
+	// 0 for none. They need equal states to save equal bytes.
+	AuditEvery time.Duration
 	// Meta is gossiped to the other nodes.
 	Meta   Meta
 	Logger *slog.Logger
@@ -122,6 +127,8 @@ type Status struct {
 	LeaderID, LeaderName                           string
 	Term, CommitIndex, AppliedIndex, SnapshotIndex uint64
 	LastSnapshot                                   time.Time
+	// Skew is how far this node's wall clock is ahead of cluster time.
+	Skew time.Duration
 	// Members is the Raft configuration, with gossip's view of each member.
 	Members []Member
 }
@@ -130,5 +137,7 @@ type Status struct {
 type Member struct {
 	ID, Name, PeerAddr string
 	Voter, Alive       bool
-	Meta               Meta
+	// ReadReplica tells a member that will never vote from one that is catching up.
+	ReadReplica bool
+	Meta        Meta
 }

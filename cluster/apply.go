@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/mayfly/mayfly/cluster/internal/faults"
 	"github.com/mayfly/mayfly/cluster/internal/format"
 	"github.com/mayfly/mayfly/cluster/internal/store"
 )
@@ -32,6 +33,9 @@ func (s *session) admits(e *format.Entry) bool {
 	if s == nil || e.Seen < s.since || e.Boot < s.boot {
 		return false
 	}
+	if faults.NoDedup() && e.Kind == format.Batch {
+		return true
+	}
 	last, held := s.last, uint64(len(s.partial))
 	if e.Boot > s.boot {
 		last, held = 0, 0
@@ -46,12 +50,18 @@ type applier struct {
 	c  *Cluster
 	sm StateMachine
 
-	// Only Raft's apply goroutine uses these.
+	// busy guards the state machine and the fields below. Apart from audits and
+	// reloads, only Raft's apply goroutine takes it.
+	busy     sync.Mutex
 	logTime  int64
 	sessions map[string]*session
 	envelope format.Entry
 	entry    Entry
+	digest   *digest // the latest begun, until it is asked for
+	// ahead is set while a reloaded state covers entries that Raft has yet to deliver.
+	ahead bool
 
+	roster  atomic.Pointer[roster]
 	members atomic.Pointer[[]string] // the keys of sessions, for other goroutines
 	// applied is the index of the last entry finished. Raft's own counts those queued.
 	applied atomic.Uint64
@@ -66,6 +76,7 @@ type applier struct {
 func newApplier(c *Cluster, sm StateMachine) *applier {
 	a := &applier{c: c, sm: sm, snapshotDue: newSignal()}
 	a.setSessions(map[string]*session{})
+	a.roster.Store(new(roster))
 	return a
 }
 
@@ -82,6 +93,8 @@ func (a *applier) Apply(log *raft.Log) any { return a.ApplyBatch([]*raft.Log{log
 // ApplyBatch implements raft.BatchingFSM, which unlike raft.FSM also sees changes
 // of membership. An entry's result is nil, or the error for Term.append.
 func (a *applier) ApplyBatch(logs []*raft.Log) []any {
+	a.busy.Lock()
+	defer a.busy.Unlock()
 	// Followers are told first, so that they apply while this node does.
 	last := logs[len(logs)-1]
 	if t := a.c.view.Load().own; t != nil && t.number == last.Term {
@@ -104,8 +117,14 @@ func (a *applier) applyOne(log *raft.Log) error {
 	if a.c.failure.Load() != nil {
 		return ErrUnknownOutcome
 	}
+	if a.ahead {
+		a.ahead = log.Index < a.applied.Load()
+		return nil
+	}
 	if log.Type == raft.LogConfiguration {
-		a.reconfigure(log.Index, raft.DecodeConfiguration(log.Data))
+		if err := a.reconfigure(log.Index, seatsOf(raft.DecodeConfiguration(log.Data))); err != nil {
+			return a.halt(log.Index, err)
+		}
 		a.advance(log.Index)
 		return nil
 	}
@@ -118,12 +137,17 @@ func (a *applier) applyOne(log *raft.Log) error {
 		a.advance(log.Index)
 		return ErrNotApplied
 	}
+	if e.Kind == format.Mark {
+		a.advance(log.Index)
+		a.beginDigest()
+		return nil
+	}
 	var f *flight
 	if (Origin{e.Origin, e.Boot}) == a.c.origin {
 		f = a.c.writer.claim(func(f *flight) bool { return f.seq == e.Seq })
 	}
 	var outcome, result error
-	if e.Kind != format.Leader && !a.sessions[e.Origin].admits(e) {
+	if e.Kind.HasOrigin() && !a.sessions[e.Origin].admits(e) {
 		// Had an earlier copy been applied, its flight would have landed then.
 		outcome = ErrNotApplied
 	} else if err := a.execute(log.Index, e, f); err != nil {
@@ -151,7 +175,7 @@ func (a *applier) execute(index uint64, e *format.Entry, f *flight) error {
 		a.c.clock.AtLeast(e.Stamp * 1000)
 	}
 	payloads := e.Parts
-	if e.Kind != format.Leader {
+	if e.Kind.HasOrigin() {
 		if payloads = a.record(e); len(payloads) == 0 {
 			return nil
 		}
@@ -199,12 +223,16 @@ func (a *applier) forget(id string, s *session) {
 	}
 }
 
-func (a *applier) reconfigure(index uint64, conf raft.Configuration) {
-	sessions := make(map[string]*session, len(conf.Servers))
-	for _, server := range conf.Servers {
-		id := string(server.ID)
-		if sessions[id] = a.sessions[id]; sessions[id] == nil {
-			sessions[id] = &session{since: index}
+func (a *applier) reconfigure(index uint64, seats []seat) error {
+	roster := a.roster.Load().after(seats)
+	if err := roster.suits(a.c.cfg.Meta.Level); err != nil {
+		return err
+	}
+	a.roster.Store(roster)
+	sessions := make(map[string]*session, len(seats))
+	for _, s := range seats {
+		if sessions[s.ID] = a.sessions[s.ID]; sessions[s.ID] == nil {
+			sessions[s.ID] = &session{since: index}
 		}
 	}
 	for _, id := range *a.members.Load() {
@@ -213,6 +241,7 @@ func (a *applier) reconfigure(index uint64, conf raft.Configuration) {
 		}
 	}
 	a.setSessions(sessions)
+	return nil
 }
 
 func (a *applier) advance(index uint64) {

@@ -50,12 +50,16 @@ func (c *Cluster) Barrier(deadline time.Time) (now int64, err error) {
 		}
 		point, ok = r.readPoint, r.ok
 	}
-	for moved := c.applier.behind(point.index); moved != nil; moved = c.applier.behind(point.index) {
-		if !wait.until(moved) {
-			return 0, ErrNoQuorum
-		}
+	if !wait.untilApplied(c.applier, point.index) {
+		return 0, ErrNoQuorum
 	}
 	return point.micros / 1000, nil
+}
+
+func (c *Cluster) awaitApplied(index uint64, deadline time.Time) bool {
+	wait := patience{deadline: deadline, stopped: c.ctx.Done()}
+	defer wait.release()
+	return wait.untilApplied(c.applier, index)
 }
 
 // soleVoterPoint spares the only voter of a cluster the hand-off to the reader.
@@ -154,6 +158,15 @@ func (p *patience) until(done <-chan struct{}) bool {
 	case <-p.stopped:
 	}
 	return false
+}
+
+func (p *patience) untilApplied(a *applier, index uint64) bool {
+	for moved := a.behind(index); moved != nil; moved = a.behind(index) {
+		if !p.until(moved) {
+			return false
+		}
+	}
+	return true
 }
 
 func (p *patience) release() {

@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/mayfly/mayfly/cluster/internal/clock"
+	"github.com/mayfly/mayfly/cluster/internal/faults"
 	"github.com/mayfly/mayfly/cluster/internal/gossip"
 	"github.com/mayfly/mayfly/cluster/internal/liblog"
 	"github.com/mayfly/mayfly/cluster/internal/peer"
@@ -33,7 +34,9 @@ const (
 	retryPause = 20 * time.Millisecond
 	// callTimeout bounds a small call to a peer.
 	callTimeout = time.Second
-	diskTimeout = 30 * time.Second
+	// A leader whose disk has held a write for diskStall lets another be elected.
+	// After diskTimeout any node stops.
+	diskStall, diskTimeout = 5 * time.Second, 30 * time.Second
 	// abandonAfter is how long Close waits for a failed node's Raft, whose disk may have hung.
 	abandonAfter = 5 * time.Second
 )
@@ -67,8 +70,16 @@ type Cluster struct {
 	// formingNews and memberNews say that gossip has changed.
 	formingNews, memberNews signal
 	told                    chan []byte
-	caughtUp                chan struct{}
 	reloading               sync.Mutex // keeps the two steps of checkLeaderNow together
+
+	sound    atomic.Pointer[chan struct{}] // closed while the node may serve
+	audit    atomic.Pointer[Audit]
+	diverged signal
+	skewed   atomic.Bool // whether the log last called this node's clock wrong
+
+	leaving       atomic.Bool
+	transferBegan atomic.Pointer[time.Time]
+	ordering      sync.RWMutex // read-locked by each call of Remove
 
 	// ctx ends when the node fails or is closed.
 	ctx      context.Context
@@ -87,7 +98,7 @@ func Start(cfg Config, sm StateMachine) (*Cluster, error) {
 		return nil, err
 	}
 	if cfg.WallClock == nil {
-		cfg.WallClock = time.Now
+		cfg.WallClock = faults.WallClock
 	}
 	started := time.Now()
 	c := &Cluster{
@@ -97,9 +108,10 @@ func Start(cfg Config, sm StateMachine) (*Cluster, error) {
 		formingNews: newSignal(),
 		memberNews:  newSignal(),
 		told:        make(chan []byte, maxTold),
-		caughtUp:    make(chan struct{}),
+		diverged:    newSignal(),
 		failed:      make(chan error, 1),
 	}
+	c.sound.Store(new(make(chan struct{})))
 	var err error
 	if c.net, err = peer.Listen(cfg.PeerListen, cfg.PeerAdvertise, cfg.Secret, c.log); err != nil {
 		return nil, err
@@ -120,6 +132,8 @@ func (cfg *Config) check() error {
 		return errors.New("no data folder is given")
 	case cfg.BootstrapExpect < 0:
 		return fmt.Errorf("cannot form a cluster of %d nodes", cfg.BootstrapExpect)
+	case cfg.ReadReplica && len(cfg.Join) == 0:
+		return errors.New("a read replica needs the address of a node to join")
 	case cfg.SnapshotBytes < 0:
 		return fmt.Errorf("cannot take a snapshot every %d bytes", cfg.SnapshotBytes)
 	}
@@ -135,12 +149,16 @@ func (cfg *Config) check() error {
 func (c *Cluster) start() (err error) {
 	c.folder, err = store.Open(store.Options{
 		Dir: c.cfg.Dir, NoSync: c.cfg.NoSync, Logger: c.log,
-		KernelBoot: store.KernelBoot, HangAfter: diskTimeout, Fatal: c.fail,
+		KernelBoot: store.KernelBoot, Alone: len(c.cfg.Join) == 0, Fatal: c.fail,
+		StallAfter: faults.Hasten(diskStall), HangAfter: faults.Hasten(diskTimeout),
 	})
 	if err != nil {
 		return err
 	}
 	id := c.folder.Identity()
+	if id.Removed {
+		return fmt.Errorf("data folder %s: %w", c.cfg.Dir, errRemoved)
+	}
 	c.origin = Origin{ID: id.ID, Boot: id.Boot}
 	meta := c.cfg.Meta
 	c.gossip, err = gossip.New(c.net, gossip.Node{
@@ -173,9 +191,15 @@ func (c *Cluster) start() (err error) {
 	c.net.Handle(peer.OpServe, func(call peer.Request) ([]byte, error) { return c.serve(call.Body), nil })
 	c.net.Handle(peer.OpPledge, c.servePledge)
 	c.net.Handle(peer.OpPlanStand, c.servePlanStands)
+	c.net.Handle(peer.OpReport, c.serveReport)
+	c.net.Handle(peer.OpOrder, c.serveOrder)
+	c.net.Handle(peer.OpDismiss, c.serveDismissal)
+	c.net.Handle(peer.OpDigest, c.serveDigest)
+	c.net.Handle(peer.OpVerdict, c.serveVerdict)
+	c.net.Handle(peer.OpState, c.serveState)
 	c.net.Serve()
 	for _, loop := range []func(){
-		c.watchLeader, c.watchSilence, c.form, c.catchUp, c.writer.run, c.reader.run, c.deliverTold, c.compact,
+		c.watchLeader, c.watchSilence, c.form, c.keepSound, c.writer.run, c.reader.run, c.deliverTold, c.compact,
 	} {
 		c.work.Go(loop)
 	}
@@ -213,28 +237,6 @@ func (c *Cluster) startRaft() error {
 	}
 	return nil
 }
-
-// catchUp announces this boot in the log. That entry comes after everything
-// committed before the process started, and only a member's is applied.
-func (c *Cluster) catchUp() {
-	hello := &Proposal{hello: true}
-	for c.Propose(hello, time.Now().Add(5*time.Second)) != nil {
-		if !peer.Sleep(c.ctx, retryPause) {
-			return
-		}
-	}
-	// The first barrier also sets this node's clock.
-	for c.ctx.Err() == nil {
-		if _, err := c.Barrier(time.Now().Add(time.Minute)); err == nil {
-			close(c.caughtUp)
-			return
-		}
-	}
-}
-
-// CaughtUp is closed once this node is a member and has applied everything
-// that was committed before it started.
-func (c *Cluster) CaughtUp() <-chan struct{} { return c.caughtUp }
 
 // Origin names this run of this node.
 func (c *Cluster) Origin() Origin { return c.origin }
@@ -294,48 +296,4 @@ func (c *Cluster) stop() (err error) {
 		err = errors.Join(err, c.folder.Close())
 	}
 	return err
-}
-
-// await waits for one of Raft's futures, which may never resolve once it shuts down.
-func await(ctx context.Context, future raft.Future) error {
-	result := make(chan error, 1)
-	go func() { result <- future.Error() }()
-	select {
-	case err := <-result:
-		return err
-	case <-ctx.Done():
-		return errClosed
-	}
-}
-
-// A signal wakes one goroutine, however often it is raised meanwhile.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// wait returns false if ctx ended first.
-func (s signal) wait(ctx context.Context) bool {
-	select {
-	case <-s:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// waitAtMost also returns, with true, after a pause.
-func (s signal) waitAtMost(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-s:
-	case <-time.After(pause):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -40,14 +40,7 @@ func (t *Term) readPoint(witness string) (readPoint, bool) {
 	return point, missing <= 0 || t.confirm(others, missing)
 }
 
-func (t *Term) isOpen() bool {
-	select {
-	case <-t.opened:
-		return true
-	default:
-		return false
-	}
-}
+func (t *Term) isOpen() bool { return closed(t.opened) }
 
 // A prober asks one voter for its term, one call at a time, so a voter that
 // hangs holds up nothing else.
@@ -130,7 +123,7 @@ func (t *Term) runProber(id string, p *prober) {
 			waiting = append(waiting, <-p.asks)
 		}
 		var answer *prober
-		if term, _, err := t.c.probe(id); err == nil && term <= t.number {
+		if term, err := t.c.probe(id); err == nil && term <= t.number {
 			answer = p
 		}
 		for _, ask := range waiting {
@@ -139,14 +132,14 @@ func (t *Term) runProber(id string, p *prober) {
 	}
 }
 
-// probe asks a member for its term and its applied index.
-func (c *Cluster) probe(id string) (term, applied uint64, err error) {
+// probe asks a member for its term.
+func (c *Cluster) probe(id string) (term uint64, err error) {
 	reply, err := c.net.Call(c.net.Context(), id, callTimeout, peer.OpProbe)
 	fields := format.NewReader(reply)
-	term, applied = fields.Uint(), fields.Uint()
-	return term, applied, cmp.Or(err, fields.Err())
+	term = fields.Uint()
+	return term, cmp.Or(err, fields.Err())
 }
 
 func (c *Cluster) serveProbe(peer.Request) ([]byte, error) {
-	return format.AppendUints(make([]byte, 0, 16), c.raft.CurrentTerm(), c.applier.applied.Load()), nil
+	return format.AppendUints(make([]byte, 0, 8), c.raft.CurrentTerm()), nil
 }

@@ -29,12 +29,14 @@ const (
 
 // expect is the size of the cluster that this node may help to form, or 0.
 func (c *Cluster) expect() int {
-	switch alone := len(c.cfg.Join) == 0; {
-	case alone && c.cfg.BootstrapExpect <= 1:
-		return 1
-	case c.folder.Identity().Rejoining:
+	switch {
+	case c.cfg.ReadReplica:
+		return 0
+	case c.folder.Identity().SetAside != "":
 		// Forming an empty cluster would hide the loss of the old one.
 		return 0
+	case len(c.cfg.Join) == 0 && c.cfg.BootstrapExpect <= 1:
+		return 1
 	}
 	return c.cfg.BootstrapExpect
 }
@@ -61,6 +63,9 @@ func (c *Cluster) form() {
 			report = time.Now().Add(waitingReport)
 			c.log.Info("waiting to form or join a cluster",
 				"nodes_met", len(c.gossip.Nodes()), "expected", c.expect(), "pledged", id.Pledge != nil)
+			if id.SetAside != "" {
+				c.log.Warn("this node lost power with its log unsynced: if a majority of the voters did, run 'mayfly recover' on one of them")
+			}
 		}
 		// Rival coordinators must not retry in step.
 		if !c.formingNews.waitAtMost(c.ctx, formingPause+rand.N(formingPause)) {
@@ -83,7 +88,7 @@ func (c *Cluster) drawPlan() *store.Plan {
 	plan := &store.Plan{Cluster: store.NewID()}
 	for _, n := range c.gossip.Nodes() {
 		if n.Alive && n.Expect == expect && len(plan.Founders) < expect {
-			plan.Founders = append(plan.Founders, store.Founder{ID: n.ID, Name: n.Name, Addr: n.Addr})
+			plan.Founders = append(plan.Founders, store.Founder{ID: n.ID, Name: n.Name, Addr: n.Addr, Level: n.Level})
 		}
 	}
 	if len(plan.Founders) < expect || plan.Founders[0].ID != c.origin.ID {
@@ -174,7 +179,7 @@ func (c *Cluster) admit(cluster string) bool {
 		if id.Cluster != "" || id.Pledge != nil && id.Pledge.Cluster != cluster {
 			return false
 		}
-		id.Cluster, id.Rejoining = cluster, false
+		id.Cluster, id.SetAside = cluster, ""
 		return true
 	})
 	id := c.folder.Identity()
@@ -193,7 +198,8 @@ func (c *Cluster) bootstrap(id store.Identity) {
 	}
 	var conf raft.Configuration
 	for _, f := range id.Pledge.Founders {
-		conf.Servers = append(conf.Servers, raft.Server{ID: raft.ServerID(f.ID), Address: encodeAddress(f.ID, f.Name, f.Addr)})
+		address := seat{ID: f.ID, Name: f.Name, Addr: f.Addr, Level: f.Level}.address()
+		conf.Servers = append(conf.Servers, raft.Server{ID: raft.ServerID(f.ID), Address: address})
 	}
 	// A founder that has already voted gets the entry from the leader.
 	err := await(c.ctx, c.raft.BootstrapCluster(conf))

@@ -59,14 +59,7 @@ func (w *writer) fly() {
 	<-f.landed
 }
 
-func (f *flight) over() bool {
-	select {
-	case <-f.landed:
-		return true
-	default:
-		return false
-	}
-}
+func (f *flight) over() bool { return closed(f.landed) }
 
 // A route is a way to the leader, good for one send.
 type route struct {

@@ -223,6 +223,8 @@ func joining(nodes ...*testNode) func(*Config) {
 	}
 }
 
+func readReplica(cfg *Config) { cfg.ReadReplica = true }
+
 func expecting(size int) func(*Config) { return func(cfg *Config) { cfg.BootstrapExpect = size } }
 
 // startCluster forms a cluster and waits until every node has caught up.

@@ -1,36 +1,73 @@
 package cluster
 
 import (
+	"context"
+	"encoding/json"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/mayfly/mayfly/cluster/internal/peer"
 )
 
-const (
-	// The leader looks over the members this often: briskly while one is catching up.
-	membersInterval, joiningInterval = 2 * time.Second, 50 * time.Millisecond
-)
+// A seat is what the configuration remembers of a member. It is kept in Raft's
+// address field, which the transport does not use, so it is replicated and
+// outlives the member's process. The ID makes it unique, as Raft demands, when
+// a wiped node returns at its old address.
+type seat struct {
+	ID          string `json:"id"`
+	Name        string `json:"name"`
+	Addr        string `json:"addr"`
+	Level       uint32 `json:"level,omitempty"`
+	ReadReplica bool   `json:"read_replica,omitempty"`
+	// Barred marks a member that an operator is removing for good.
+	Barred bool `json:"barred,omitempty"`
 
-// encodeAddress packs what the configuration should remember of a member into
-// Raft's address field, which the transport does not use. The ID makes it
-// unique, as Raft demands, when a wiped node returns at its old address.
-func encodeAddress(id, name, addr string) raft.ServerAddress {
-	return raft.ServerAddress(id + " " + addr + " " + name)
+	voter bool
 }
 
-// configured returns the latest configuration, committed or not.
-func (c *Cluster) configured() []Member {
+func (s seat) address() raft.ServerAddress {
+	data, _ := json.Marshal(s) // strings and numbers cannot fail
+	return raft.ServerAddress(data)
+}
+
+func seatsOf(conf raft.Configuration) []seat {
+	seats := make([]seat, len(conf.Servers))
+	for i, server := range conf.Servers {
+		s := &seats[i]
+		_ = json.Unmarshal([]byte(server.Address), s) // the leader fills in a blank seat
+		s.ID, s.voter = string(server.ID), server.Suffrage == raft.Voter
+	}
+	return seats
+}
+
+// seats returns the latest configuration, committed or not.
+func (c *Cluster) seats() []seat {
 	if c.raft == nil {
 		return nil
 	}
-	servers := c.raft.GetConfiguration().Configuration().Servers
-	members := make([]Member, len(servers))
-	for i, server := range servers {
-		_, rest, _ := strings.Cut(string(server.Address), " ")
-		addr, name, _ := strings.Cut(rest, " ")
-		members[i] = Member{ID: string(server.ID), Name: name, PeerAddr: addr, Voter: server.Suffrage == raft.Voter}
+	return seatsOf(c.raft.GetConfiguration().Configuration())
+}
+
+func (c *Cluster) seat(id string) (seat, bool) {
+	for _, s := range c.seats() {
+		if s.ID == id {
+			return s, true
+		}
+	}
+	return seat{ID: id}, false
+}
+
+func (s seat) member() Member {
+	return Member{ID: s.ID, Name: s.Name, PeerAddr: s.Addr, Voter: s.voter, ReadReplica: s.ReadReplica, Meta: Meta{Level: s.Level}}
+}
+
+func (c *Cluster) configured() []Member {
+	var members []Member
+	for _, s := range c.seats() {
+		members = append(members, s.member())
 	}
 	return members
 }
@@ -49,29 +86,21 @@ func (c *Cluster) voters() []string {
 func quorumOf(voters []string) int { return len(voters)/2 + 1 }
 
 // member describes a node from gossip, which is fresher, or else from the configuration.
-func (c *Cluster) member(id string) (Member, bool) {
-	m, known := Member{ID: id}, false
-	for _, configured := range c.configured() {
-		if configured.ID == id {
-			m, known = configured, true
-		}
-	}
-	return m, c.addGossip(&m) || known
+func (c *Cluster) member(id string) Member {
+	s, _ := c.seat(id)
+	m := s.member()
+	c.addGossip(&m)
+	return m
 }
 
-func (c *Cluster) addGossip(m *Member) bool {
-	n, ok := c.gossip.Node(m.ID)
-	if ok {
+func (c *Cluster) addGossip(m *Member) {
+	if n, ok := c.gossip.Node(m.ID); ok {
 		m.Name, m.PeerAddr, m.Alive = n.Name, n.Addr, n.Alive
 		m.Meta = Meta{ClientAddr: n.ClientAddr, HTTPAddr: n.HTTPAddr, SentinelAddr: n.SentinelAddr, Version: n.Version, Level: n.Level}
 	}
-	return ok
 }
 
-func (c *Cluster) addressOf(id string) string {
-	m, _ := c.member(id)
-	return m.PeerAddr
-}
+func (c *Cluster) addressOf(id string) string { return c.member(id).PeerAddr }
 
 // gossipTargets lists where other nodes may be found.
 func (c *Cluster) gossipTargets() []string {
@@ -84,99 +113,13 @@ func (c *Cluster) gossipTargets() []string {
 	return targets
 }
 
-// keepMembers brings the configuration into line with the nodes that are there.
-func (t *Term) keepMembers() {
-	// goals holds, for each non-voter, the commit index of the last look at it.
-	goals := map[string]uint64{}
-	for {
-		t.addNewcomers()
-		pause := membersInterval
-		for _, m := range t.c.configured() {
-			if t.tend(m, goals) {
-				pause = joiningInterval
-			}
-		}
-		if !t.c.memberNews.waitAtMost(t.ctx, pause) {
-			return
-		}
-	}
-}
-
-// addNewcomers adds as non-voters, who cannot cost the quorum, the live nodes
-// that are not members.
-func (t *Term) addNewcomers() {
-	c := t.c
-	members, cluster := c.configured(), c.folder.Identity().Cluster
-	for _, n := range c.gossip.Nodes() {
-		known := slices.ContainsFunc(members, func(m Member) bool { return m.ID == n.ID })
-		if known || !n.Alive || n.Cluster != "" && n.Cluster != cluster {
-			continue
-		}
-		// Gossip is slow to notice a death, and a node may refuse this cluster.
-		if _, _, err := c.probe(n.ID); err == nil {
-			t.change("member added", n.Name, c.raft.AddNonvoter(raft.ServerID(n.ID), encodeAddress(n.ID, n.Name, n.Addr), 0, 0))
-		}
-	}
-}
-
-// tend records a member's new name or address, and promotes it once it has
-// caught up. It reports whether the member should be looked at again soon.
-func (t *Term) tend(m Member, goals map[string]uint64) bool {
-	c := t.c
-	now := m
-	if c.addGossip(&now); !now.Alive {
-		return false
-	}
-	id, address := raft.ServerID(m.ID), encodeAddress(m.ID, now.Name, now.PeerAddr)
-	if now.Name != m.Name || now.PeerAddr != m.PeerAddr {
-		// This leaves a voter a voter.
-		t.change("member's name or address updated", now.Name, c.raft.AddNonvoter(id, address, 0, 0))
-	}
-	if m.Voter {
-		return false
-	}
-	goal, seen := goals[m.ID]
-	goals[m.ID] = c.raft.CommitIndex()
-	if _, applied, err := c.probe(m.ID); err != nil || !seen || applied < goal {
-		return true
-	}
-	delete(goals, m.ID)
-	t.removePredecessors(now)
-	return !t.change("member promoted to voter", now.Name, c.raft.AddVoter(id, address, 0, 0))
-}
-
-// removePredecessors removes the members whose name or address a new one has
-// taken and that no longer answer: a wiped node's former selves. Dropping a
-// voter that is not there cannot cost the quorum.
-func (t *Term) removePredecessors(successor Member) {
-	c := t.c
-	for _, m := range c.configured() {
-		replaced := m.PeerAddr == successor.PeerAddr || m.Name != "" && m.Name == successor.Name
-		if !replaced || m.ID == successor.ID || m.ID == c.origin.ID {
-			continue
-		}
-		if _, _, err := c.probe(m.ID); err != nil {
-			t.change("replaced member removed", m.Name, c.raft.RemoveServer(raft.ServerID(m.ID), 0, 0))
-		}
-	}
-}
-
-func (t *Term) change(what, name string, future raft.IndexFuture) bool {
-	if err := await(t.ctx, future); err != nil {
-		t.c.log.Debug("change of membership failed", "member", name, "error", err)
-		return false
-	}
-	t.c.log.Info(what, "member", name)
-	return true
-}
-
 // Status returns what this node knows, without waiting for Raft or a peer.
 func (c *Cluster) Status() Status {
 	snapshot := c.folder.Snapshots.Latest()
 	s := Status{
 		ID: c.origin.ID, Name: c.cfg.Name, ClusterID: c.folder.Identity().Cluster, State: "follower",
 		AppliedIndex: c.applier.applied.Load(), SnapshotIndex: snapshot.Index, LastSnapshot: snapshot.Taken,
-		Members: c.configured(),
+		Skew: c.skew(), Members: c.configured(),
 	}
 	// After a restart, Raft's commit index trails the snapshot.
 	s.CommitIndex = max(c.raft.CommitIndex(), s.AppliedIndex)
@@ -196,4 +139,62 @@ func (c *Cluster) Status() Status {
 		}
 	}
 	return s
+}
+
+// Report is what a node says of itself when asked. Unlike gossip, it proves
+// that the node is there.
+type Report struct {
+	AppliedIndex uint64 `json:"applied"`
+	// Serving is set while the node has caught up, is sound, and is not stopping.
+	Serving bool          `json:"serving"`
+	Skew    time.Duration `json:"skew"`
+	Audit   Audit         `json:"audit"`
+}
+
+// report adds the seat that the node wants.
+type report struct {
+	Report
+	Seat seat `json:"seat"`
+}
+
+func (c *Cluster) ownReport() report {
+	return report{
+		Report{AppliedIndex: c.applier.applied.Load(), Serving: c.Sound() && !c.Leaving(), Skew: c.skew(), Audit: c.Audit()},
+		seat{ID: c.origin.ID, Name: c.cfg.Name, Addr: c.net.Addr(), Level: c.cfg.Meta.Level, ReadReplica: c.cfg.ReadReplica},
+	}
+}
+
+func (c *Cluster) serveReport(peer.Request) ([]byte, error) { return json.Marshal(c.ownReport()) }
+
+// survey asks the nodes at once, and leaves out those that do not answer promptly.
+func (c *Cluster) survey(ctx context.Context, seats []seat) map[string]report {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	reports := map[string]report{}
+	var mu sync.Mutex
+	var asking sync.WaitGroup
+	for _, s := range seats {
+		asking.Go(func() {
+			var r report
+			if s.ID == c.origin.ID {
+				r = c.ownReport()
+			} else if reply, err := c.net.Call(ctx, s.ID, callTimeout, peer.OpReport); err != nil || json.Unmarshal(reply, &r) != nil {
+				return
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			reports[s.ID] = r
+		})
+	}
+	asking.Wait()
+	return reports
+}
+
+// Survey returns, by ID, the reports of the members that answer within a second.
+func (c *Cluster) Survey(ctx context.Context) map[string]Report {
+	reports := map[string]Report{}
+	for id, r := range c.survey(ctx, c.seats()) {
+		reports[id] = r.Report
+	}
+	return reports
 }

@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hashicorp/raft"
-
 	"github.com/mayfly/mayfly/cluster/internal/format"
 	"github.com/mayfly/mayfly/cluster/internal/peer"
 )
@@ -68,14 +66,14 @@ func TestBarrierWaitsForTheLocalStateMachine(t *testing.T) {
 
 func TestOnlyVotersInTheSameTermConfirmALeader(t *testing.T) {
 	t.Parallel()
-	nodes := startCluster(t, 4)
+	nodes := startCluster(t, 3)
+	learner := newNode(t, "learner", joining(nodes...), readReplica).start().ready()
 	leader, followers := roles(t, nodes)
 	term := leader.view.Load().own
-	learner := followers[0]
 
 	// A leader of an earlier term, unaware of this one, finds nobody to confirm it.
 	deposed := newTerm(term.ctx, leader.Cluster, term.number-1)
-	if deposed.confirm([]string{followers[1].origin.ID, followers[2].origin.ID}, 1) {
+	if deposed.confirm([]string{followers[0].origin.ID, followers[1].origin.ID}, 1) {
 		t.Error("voters in a later term confirmed a deposed leader")
 	}
 	for _, stated := range []uint64{term.number - 1, term.number + 1} {
@@ -84,17 +82,11 @@ func TestOnlyVotersInTheSameTermConfirmALeader(t *testing.T) {
 		}
 	}
 
-	// Gossip takes the learner for dead, so the leader does not promote it again.
-	learner.gossip.Leave()
-	eventually(t, "the learner seems dead", func() bool { m, _ := leader.member(learner.origin.ID); return !m.Alive })
-	if err := leader.raft.DemoteVoter(raft.ServerID(learner.origin.ID), 0, 0).Error(); err != nil {
-		t.Fatal(err)
-	}
 	if _, ok := term.readPoint(learner.origin.ID); !ok {
 		t.Fatal("a non-voter cannot read from a sound cluster")
 	}
+	followers[0].net.Close()
 	followers[1].net.Close()
-	followers[2].net.Close()
 	if _, ok := term.readPoint(learner.origin.ID); ok {
 		t.Error("a non-voter's own word confirmed the leader")
 	}

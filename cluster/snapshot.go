@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -52,56 +54,97 @@ func (c *Cluster) SnapshotNow() error {
 	}
 }
 
-// frozen is the whole replicated state at one index.
-type frozen struct {
-	c        *Cluster
+// A header is the replicated state that belongs to the cluster itself.
+type header struct {
 	index    uint64
 	logTime  int64
-	sessions map[string]session
-	members  []string
-	cost     int64
-	state    Snapshot
+	roster   *roster
+	sessions map[string]*session
+}
+
+func (h *header) encode() []byte {
+	buf := format.AppendUints(nil, h.index, uint64(h.logTime), uint64(h.roster.level), uint64(len(h.roster.barred)))
+	for _, id := range h.roster.barred {
+		buf = format.AppendBytes(buf, []byte(id))
+	}
+	for _, id := range slices.Sorted(maps.Keys(h.sessions)) {
+		row := h.sessions[id]
+		buf = format.AppendBytes(buf, []byte(id))
+		buf = format.AppendUints(buf, row.since, row.boot, row.last)
+		buf = format.AppendBytes(buf, row.partial)
+	}
+	return buf
+}
+
+func decodeHeader(data []byte) (header, error) {
+	fields := format.NewReader(data)
+	h := header{index: fields.Uint(), logTime: int64(fields.Uint()), roster: &roster{level: uint32(fields.Uint())}, sessions: map[string]*session{}}
+	for count := fields.Uint(); count > 0 && fields.Err() == nil; count-- {
+		h.roster.barred = append(h.roster.barred, string(fields.Bytes()))
+	}
+	for fields.More() {
+		id := string(fields.Bytes())
+		h.sessions[id] = &session{since: fields.Uint(), boot: fields.Uint(), last: fields.Uint(), partial: bytes.Clone(fields.Bytes())}
+	}
+	return h, fields.Err()
+}
+
+// frozen is the whole replicated state at one index.
+type frozen struct {
+	header
+	c     *Cluster
+	cost  int64
+	state Snapshot
 }
 
 // Snapshot implements raft.FSM.
 func (a *applier) Snapshot() (raft.FSMSnapshot, error) {
+	a.busy.Lock()
+	defer a.busy.Unlock()
 	// A failed node has passed over entries that Raft counts as applied.
 	if a.c.ctx.Err() != nil || a.c.failure.Load() != nil {
 		return nil, errClosed
 	}
-	s := &frozen{
-		c: a.c, index: a.applied.Load(), logTime: a.logTime, sessions: map[string]session{},
-		members: *a.members.Load(), cost: a.unsaved.Load(), state: a.sm.Snapshot(),
+	if a.ahead {
+		return nil, errors.New("the log has not reached the reloaded state")
 	}
+	return a.freeze(), nil
+}
+
+// freeze needs a.busy.
+func (a *applier) freeze() *frozen {
+	h := header{index: a.applied.Load(), logTime: a.logTime, roster: a.roster.Load(), sessions: map[string]*session{}}
 	for id, row := range a.sessions {
-		s.sessions[id] = *row
+		h.sessions[id] = new(*row)
 	}
-	return s, nil
+	return &frozen{header: h, c: a.c, cost: a.unsaved.Load(), state: a.sm.Snapshot()}
 }
 
 func (s *frozen) Release() { s.state.Release() }
 
-func (s *frozen) Persist(sink raft.SnapshotSink) error {
-	c := s.c
-	w, err := format.NewSnapshotWriter(untilStopped{c.ctx, sink})
+func (s *frozen) save(w io.Writer) error {
+	header := s.encode()
+	if _, err := w.Write(append(binary.BigEndian.AppendUint64(nil, uint64(len(header))), header...)); err != nil {
+		return err
+	}
+	return s.state.Save(w)
+}
+
+// stream is save in the checksummed blocks of a snapshot.
+func (s *frozen) stream(to io.Writer) error {
+	w, err := format.NewSnapshotWriter(untilStopped{s.c.ctx, to})
 	if err != nil {
 		return err
 	}
-	header := format.AppendUints(make([]byte, 8), s.index, uint64(s.logTime))
-	for _, id := range s.members {
-		row := s.sessions[id]
-		header = format.AppendBytes(header, []byte(id))
-		header = format.AppendUints(header, row.since, row.boot, row.last)
-		header = format.AppendBytes(header, row.partial)
-	}
-	binary.BigEndian.PutUint64(header, uint64(len(header)-8))
-	if _, err := w.Write(header); err != nil {
+	if err := s.save(w); err != nil {
 		return err
 	}
-	if err := s.state.Save(w); err != nil {
-		return err
-	}
-	if err := w.Close(); err != nil {
+	return w.Close()
+}
+
+func (s *frozen) Persist(sink raft.SnapshotSink) error {
+	c := s.c
+	if err := s.stream(sink); err != nil {
 		return err
 	}
 	c.applier.unsaved.Store(max(0, c.applier.unsaved.Load()-s.cost))
@@ -127,8 +170,20 @@ func (w untilStopped) Write(p []byte) (int, error) {
 	return w.to.Write(p)
 }
 
-// Restore implements raft.FSM. A failure leaves the state half replaced, so it is fatal.
+// Restore implements raft.FSM.
 func (a *applier) Restore(from io.ReadCloser) error {
+	a.busy.Lock()
+	defer a.busy.Unlock()
+	// Going back from a reloaded state would undo what reads have waited for.
+	if a.ahead && a.c.folder.Snapshots.Latest().Index < a.applied.Load() {
+		return nil
+	}
+	a.ahead = false
+	return a.replace(from)
+}
+
+// replace needs a.busy. A failure leaves the state half replaced, so it is fatal.
+func (a *applier) replace(from io.Reader) error {
 	if a.c.failure.Load() != nil {
 		return errClosed
 	}
@@ -137,6 +192,7 @@ func (a *applier) Restore(from io.ReadCloser) error {
 		a.c.fail(err)
 		return err
 	}
+	a.c.log.Info("snapshot loaded", "index", a.applied.Load())
 	// If the snapshot holds the entry in flight, its replies were never made here.
 	own := a.sessions[a.c.origin.ID]
 	skipped := a.c.writer.claim(func(f *flight) bool {
@@ -157,18 +213,12 @@ func (a *applier) restore(from io.Reader) error {
 	if err := binary.Read(r, binary.BigEndian, &size); err != nil {
 		return err
 	}
-	header, err := io.ReadAll(io.LimitReader(r, size))
+	data, err := io.ReadAll(io.LimitReader(r, size))
 	if err != nil {
 		return err
 	}
-	fields := format.NewReader(header)
-	index, logTime := fields.Uint(), int64(fields.Uint())
-	sessions := map[string]*session{}
-	for fields.More() {
-		id := string(fields.Bytes())
-		sessions[id] = &session{since: fields.Uint(), boot: fields.Uint(), last: fields.Uint(), partial: bytes.Clone(fields.Bytes())}
-	}
-	if err := fields.Err(); err != nil {
+	h, err := decodeHeader(data)
+	if err := cmp.Or(err, h.roster.suits(a.c.cfg.Meta.Level)); err != nil {
 		return err
 	}
 	if err := a.sm.Restore(r); err != nil {
@@ -178,10 +228,11 @@ func (a *applier) restore(from io.Reader) error {
 	if _, err := io.Copy(io.Discard, r); err != nil {
 		return err
 	}
-	a.logTime = logTime
-	a.c.clock.AtLeast(logTime * 1000)
-	a.setSessions(sessions)
+	a.logTime, a.digest = h.logTime, nil
+	a.c.clock.AtLeast(h.logTime * 1000)
+	a.roster.Store(h.roster)
+	a.setSessions(h.sessions)
 	a.unsaved.Store(0)
-	a.advance(index)
+	a.advance(h.index)
 	return nil
 }

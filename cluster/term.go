@@ -37,6 +37,8 @@ type Term struct {
 	committed atomic.Uint64     // the last index to announce
 	notifiers map[string]signal // used only by the applier
 
+	changing sync.Mutex // held from the reading of the configuration to a change of it
+
 	mu      sync.Mutex
 	probers map[string]*prober
 }
@@ -68,6 +70,9 @@ func (t *Term) run() {
 	close(t.opened)
 	c.work.Go(t.keepClock)
 	c.work.Go(t.keepMembers)
+	if c.cfg.AuditEvery > 0 {
+		c.work.Go(t.keepAuditing)
+	}
 	if c.cfg.Lead != nil {
 		c.cfg.Lead(t.ctx, t)
 	}
@@ -111,7 +116,10 @@ func (t *Term) append(data []byte) (index uint64, err error) {
 	format.Seal(data, t.number, t.c.Now(), rand.Uint64())
 	future := t.c.raft.Apply(data, 0)
 	switch err := await(t.ctx, future); {
-	case errors.Is(err, raft.ErrNotLeader), errors.Is(err, raft.ErrLeadershipTransferInProgress):
+	case errors.Is(err, raft.ErrLeadershipTransferInProgress):
+		t.c.checkTransfer()
+		return 0, ErrNotApplied
+	case errors.Is(err, raft.ErrNotLeader):
 		return 0, ErrNotApplied
 	case err != nil:
 		return 0, ErrUnknownOutcome
@@ -155,7 +163,7 @@ func (c *Cluster) serveForward(call peer.Request) ([]byte, error) {
 	if err := entry.DecodeUnsealed(call.Body); err != nil {
 		return nil, err
 	}
-	if entry.Origin != call.From || entry.Kind == format.Leader {
+	if entry.Origin != call.From || !entry.Kind.HasOrigin() {
 		return nil, errors.New("the entry is not the caller's own")
 	}
 	t := c.view.Load().own

@@ -10,6 +10,8 @@ import (
 
 const (
 	clockInterval = time.Second
+	// A node says so when its wall clock is further than this from cluster time.
+	skewWarning = time.Second
 	// stragglerWait is how long a poll that has a quorum waits for the other voters.
 	stragglerWait = 50 * time.Millisecond
 )
@@ -20,6 +22,23 @@ func (c *Cluster) Now() int64 { return c.clock.Now() / 1000 }
 
 // NowMicros is Now in microseconds.
 func (c *Cluster) NowMicros() int64 { return c.clock.Now() }
+
+func (c *Cluster) skew() time.Duration {
+	before, wall := c.clock.Now(), c.cfg.WallClock().UnixMicro()
+	return time.Duration(clock.Offset(wall, before, c.clock.Now())) * time.Microsecond
+}
+
+// reportSkew logs when this node's wall clock goes wrong, and when it is right again.
+func (c *Cluster) reportSkew() {
+	skew := c.skew()
+	switch wrong := skew.Abs() > skewWarning; {
+	case c.skewed.Swap(wrong) == wrong:
+	case wrong:
+		c.log.Warn("this node's clock is off cluster time, by which keys expire", "skew", skew.Round(time.Millisecond))
+	default:
+		c.log.Info("this node's clock agrees with cluster time again")
+	}
+}
 
 // settleClock chooses the time at which a term starts. It fails if the term ends first.
 func (t *Term) settleClock() bool {
@@ -51,6 +70,7 @@ func (t *Term) keepClock() {
 			c.log.Warn("no majority of the voters' clocks agree: cluster time runs on uncorrected")
 		}
 		agreeing = agreed
+		c.reportSkew()
 	}
 }
 
@@ -123,6 +143,7 @@ func (c *Cluster) serveClock(call peer.Request) ([]byte, error) {
 	}
 	if leader.Set && term >= c.raft.CurrentTerm() {
 		c.clock.Follow(leader)
+		c.reportSkew()
 	}
 	own := c.clock.Read()
 	return format.AppendUints(nil, uint64(c.cfg.WallClock().UnixMicro()), uint64(own.Now), format.Flag(own.Set)), nil

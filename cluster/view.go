@@ -67,8 +67,7 @@ func (c *Cluster) watchLeader() {
 			c.log.Info("no leader", "term", term)
 			continue
 		}
-		m, _ := c.member(leader)
-		c.log.Info("leader elected", "leader", m.Name, "term", term)
+		c.log.Info("leader elected", "leader", c.member(leader).Name, "term", term)
 		if v.own != nil {
 			c.work.Go(v.own.run)
 		}

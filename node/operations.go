@@ -6,10 +6,10 @@ import "github.com/mayfly/mayfly/cluster"
 func (c *Config) clusterConfig() cluster.Config {
 	return cluster.Config{
 		Name: c.ID, Dir: c.Dir, PeerListen: c.PeerListen, PeerAdvertise: c.PeerAdvertise,
-		Join: c.Join, BootstrapExpect: c.BootstrapExpect, Secret: c.ClusterSecret,
+		Join: c.Join, BootstrapExpect: c.BootstrapExpect, ReadReplica: c.ReadReplica, Secret: c.ClusterSecret,
 		NoSync: c.Fsync == "never", SnapshotBytes: c.SnapshotBytes, Logger: c.Logger,
 	}
 }
 
 // handOver comes first in a clean stop, while clients are still served.
-func (n *Node) handOver() {}
+func (n *Node) handOver() { n.replica.Cluster.HandOver() }

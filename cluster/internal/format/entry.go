@@ -34,7 +34,12 @@ const (
 	Hello
 	// Leader holds a command of the leader's own, and has no origin.
 	Leader
+	// Mark holds nothing and has no origin. Every node takes a digest of its state there.
+	Mark
 )
+
+// HasOrigin tells a member's entries from those that a leader makes for the cluster.
+func (k Kind) HasOrigin() bool { return k < Leader }
 
 // Entry is the envelope round the payloads in one log entry.
 type Entry struct {
@@ -116,7 +121,7 @@ func (e *Entry) DecodeUnsealed(data []byte) error {
 	switch {
 	case r.Err() != nil:
 		return r.Err()
-	case e.Kind < Batch || e.Kind > Leader:
+	case e.Kind < Batch || e.Kind > Mark:
 		return fmt.Errorf("entry kind %d is unknown to this build", e.Kind)
 	case e.Kind == Piece && len(e.Parts) != 1:
 		return fmt.Errorf("a piece has %d parts", len(e.Parts))

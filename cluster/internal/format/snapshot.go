@@ -88,6 +88,15 @@ func NewSnapshotReader(from io.Reader) (*SnapshotReader, error) {
 	return r, nil
 }
 
+// CheckSnapshot reads a snapshot up to its end mark and no further.
+func CheckSnapshot(from io.Reader) error {
+	r, err := NewSnapshotReader(from)
+	if err == nil {
+		_, err = io.Copy(io.Discard, r)
+	}
+	return err
+}
+
 func (r *SnapshotReader) Read(p []byte) (int, error) {
 	if len(r.unread) == 0 && r.err == nil {
 		r.err = r.nextBlock()

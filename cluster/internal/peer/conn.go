@@ -33,6 +33,12 @@ const (
 	OpServe
 	OpPledge    // open to nodes that are in no cluster yet
 	OpPlanStand // likewise
+	OpReport
+	OpOrder
+	OpDismiss
+	OpDigest
+	OpVerdict
+	OpState
 	opCount
 )
 
@@ -154,6 +160,14 @@ func (c *Conn) Upload(timeout time.Duration, op Op, request []byte, data io.Read
 		return nil, err
 	}
 	return c.readReply(MaxFrame)
+}
+
+// Download sends a request and returns what the handler writes to its Stream,
+// which must mark its own end. The connection is not used again.
+func (c *Conn) Download(op Op, request []byte) (io.Reader, error) {
+	err := c.Send(stallTimeout, op, request)
+	c.broken = true
+	return steady{c}, err
 }
 
 // steady reads and writes raw bytes for as long as they keep moving.

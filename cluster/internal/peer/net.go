@@ -23,8 +23,9 @@ type Request struct {
 	From string
 	// Body belongs to the handler.
 	Body []byte
-	// Stream holds the bytes that follow a request made with Upload.
-	Stream io.Reader
+	// Stream holds the bytes that follow a request made with Upload, and takes
+	// those that answer one made with Download.
+	Stream io.ReadWriter
 }
 
 // Handler answers a request. An error reaches the caller as a Refusal.

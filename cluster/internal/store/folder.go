@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/mayfly/mayfly/cluster/internal/faults"
 )
 
 const (
@@ -26,6 +28,8 @@ const (
 	voteName      = "vote.db"
 	snapshotsName = "snapshots" // chosen by the Raft library
 )
+
+var storeNames = []string{logName, voteName, snapshotsName}
 
 var errChecksum = errors.New("checksum mismatch")
 
@@ -38,8 +42,10 @@ type Options struct {
 	Logger *slog.Logger
 	// KernelBoot identifies this run of the machine.
 	KernelBoot func() (string, error)
-	// HangAfter is how long a write may take before the disk counts as failed.
-	HangAfter time.Duration
+	// Alone says that the node knows of no other from which it could reload.
+	Alone bool
+	// A write that takes StallAfter counts as stalled, and at HangAfter the disk as failed.
+	StallAfter, HangAfter time.Duration
 	// Fatal is told of a failure after which the node must not go on.
 	Fatal func(error)
 }
@@ -58,6 +64,8 @@ type Folder struct {
 	lock     *os.File
 	updating sync.Mutex
 	identity atomic.Pointer[Identity]
+	// writing is when the write to the log that is under way began, or nil.
+	writing atomic.Pointer[time.Time]
 }
 
 // Open locks and checks a folder, creating it if need be, and counts a boot.
@@ -91,19 +99,21 @@ func (f *Folder) open() error {
 			return fmt.Errorf("read the kernel's boot ID: %w", err)
 		}
 	}
-	if id.UnsyncedOn != "" && id.UnsyncedOn != kernel {
-		if err := f.setAside(); err != nil {
-			return fmt.Errorf("set aside after a power cut: %w", err)
+	powerCut := id.UnsyncedOn != "" && id.UnsyncedOn != kernel
+	if powerCut {
+		if id, err = f.afterPowerCut(id); err != nil {
+			return err
 		}
-		id, fresh = Identity{Rejoining: id.Cluster != ""}, true
 	}
-	if err := f.openStores(fresh); err != nil {
+	if err := f.openStores(fresh || powerCut || id.SetAside != ""); err != nil {
 		return err
 	}
-	if fresh {
-		if f.Log.last() > 0 || f.Snapshots.Latest().Index > 0 {
-			return damaged(identityName, errors.New("it is missing, though the folder holds data"))
-		}
+	switch holdsData := f.Log.last() > 0 || f.Snapshots.Latest().Index > 0; {
+	case fresh && holdsData:
+		return damaged(identityName, errors.New("it is missing, though the folder holds data"))
+	case id.SetAside != "" && holdsData:
+		return errors.New("'mayfly recover' was interrupted: run it again")
+	case fresh:
 		id.ID = NewID()
 	}
 	// An earlier run may have left writes in the page cache.
@@ -150,27 +160,58 @@ func (f *Folder) openStores(fresh bool) (err error) {
 	return err
 }
 
-// setAside moves away files that a power cut may have left corrupt. The
-// identity stays until it is replaced, so an interrupted move is taken up again.
-func (f *Folder) setAside() error {
-	aside, err := os.MkdirTemp(f.opts.Dir, "set-aside-"+time.Now().UTC().Format("20060102-150405-"))
+// afterPowerCut gets rid of files that may be corrupt, and returns the identity to go on with.
+func (f *Folder) afterPowerCut(id Identity) (Identity, error) {
+	switch {
+	case id.Cluster == "":
+		return id, f.removeStores() // they hold nothing yet
+	case id.Removed:
+		return id, nil
+	case f.opts.Alone:
+		return id, errors.New("the machine went down while the log was unsynced, and there is no --join address to reload from: " +
+			"run 'mayfly recover' to keep what can be read, give --join if other members are left, or delete the folder to start empty")
+	}
+	id, err := f.setAside(id)
 	if err != nil {
-		return err
+		return id, fmt.Errorf("set aside after a power cut: %w", err)
 	}
-	identity, err := os.ReadFile(f.path(identityName))
-	if err != nil {
-		return err
+	f.opts.Logger.Warn("the machine went down while the log was unsynced: starting as a new, empty member", "old_data", f.path(id.SetAside))
+	return id, nil
+}
+
+func (f *Folder) removeStores() (err error) {
+	for _, name := range storeNames {
+		err = errors.Join(err, os.RemoveAll(f.path(name)))
 	}
-	if err := os.WriteFile(filepath.Join(aside, identityName), identity, 0o600); err != nil {
-		return err
+	return err
+}
+
+// setAside moves a member's files to a subfolder and makes the node a new one.
+// The identity is replaced last, so an interrupted move is taken up again.
+func (f *Folder) setAside(old Identity) (Identity, error) {
+	successor := Identity{ID: NewID(), SetAside: "set-aside-" + old.ID}
+	aside := f.path(successor.SetAside)
+	if err := os.MkdirAll(aside, 0o700); err != nil {
+		return old, err
 	}
-	for _, name := range []string{logName, voteName, snapshotsName} {
+	for _, name := range storeNames {
 		if err := os.Rename(f.path(name), filepath.Join(aside, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+			return old, err
 		}
 	}
-	f.opts.Logger.Warn("the machine went down while the log was unsynced: starting as a new, empty member", "old_data", aside)
-	return nil
+	if err := writeIdentity(aside, old); err != nil {
+		return old, err
+	}
+	return successor, writeIdentity(f.opts.Dir, successor)
+}
+
+// Scratch returns a file with no name, on the folder's disk.
+func (f *Folder) Scratch() (*os.File, error) {
+	file, err := os.CreateTemp(f.opts.Dir, "scratch-")
+	if err != nil {
+		return nil, err
+	}
+	return file, os.Remove(file.Name())
 }
 
 // Identity returns what is on disk.
@@ -184,7 +225,7 @@ func (f *Folder) Update(change func(*Identity) bool) bool {
 	if !change(&id) {
 		return false
 	}
-	if err := writeIdentity(f.opts.Dir, id); err != nil {
+	if err := f.write(identityName, func() error { return writeIdentity(f.opts.Dir, id) }); err != nil {
 		f.opts.Fatal(f.wrap(err))
 		return false
 	}
@@ -226,14 +267,27 @@ func (f *Folder) halt(err error) {
 	runtime.Goexit()
 }
 
-// write runs one write to a file under a watchdog: a leader whose disk hangs
-// goes on sending heartbeats, and would never be replaced.
+// Stalled reports whether a write to the log is taking so long that the disk may have hung.
+func (f *Folder) Stalled() bool {
+	began := f.writing.Load()
+	return began != nil && time.Since(*began) > f.opts.StallAfter
+}
+
+// write runs one write to a file under a watchdog.
 func (f *Folder) write(name string, do func() error) error {
+	if name == logName {
+		f.writing.Store(new(time.Now()))
+		defer f.writing.Store(nil)
+	}
 	watchdog := time.AfterFunc(f.opts.HangAfter, func() {
 		f.opts.Fatal(f.wrap(fmt.Errorf("a write to %s has hung for %v", name, f.opts.HangAfter)))
 	})
 	defer watchdog.Stop()
-	if err := guarded(do); err != nil {
+	err := faults.Disk()
+	if err == nil {
+		err = guarded(do)
+	}
+	if err != nil {
 		return fmt.Errorf("write %s: %w", name, err)
 	}
 	return nil

@@ -21,8 +21,13 @@ type Identity struct {
 	Cluster string `json:"cluster,omitempty"`
 	// Pledge is the plan that the node has promised to follow, or was founded on.
 	Pledge *Plan `json:"pledge,omitempty"`
-	// Rejoining marks the successor of a member that a power cut took.
-	Rejoining bool `json:"rejoining,omitempty"`
+	// SetAside names the subfolder with the files of the member that a power cut
+	// took, until its successor is in a cluster.
+	SetAside string `json:"set_aside,omitempty"`
+	// Removed marks a member that an operator has taken out of its cluster.
+	Removed bool `json:"removed,omitempty"`
+	// Diverged marks a member whose state must be reloaded before it is served.
+	Diverged bool `json:"diverged,omitempty"`
 	// UnsyncedOn is the kernel boot whose page cache may hold part of the log.
 	UnsyncedOn string `json:"unsynced_on,omitempty"`
 }
@@ -35,9 +40,10 @@ type Plan struct {
 
 // Founder is one of a cluster's first voters.
 type Founder struct {
-	ID   string `json:"id"`
-	Name string `json:"name"`
-	Addr string `json:"addr"`
+	ID    string `json:"id"`
+	Name  string `json:"name"`
+	Addr  string `json:"addr"`
+	Level uint32 `json:"level,omitempty"`
 }
 
 type identityFile struct {

@@ -99,7 +99,7 @@ func TestPowerCutSetsAsideOnlyAnUnsyncedFolder(t *testing.T) {
 		aside, _ := filepath.Glob(f.path("set-aside-*/" + logName))
 		id := f.Identity()
 		kept := id.ID == before.ID && id.Boot == before.Boot+1 && id.Cluster == "c" && f.Log.last() == 3 && len(aside) == 0
-		lost := id.ID != before.ID && id.Rejoining && id.Cluster == "" && f.Log.last() == 0 && len(aside) == 1
+		lost := id.ID != before.ID && id.SetAside != "" && id.Cluster == "" && f.Log.last() == 0 && len(aside) == 1
 		if tc.lost != lost || tc.lost == kept {
 			t.Errorf("%s: %+v with %d entries, set aside %v", name, id, f.Log.last(), aside)
 		}

@@ -126,6 +126,10 @@ func (t *Transport) AppendEntries(id raft.ServerID, _ raft.ServerAddress, req *r
 	}
 	parts := encodeAppend(req)
 	for {
+		// A leader whose disk hangs falls silent, so that the others replace it.
+		if t.folder.Stalled() {
+			return errors.New("this node's disk has stalled")
+		}
 		reply, err := t.net.Call(t.net.Context(), string(id), timeout, peer.OpAppend, parts...)
 		if err == nil {
 			r := format.NewReader(reply)

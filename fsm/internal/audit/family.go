@@ -1,4 +1,5 @@
-// Package audit holds the commands by which nodes compare their states.
+// Package audit holds the commands with which tests give the nodes' checks of
+// each other something to find. Only a build with the tag "faults" has any.
 package audit
 
 import (

@@ -16,7 +16,6 @@ const (
 	topicReclaim Topic = iota + 1
 	topicProgress
 	TopicDashboard
-	TopicDigest
 	topics
 )
 

@@ -54,10 +54,9 @@ type Replica struct {
 	entry     fsm.Entry    // reused by Apply
 	snapshots atomic.Int32 // being written
 
-	started  chan struct{}
-	caughtUp atomic.Bool
-	stop     context.CancelFunc
-	running  sync.WaitGroup
+	started chan struct{}
+	stop    context.CancelFunc
+	running sync.WaitGroup
 }
 
 // New checks the settings and returns an empty replica that has not started.
@@ -74,6 +73,7 @@ func New(o Options) (*Replica, error) {
 	r.Keeper.Bind(r.Machine)
 	opening := fsm.AppendPayload(nil, fsm.LeaderSettingsOp(sharedValues(values)))
 	r.config.Opening = func() []byte { return opening }
+	r.config.AuditEvery = time.Minute
 	r.config.Lead = r.lead
 	r.config.Serve = r.serve
 	r.Answer(topicReclaim, func(msg []byte) []byte { r.Keeper.Receive(msg); return nil })
@@ -111,32 +111,24 @@ func (r *Replica) lead(ctx context.Context, term *cluster.Term) {
 }
 
 // CaughtUp reports whether the node has applied what was committed before it
-// started. Until then its copy may lack acknowledged writes.
-func (r *Replica) CaughtUp() bool {
-	if r.caughtUp.Load() {
-		return true
-	}
-	select {
-	case <-r.Cluster.CaughtUp():
-		r.caughtUp.Store(true)
-		return true
-	default:
-		return false
-	}
-}
+// started, and has not since been found to differ from the majority. Otherwise
+// its copy may not be served.
+func (r *Replica) CaughtUp() bool { return r.Cluster.Sound() }
 
 // Level is the newest command set that every member can apply.
-func (r *Replica) Level() uint32 {
-	level := r.config.Meta.Level
-	for _, m := range r.Cluster.Status().Members {
-		level = min(level, m.Meta.Level)
-	}
-	return level
-}
+func (r *Replica) Level() uint32 { return r.Cluster.Level() }
 
-// Ready returns why the node cannot serve a linearizable read, or nil.
+// Audit returns how this node's state last compared with the majority's.
+func (r *Replica) Audit() cluster.Audit { return r.Cluster.Audit() }
+
+// Ready returns why clients should not be sent to this node, or nil.
 func (r *Replica) Ready() error {
-	if !r.CaughtUp() {
+	switch {
+	case r.Cluster.Leaving():
+		return errors.New("the node is stopping")
+	case r.Audit().Verdict == cluster.Differs:
+		return errors.New("the node's state differs from the majority's, and is being reloaded")
+	case !r.CaughtUp():
 		return errors.New("the node has not caught up with a cluster yet")
 	}
 	_, err := r.Cluster.Barrier(time.Now().Add(time.Second))
