@@ -23,7 +23,7 @@ ENV PATH=/usr/local/bin \
     MAYFLY_LISTEN=0.0.0.0:6379 \
     MAYFLY_HTTP_LISTEN=0.0.0.0:8379
 VOLUME /data
-EXPOSE 6379 7379 7379/udp 8379
+EXPOSE 6379 7379 7379/udp 8379 26379
 HEALTHCHECK --interval=5s --timeout=5s --start-period=30s CMD ["mayfly", "health"]
 ENTRYPOINT ["mayfly"]
 CMD ["serve"]

@@ -21,6 +21,7 @@ x-node: &node
 
 x-environment: &environment
   MAYFLY_PEER_LISTEN: 0.0.0.0:7379
+  MAYFLY_SENTINEL_LISTEN: 0.0.0.0:26379
   MAYFLY_JOIN: mayfly1:7379,mayfly2:7379,mayfly3:7379
   MAYFLY_BOOTSTRAP_EXPECT: "3"
   MAYFLY_CLUSTER_SECRET: ${MAYFLY_CLUSTER_SECRET:-development-only-cluster-secret}
@@ -36,10 +37,12 @@ services:
       <<: *environment
       MAYFLY_ID: mayfly1
       MAYFLY_ADVERTISE: 127.0.0.1:${MAYFLY1_PORT:-6379}
+      MAYFLY_SENTINEL_ADVERTISE: 127.0.0.1:${MAYFLY1_SENTINEL_PORT:-26379}
       MAYFLY_PEER_ADVERTISE: mayfly1:7379
     ports:
       - 127.0.0.1:${MAYFLY1_PORT:-6379}:6379
       - 127.0.0.1:${MAYFLY1_HTTP_PORT:-8379}:8379
+      - 127.0.0.1:${MAYFLY1_SENTINEL_PORT:-26379}:26379
     volumes:
       - data1:/data
 
@@ -49,10 +52,12 @@ services:
       <<: *environment
       MAYFLY_ID: mayfly2
       MAYFLY_ADVERTISE: 127.0.0.1:${MAYFLY2_PORT:-6380}
+      MAYFLY_SENTINEL_ADVERTISE: 127.0.0.1:${MAYFLY2_SENTINEL_PORT:-26380}
       MAYFLY_PEER_ADVERTISE: mayfly2:7379
     ports:
       - 127.0.0.1:${MAYFLY2_PORT:-6380}:6379
       - 127.0.0.1:${MAYFLY2_HTTP_PORT:-8380}:8379
+      - 127.0.0.1:${MAYFLY2_SENTINEL_PORT:-26380}:26379
     volumes:
       - data2:/data
 
@@ -62,10 +67,12 @@ services:
       <<: *environment
       MAYFLY_ID: mayfly3
       MAYFLY_ADVERTISE: 127.0.0.1:${MAYFLY3_PORT:-6381}
+      MAYFLY_SENTINEL_ADVERTISE: 127.0.0.1:${MAYFLY3_SENTINEL_PORT:-26381}
       MAYFLY_PEER_ADVERTISE: mayfly3:7379
     ports:
       - 127.0.0.1:${MAYFLY3_PORT:-6381}:6379
       - 127.0.0.1:${MAYFLY3_HTTP_PORT:-8381}:8379
+      - 127.0.0.1:${MAYFLY3_SENTINEL_PORT:-26381}:26379
     volumes:
       - data3:/data
 

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/mayfly/mayfly/fsm/setting"
@@ -22,11 +23,21 @@ type Config struct {
 	ID, Dir string
 	// Listen, HTTPListen and PeerListen are the host:port for clients, for HTTP
 	// and for other nodes: by default 127.0.0.1 with 6379, 8379 and 7379. Port 0
-	// picks a free one.
+	// picks a free one. Listen may hold several addresses, with commas between;
+	// one that starts with a minus sign is passed over if it is not available.
 	Listen, HTTPListen, PeerListen string
 	// Advertise and PeerAdvertise are how clients and peers reach the node, if
 	// that differs. DNS names work.
 	Advertise, PeerAdvertise string
+	// SentinelListen, if set, is the host:port for the Sentinel protocol, and
+	// SentinelAdvertise is how clients reach it. That port only gives out
+	// addresses, and asks for no password but SentinelPassword.
+	SentinelListen, SentinelAdvertise, SentinelPassword string
+	// HTTPHosts are further host names under which browsers may open the dashboard.
+	HTTPHosts []string
+	// Pprof serves Go's profiles under /debug/pprof/.
+	Pprof bool
+	TLS   TLS
 	// Join lists peer addresses, tried for ever. It may include the node's own.
 	Join []string
 	// BootstrapExpect is how many fresh nodes form a new cluster.
@@ -79,10 +90,23 @@ func (c *Config) complete() error {
 	if c.Reads != "linearizable" && c.Reads != "local" {
 		return fmt.Errorf("reads is %q: it must be linearizable or local", c.Reads)
 	}
-	if _, _, err := net.SplitHostPort(c.Advertise); c.Advertise != "" && err != nil {
-		return fmt.Errorf("advertise: %w", err)
+	for name, addr := range map[string]string{"advertise": c.Advertise, "sentinel-advertise": c.SentinelAdvertise} {
+		if _, _, err := net.SplitHostPort(addr); addr != "" && err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
 	}
 	return nil
+}
+
+// httpHosts are the names by which this node is known to be reached.
+func (c *Config) httpHosts() []string {
+	hosts := slices.Clone(c.HTTPHosts)
+	for _, addr := range []string{c.HTTPListen, c.Advertise, c.PeerAdvertise} {
+		if host, _, err := net.SplitHostPort(addr); err == nil && host != "" {
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
 }
 
 // reachable is the address to give others for a listener. One on all interfaces

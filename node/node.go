@@ -7,21 +7,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/node/internal/replica"
+	"github.com/mayfly/mayfly/node/internal/sentinel"
 	"github.com/mayfly/mayfly/node/internal/server"
 	"github.com/mayfly/mayfly/node/internal/web"
 )
 
 // Node is a running node.
 type Node struct {
-	replica       *replica.Replica
-	clients, http net.Listener
+	replica *replica.Replica
+	ports   listeners
 	// parts stop what has been started. They are called last to first.
 	parts []func() error
 
@@ -54,42 +54,35 @@ func Start(cfg Config) (*Node, error) {
 }
 
 func (n *Node) start(cfg *Config) (err error) {
-	if n.clients, err = n.listen("clients", cfg.Listen); err != nil {
-		return err
-	}
-	if n.http, err = n.listen("HTTP", cfg.HTTPListen); err != nil {
+	n.parts = append(n.parts, n.ports.close)
+	if err := n.ports.open(cfg); err != nil {
 		return err
 	}
 	membership := cfg.clusterConfig()
-	membership.Meta = cluster.Meta{ClientAddr: cmp.Or(cfg.Advertise, cfg.reachable(n.clients)), HTTPAddr: cfg.reachable(n.http),
-		Version: Version, Level: server.Level()}
+	membership.Meta = cluster.Meta{ClientAddr: cmp.Or(cfg.Advertise, cfg.reachable(n.ports.clients[0])),
+		HTTPAddr: cfg.reachable(n.ports.http), Version: Version, Level: server.Level()}
+	if n.ports.sentinel != nil {
+		membership.Meta.SentinelAddr = cmp.Or(cfg.SentinelAdvertise, cfg.reachable(n.ports.sentinel))
+	}
 	n.replica, err = replica.New(replica.Options{Cluster: membership, Settings: cfg.Settings, NodeCommands: server.NodeCommands()})
 	if err != nil {
 		return err
 	}
 	front := server.New(n.replica, server.Options{Version: Version, Dir: cfg.Dir, LocalReads: cfg.Reads == "local",
 		Logger: cfg.Logger, Shutdown: n.requestStop})
-	site := web.New(front)
+	site := web.New(front, web.Options{Pprof: cfg.Pprof, Hosts: cfg.httpHosts(), CertificateRequired: n.ports.certificateRequired()})
 	if err := n.replica.Start(); err != nil {
 		return err
 	}
 	n.parts = append(n.parts, n.replica.Close, site.Close, func() error { front.Close(); return nil })
-	front.Serve(n.clients)
-	site.Serve(n.http)
+	front.Serve(n.ports.clients)
+	site.Serve(n.ports.http)
+	if n.ports.sentinel != nil {
+		n.parts = append(n.parts, sentinel.Serve(n.ports.sentinel, sentinel.Options{Status: n.replica.Cluster.Status,
+			Screen: front.Screen, Password: cfg.SentinelPassword, RedisVersion: server.RedisVersion, Logger: cfg.Logger}).Close)
+	}
 	cfg.Logger.Info("listening", "clients", n.Addr(), "http", n.HTTPAddr(), "peers", n.PeerAddr(), "version", Version)
 	return nil
-}
-
-func (n *Node) listen(purpose, addr string) (net.Listener, error) {
-	l, err := net.Listen("tcp", addr)
-	if err != nil {
-		return nil, fmt.Errorf("cannot listen for %s: %w", purpose, err)
-	}
-	n.parts = append(n.parts, func() error {
-		_ = l.Close() // its server has closed it, if one was started
-		return nil
-	})
-	return l, nil
 }
 
 func (n *Node) stopParts() (err error) {
@@ -100,10 +93,18 @@ func (n *Node) stopParts() (err error) {
 }
 
 // Addr is where the node listens for Redis clients.
-func (n *Node) Addr() string { return n.clients.Addr().String() }
+func (n *Node) Addr() string { return n.ports.clients[0].Addr().String() }
 
 // HTTPAddr is where it listens for HTTP.
-func (n *Node) HTTPAddr() string { return n.http.Addr().String() }
+func (n *Node) HTTPAddr() string { return n.ports.http.Addr().String() }
+
+// SentinelAddr is where it answers the Sentinel protocol, or empty.
+func (n *Node) SentinelAddr() string {
+	if n.ports.sentinel == nil {
+		return ""
+	}
+	return n.ports.sentinel.Addr().String()
+}
 
 // PeerAddr is where other nodes reach it.
 func (n *Node) PeerAddr() string { return n.replica.Cluster.PeerAddr() }

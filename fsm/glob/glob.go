@@ -4,6 +4,9 @@ package glob
 // Match reports whether the whole text matches the pattern. Only the latest
 // star is ever retried, so the work is at most len(pattern) × len(text).
 func Match[P, T ~string | ~[]byte](pattern P, text T) bool {
+	if len(text) == 0 {
+		return len(pattern) == 0 // in Redis not even a star matches nothing at all
+	}
 	p, t := 0, 0
 	afterStar, retry := -1, 0
 	for t < len(text) {

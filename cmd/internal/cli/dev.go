@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -33,8 +34,8 @@ Its data is deleted on exit unless --dir is given.`,
 // devCluster says where the nodes live. Each port is the first node's, and
 // the others count up from it.
 type devCluster struct {
-	dir                      string
-	port, peerPort, httpPort int
+	dir                                    string
+	port, peerPort, httpPort, sentinelPort int
 }
 
 func declareDev(f *flags) action {
@@ -44,6 +45,7 @@ func declareDev(f *flags) action {
 	g.IntVar(&d.port, "port", 6379, "the first node's client `port`; the other ports move with it")
 	g.IntVar(&d.peerPort, "peer-port", 0, "the first node's peer `port` (default --port + 1000)")
 	g.IntVar(&d.httpPort, "http-port", 0, "the first node's HTTP `port` (default --port + 2000)")
+	g.IntVar(&d.sentinelPort, "sentinel-port", 0, "the first node's Sentinel `port` (default --port + 20000)")
 	shared := declareNodeFlags(f, "error")
 
 	return func(ctx context.Context, call invocation) (err error) {
@@ -72,9 +74,11 @@ func declareDev(f *flags) action {
 func (d *devCluster) settlePorts() error {
 	d.peerPort = cmp.Or(d.peerPort, d.port+1000)
 	d.httpPort = cmp.Or(d.httpPort, d.port+2000)
+	d.sentinelPort = cmp.Or(d.sentinelPort, d.port+20000)
 	const highest = math.MaxUint16 - devNodes + 1
-	if min(d.port, d.peerPort, d.httpPort) < 1 || max(d.port, d.peerPort, d.httpPort) > highest {
-		return usagef("--port %d, --peer-port %d and --http-port %d must each be from 1 to %d", d.port, d.peerPort, d.httpPort, highest)
+	if ports := []int{d.port, d.peerPort, d.httpPort, d.sentinelPort}; slices.Min(ports) < 1 || slices.Max(ports) > highest {
+		return usagef("--port %d, --peer-port %d, --http-port %d and --sentinel-port %d must each be from 1 to %d",
+			d.port, d.peerPort, d.httpPort, d.sentinelPort, highest)
 	}
 	return nil
 }
@@ -86,6 +90,7 @@ func (d *devCluster) config(cfg node.Config, i int) node.Config {
 	cfg.ID = devName(i)
 	cfg.Dir = filepath.Join(d.dir, cfg.ID)
 	cfg.Listen, cfg.PeerListen, cfg.HTTPListen = loopback(d.port+i), loopback(d.peerPort+i), loopback(d.httpPort+i)
+	cfg.SentinelListen = loopback(d.sentinelPort + i)
 	cfg.BootstrapExpect = devNodes
 	for peer := range devNodes {
 		cfg.Join = append(cfg.Join, loopback(d.peerPort+peer))
@@ -134,9 +139,9 @@ func devBanner(nodes []*node.Node, port int, data string) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "Mayfly %s is ready. Connect any Redis client to any node:\n\n", node.Version)
 	for i, n := range nodes {
-		fmt.Fprintf(&text, "  %s  redis-cli -p %d   redis://%s   http://%s/readyz\n", devName(i), port+i, n.Addr(), n.HTTPAddr())
+		fmt.Fprintf(&text, "  %s  redis-cli -p %d   redis://%s   Sentinel %s\n", devName(i), port+i, n.Addr(), n.SentinelAddr())
 	}
-	fmt.Fprintf(&text, "\n%s Press Ctrl-C to stop.\n", data)
+	fmt.Fprintf(&text, "\nDashboard: http://%s/\n%s Press Ctrl-C to stop.\n", nodes[0].HTTPAddr(), data)
 	return text.String()
 }
 

@@ -17,6 +17,8 @@ const helpColumns = 100
 type flags struct {
 	groups  []*pflag.FlagSet
 	aliases map[string]string // another name -> the flag's own
+	// finish runs in order, once the command line and the environment are read.
+	finish []func(all *pflag.FlagSet) error
 }
 
 func newFlags() *flags { return &flags{aliases: map[string]string{}} }
@@ -58,6 +60,9 @@ func (f *flags) parse(args []string) ([]string, error) {
 	all.VisitAll(func(flag *pflag.Flag) { fromEnvironment(flag.Name) })
 	for alias := range f.aliases {
 		fromEnvironment(alias)
+	}
+	for _, step := range f.finish {
+		problems = append(problems, step(all))
 	}
 	return all.Args(), errors.Join(problems...)
 }

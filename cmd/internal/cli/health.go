@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
@@ -23,6 +24,7 @@ exit 1. Run with the node's own environment, as in its container, it needs no fl
 func declareHealth(f *flags) action {
 	g := f.group("Flags")
 	addr := g.String("http-listen", defaultHTTPAddr, "the node's HTTP `host:port`; a wildcard host means this machine")
+	cert := g.String("tls-cert-file", "", "the node's certificate `file`; if set, the probe uses TLS")
 	timeout := g.Duration("timeout", 4*time.Second, "how long to wait for the answer")
 
 	return func(ctx context.Context, call invocation) error {
@@ -35,20 +37,25 @@ func declareHealth(f *flags) action {
 		}
 		ctx, cancel := context.WithTimeout(ctx, *timeout)
 		defer cancel()
-		if err := probe(ctx, net.JoinHostPort(host, port)); err != nil {
+		scheme := "http"
+		if *cert != "" {
+			scheme = "https"
+		}
+		if err := probe(ctx, scheme+"://"+net.JoinHostPort(host, port)); err != nil {
 			return fmt.Errorf("not ready: %w", err)
 		}
 		return call.print("ready\n")
 	}
 }
 
-func probe(ctx context.Context, addr string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+addr+"/readyz", nil)
+func probe(ctx context.Context, site string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, site+"/readyz", nil)
 	if err != nil {
 		return err
 	}
 	// A bare transport ignores HTTP_PROXY and follows no redirect: the answer is the node's own.
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	// The certificate seldom names the loopback address, and the probe sends no secret.
+	response, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}).RoundTrip(request)
 	if err != nil {
 		return fmt.Errorf("ask %s: %w", request.URL, err)
 	}

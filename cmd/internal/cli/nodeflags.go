@@ -27,6 +27,10 @@ func declareNodeFlags(f *flags, logLevel string) *nodeFlags {
 	g.Int64Var(&n.base.SnapshotBytes, "snapshot-bytes", 0,
 		"`bytes` of log between snapshots; 0 leaves it to the node")
 
+	g = f.group("HTTP")
+	g.StringSliceVar(&n.base.HTTPHosts, "http-hosts", nil, "further host `names` under which browsers may open the dashboard")
+	g.BoolVar(&n.base.Pprof, "pprof", false, "serve Go's profiles under /debug/pprof/")
+
 	n.settings = declareSettings(f)
 
 	g = f.group("Logs, on standard error")
@@ -48,6 +52,7 @@ func declareSettings(f *flags) func() map[string]string {
 		}
 		g.String(s.Name, s.Default, help)
 	}
+	declareSecretFile(f, g, "requirepass")
 	return func() map[string]string {
 		given := map[string]string{}
 		for _, s := range node.Settings() {

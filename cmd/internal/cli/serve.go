@@ -31,21 +31,34 @@ To add a node later, give it --join and leave out --bootstrap-expect.`,
 func declareServe(f *flags) action {
 	// The groups of this command come first in --help, but fill the shared configuration.
 	identity, addresses, membership := f.group("Node"), f.group("Addresses"), f.group("Cluster")
+	secure := f.group("TLS, for clients, Sentinel and HTTP; the files are read again when they change")
+	file := declareConfigFile(f, identity)
 	shared := declareNodeFlags(f, "info")
 	cfg := &shared.base
 
 	identity.StringVar(&cfg.ID, "id", "", "the node's `name`, unique in its cluster")
 	identity.StringVar(&cfg.Dir, "dir", "mayfly-data", "`path` of the data folder; a node that loses it is a new member")
 
-	addresses.StringVar(&cfg.Listen, "listen", "127.0.0.1:6379", "`host:port` for Redis clients")
-	addresses.StringVar(&cfg.HTTPListen, "http-listen", defaultHTTPAddr, "`host:port` for HTTP, such as /healthz and /readyz")
+	addresses.StringVar(&cfg.Listen, "listen", "127.0.0.1:6379", "`host:port` for Redis clients, or several with commas between")
+	addresses.StringVar(&cfg.HTTPListen, "http-listen", defaultHTTPAddr, "`host:port` for the dashboard, /metrics, /healthz and /readyz")
 	addresses.StringVar(&cfg.PeerListen, "peer-listen", "127.0.0.1:7379", "`host:port` for other nodes, both TCP and UDP")
 	addresses.StringVar(&cfg.Advertise, "advertise", "", "`host:port` at which clients reach this node, if not --listen")
 	addresses.StringVar(&cfg.PeerAdvertise, "peer-advertise", "", "`host:port` at which other nodes reach this one, if not --peer-listen; DNS names work")
+	addresses.StringVar(&cfg.SentinelListen, "sentinel-listen", "", "`host:port` for the Sentinel protocol, usually port 26379; off by default")
+	addresses.StringVar(&cfg.SentinelAdvertise, "sentinel-advertise", "", "`host:port` at which clients reach that port, if not --sentinel-listen")
+	addresses.StringVar(&cfg.SentinelPassword, "sentinel-password", "", "`password` of that port, which only gives out addresses")
+	declareSecretFile(f, addresses, "sentinel-password")
 
 	membership.StringSliceVar(&cfg.Join, "join", nil, "peer `addresses`, separated by commas, to try until one answers; may include this node's own")
 	membership.IntVar(&cfg.BootstrapExpect, "bootstrap-expect", 0, "form a new cluster once `n` fresh nodes have met; has no effect once there is one")
 	membership.StringVar(&cfg.ClusterSecret, "cluster-secret", "", "`secret` that authenticates and encrypts traffic between nodes; required off loopback")
+	declareSecretFile(f, membership, "cluster-secret")
+	membership.BoolVar(&cfg.ReadReplica, "read-replica", false, "join as a member that never votes or leads")
+
+	secure.StringVar(&cfg.TLS.CertFile, "tls-cert-file", "", "`file` of the node's certificate; turns TLS on")
+	secure.StringVar(&cfg.TLS.KeyFile, "tls-key-file", "", "`file` of its key")
+	secure.StringVar(&cfg.TLS.CACertFile, "tls-ca-cert-file", "", "`file` of the authorities that sign client certificates")
+	secure.StringVar(&cfg.TLS.AuthClients, "tls-auth-clients", "", "`whether` clients must show a certificate: yes, optional or no (default yes with --tls-ca-cert-file)")
 
 	return func(ctx context.Context, call invocation) error {
 		cfg, err := shared.config(call.stderr)
@@ -57,6 +70,7 @@ func declareServe(f *flags) action {
 		if err != nil {
 			return err
 		}
+		file.warn(cfg.Logger)
 		return runUntilStopped(ctx, n)
 	}
 }

@@ -26,10 +26,11 @@ type dev struct {
 func newDev(t *testing.T, flags ...string) dev {
 	d := dev{tmp: t.TempDir(), lab: newLab(t)}
 	var err error
-	d.port, err = d.lab.Ports(9)
+	d.port, err = d.lab.Ports(12)
 	must(t, err)
 	d.Process = d.lab.Mayfly("dev", append([]string{
 		"dev", "--port", strconv.Itoa(d.port), "--peer-port", strconv.Itoa(d.port + 3), "--http-port", strconv.Itoa(d.port + 6),
+		"--sentinel-port", strconv.Itoa(d.port + 9),
 	}, flags...)...)
 	d.Env = []string{"TMPDIR=" + d.tmp}
 	return d

@@ -64,10 +64,10 @@ func killEveryNode(t *testing.T, c trio) {
 	// One node alone has no leader to tell it the time or to delete the key.
 	must(t, errors.Join(c.follower.Start(), c.follower.WaitListening()))
 	local := localReader(t, c.follower)
-	must(t, isNil(local.Get(ctx, "lapsing")))
+	must(t, isUnseen(local.Get(ctx, "lapsing")))
 	must(t, errors.Join(c.leader.Start(), c.other.Start()))
 	eventually(t, func() error {
-		must(t, isNil(local.Get(ctx, "lapsing")))
+		must(t, isUnseen(local.Get(ctx, "lapsing")))
 		_, err := c.follower.Get("/readyz")
 		return err
 	})

@@ -85,6 +85,15 @@ func isNil(cmd redis.Cmder) error {
 	return nil
 }
 
+// isUnseen returns an error unless a local read found no key, or was refused
+// because the node has not caught up.
+func isUnseen(cmd redis.Cmder) error {
+	if redis.HasErrorPrefix(cmd.Err(), "LOADING") {
+		return nil
+	}
+	return isNil(cmd)
+}
+
 func infoInt(t *testing.T, n *harness.Node, field string) int64 {
 	t.Helper()
 	value, err := n.InfoInt(field)

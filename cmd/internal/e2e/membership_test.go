@@ -76,7 +76,7 @@ func TestWrongSecretIsNamedAndKeepsTheNodeOut(t *testing.T) {
 	if _, err := stranger.Get("/readyz"); err == nil {
 		t.Error("the stranger is ready")
 	}
-	must(t, isNil(localReader(t, stranger).Get(t.Context(), "private")))
+	must(t, isUnseen(localReader(t, stranger).Get(t.Context(), "private")))
 	if logs := member.Output() + stranger.Output(); strings.Contains(logs, right) || strings.Contains(logs, wrong) {
 		t.Error("a secret is in the logs")
 	}

@@ -113,9 +113,6 @@ func (p *Pattern) Match(name []byte) bool {
 	if p.spent <= patternCredit {
 		p.spent += len(p.text) - p.retried + (p.retried-patternPerByte)*(len(name)+1)
 	}
-	if len(name) == 0 {
-		return len(p.text) == 0 // in Redis only a lone star matches the empty name
-	}
 	return p.spent <= patternCredit && glob.Match(p.text, name)
 }
 

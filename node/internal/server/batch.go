@@ -83,7 +83,7 @@ func (b *batch) add(r *row, op fsm.Op) *slot {
 	if r != nil {
 		c.monitor(r, op.Args)
 		if r.Is(command.Grows) || r.Group == command.Scripting {
-			b.growth += size
+			b.growth += size + 8*len(op.Args) // each key is charged more than its bytes
 		}
 	}
 	b.ops = append(b.ops, op)
@@ -98,7 +98,9 @@ func (b *batch) addOwn(op fsm.Op) *slot {
 }
 
 func (b *batch) full() bool {
-	return len(b.ops) >= maxBatchOps || b.bytes+b.between.Len() >= maxBatchBytes
+	// Near maxmemory a batch is small, so that it cannot overshoot by itself.
+	share := b.session.srv.Keeper.BatchBytes()
+	return (share > 0 && b.growth >= share) || len(b.ops) >= maxBatchOps || b.bytes+b.between.Len() >= maxBatchBytes
 }
 
 func (b *batch) reset() {

@@ -48,7 +48,7 @@ type Server struct {
 	saving, saveFailed atomic.Bool
 	savedAt            atomic.Int64
 
-	wire    *wire.Server
+	wires   []*wire.Server
 	ctx     context.Context // ends when the server closes
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -69,16 +69,22 @@ func New(r *replica.Replica, o Options) *Server {
 }
 
 // Serve begins to accept clients, once the replica has started.
-func (s *Server) Serve(l net.Listener) {
-	s.addr, _ = l.Addr().(*net.TCPAddr)
-	s.wire = wire.Serve(l, &s.Counters.Traffic, s.Logger, s.open)
+func (s *Server) Serve(listeners []net.Listener) {
+	s.addr, _ = listeners[0].Addr().(*net.TCPAddr)
+	for _, l := range listeners {
+		s.wires = append(s.wires, wire.Serve(l, &s.Counters.Traffic, s.Logger, s.open))
+	}
 	s.running.Go(s.housekeep)
 }
 
 // Close answers the commands that have begun and closes every connection.
 func (s *Server) Close() {
 	s.stop()
-	s.wire.Close(s.requestTimeout() + time.Second)
+	var closing sync.WaitGroup
+	for _, w := range s.wires {
+		closing.Go(func() { w.Close(s.requestTimeout() + time.Second) })
+	}
+	closing.Wait()
 	s.running.Wait()
 }
 
@@ -90,13 +96,20 @@ const errProtected resp.Error = "DENIED Mayfly is running in protected mode: it 
 	"connections from the loopback interface only. Set a password with --requirepass, or, on a network that you " +
 	"trust, start it with --protected-mode no or send CONFIG SET protected-mode no from the loopback interface."
 
-func (s *Server) open(conn *wire.Conn) (wire.Handler, error) {
-	settings := s.Settings()
-	peer, _ := conn.RemoteAddr().(*net.TCPAddr)
-	if settings.ProtectedMode && s.Passwordless() && (peer == nil || !peer.IP.IsLoopback()) {
-		s.Counters.Rejected.Add(1)
-		return nil, errProtected
+// Screen returns the error for a client that protected mode keeps out.
+func (s *Server) Screen(addr net.Addr) error {
+	if peer, _ := addr.(*net.TCPAddr); s.Settings().ProtectedMode && s.Passwordless() && (peer == nil || !peer.IP.IsLoopback()) {
+		return errProtected
 	}
+	return nil
+}
+
+func (s *Server) open(conn *wire.Conn) (wire.Handler, error) {
+	if err := s.Screen(conn.RemoteAddr()); err != nil {
+		s.Counters.Rejected.Add(1)
+		return nil, err
+	}
+	settings := s.Settings()
 	conn.KeepAlive(time.Duration(settings.KeepAliveSeconds) * time.Second)
 	s.mu.Lock()
 	defer s.mu.Unlock()

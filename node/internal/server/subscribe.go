@@ -42,7 +42,7 @@ func subscribe(kind pubsub.Kind, verb string) handler {
 				c.subscribed.Store(true)
 				c.srv.PubSub.Subscribe(c, kind, name)
 			}
-			c.confirm(kind, verb, arg)
+			pubsub.Confirm(c.reply(), verb, arg, c.count(kind))
 		}
 		return nil
 	}
@@ -50,20 +50,11 @@ func subscribe(kind pubsub.Kind, verb string) handler {
 
 func unsubscribe(kind pubsub.Kind, verb string) handler {
 	return func(c *session, args [][]byte) error {
-		names := args[1:]
-		if len(names) == 0 {
-			for _, name := range slices.Sorted(maps.Keys(c.subscriptions[kind])) {
-				names = append(names, []byte(name))
-			}
-		}
-		if len(names) == 0 {
-			c.confirm(kind, verb, nil)
-		}
-		for _, name := range names {
+		for _, name := range pubsub.Leaving(args[1:], maps.Keys(c.subscriptions[kind])) {
 			if c.leave(kind, string(name)) && c.queued < 0 {
 				c.sendAndHold() // its last messages go ahead of the confirmation
 			}
-			c.confirm(kind, verb, name)
+			pubsub.Confirm(c.reply(), verb, name, c.count(kind))
 		}
 		return nil
 	}
@@ -93,18 +84,6 @@ func (c *session) count(kind pubsub.Kind) int {
 		return len(c.subscriptions[kind])
 	}
 	return len(c.subscriptions[pubsub.Channel]) + len(c.subscriptions[pubsub.Pattern])
-}
-
-func (c *session) confirm(kind pubsub.Kind, verb string, name []byte) {
-	out := c.reply()
-	out.Push(3)
-	out.BulkString(verb)
-	if name == nil {
-		out.Null()
-	} else {
-		out.Bulk(name)
-	}
-	out.Int(c.count(kind))
 }
 
 func listChannels(kind pubsub.Kind) handler {

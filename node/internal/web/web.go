@@ -12,15 +12,26 @@ import (
 	"github.com/mayfly/mayfly/node/internal/server"
 )
 
+// Options describe a site.
+type Options struct {
+	// Pprof serves Go's profiles.
+	Pprof bool
+	// Hosts are the names, beside localhost and addresses, that the node goes by.
+	Hosts []string
+	// CertificateRequired keeps clients with no TLS certificate to the health probes.
+	CertificateRequired bool
+}
+
 // Site is the HTTP server of one node.
 type Site struct {
+	Options
 	front *server.Server
 	http  http.Server
 }
 
 // New is called before the replica starts.
-func New(front *server.Server) *Site {
-	s := &Site{front: front}
+func New(front *server.Server, o Options) *Site {
+	s := &Site{Options: o, front: front}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", s.ready)

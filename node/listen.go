@@ -1,0 +1,65 @@
+package node
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+)
+
+// listeners are a node's ports, apart from the peer port.
+type listeners struct {
+	clients        []net.Listener
+	http, sentinel net.Listener // sentinel may be nil
+	certs          *certificates
+	all            []net.Listener
+}
+
+func (ls *listeners) open(cfg *Config) (err error) {
+	if ls.certs, err = loadCertificates(cfg); err != nil {
+		return err
+	}
+	for addr := range strings.SplitSeq(cfg.Listen, ",") {
+		addr, optional := strings.CutPrefix(addr, "-")
+		if l, err := ls.listen("clients", addr, tls.RequireAndVerifyClientCert); err == nil {
+			ls.clients = append(ls.clients, l)
+		} else if !optional {
+			return err
+		}
+	}
+	if len(ls.clients) == 0 {
+		return errors.New("cannot listen for clients on any of " + cfg.Listen)
+	}
+	if cfg.SentinelListen != "" {
+		if ls.sentinel, err = ls.listen("Sentinel clients", cfg.SentinelListen, tls.RequireAndVerifyClientCert); err != nil {
+			return err
+		}
+	}
+	// Health probes carry no certificate, so the site asks for one by route.
+	ls.http, err = ls.listen("HTTP", cfg.HTTPListen, tls.VerifyClientCertIfGiven)
+	return err
+}
+
+func (ls *listeners) listen(purpose, addr string, mostAuth tls.ClientAuthType) (net.Listener, error) {
+	l, err := net.Listen("tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen for %s: %w", purpose, err)
+	}
+	if ls.certs != nil {
+		l = tls.NewListener(l, ls.certs.serverConfig(mostAuth))
+	}
+	ls.all = append(ls.all, l)
+	return l, nil
+}
+
+func (ls *listeners) certificateRequired() bool {
+	return ls.certs != nil && ls.certs.auth == tls.RequireAndVerifyClientCert
+}
+
+func (ls *listeners) close() error {
+	for _, l := range ls.all {
+		_ = l.Close() // its server has closed it, if one was started
+	}
+	return nil
+}
