@@ -9,34 +9,43 @@ import (
 	"go.etcd.io/bbolt"
 )
 
+// currentTermKey is where Raft keeps its term.
+var currentTermKey = []byte("CurrentTerm")
+
+func (f *Folder) bolt(name string, noSync, readOnly bool) (*raftboltdb.BoltStore, error) {
+	return raftboltdb.New(raftboltdb.Options{
+		Path:                    f.path(name),
+		NoSync:                  noSync,
+		MsgpackUseNewTimeFormat: true,
+		BoltOptions: &bbolt.Options{
+			ReadOnly: readOnly,
+			// Without a timeout, a locked file blocks for ever.
+			Timeout: time.Second,
+			// Otherwise each commit rewrites a free list that compaction makes long.
+			NoFreelistSync: true,
+			FreelistType:   bbolt.FreelistMapType,
+		},
+	})
+}
+
+// readBolt lends out a read-only handle on a file that may be damaged.
+func (f *Folder) readBolt(name string, read func(*raftboltdb.BoltStore) error) error {
+	return guarded(func() error {
+		db, err := f.bolt(name, false, true)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = db.Close() }() // nothing was written
+		return read(db)
+	})
+}
+
 // openBolt opens one Bolt file. If the file exists, check reads it first through
 // a read-only handle: opening for writing walks every page on a goroutine of
 // Bolt's own, where a panic at a damaged page could not be caught.
 func (f *Folder) openBolt(name string, noSync bool, check func(*raftboltdb.BoltStore) error) (db *raftboltdb.BoltStore, err error) {
-	open := func(readOnly bool) (*raftboltdb.BoltStore, error) {
-		return raftboltdb.New(raftboltdb.Options{
-			Path:                    f.path(name),
-			NoSync:                  noSync,
-			MsgpackUseNewTimeFormat: true,
-			BoltOptions: &bbolt.Options{
-				ReadOnly: readOnly,
-				// Without a timeout, a locked file blocks for ever.
-				Timeout: time.Second,
-				// Otherwise each commit rewrites a free list that compaction makes long.
-				NoFreelistSync: true,
-				FreelistType:   bbolt.FreelistMapType,
-			},
-		})
-	}
 	if info, err := os.Stat(f.path(name)); err == nil && info.Size() > 0 {
-		err := guarded(func() error {
-			db, err := open(true)
-			if err != nil {
-				return err
-			}
-			defer func() { _ = db.Close() }() // nothing was written
-			return check(db)
-		})
+		err := f.readBolt(name, check)
 		if errors.Is(err, os.ErrPermission) {
 			return nil, err
 		}
@@ -45,7 +54,7 @@ func (f *Folder) openBolt(name string, noSync bool, check func(*raftboltdb.BoltS
 		}
 	}
 	err = guarded(func() (err error) {
-		db, err = open(false)
+		db, err = f.bolt(name, noSync, false)
 		return err
 	})
 	return db, err
@@ -60,7 +69,7 @@ type Votes struct {
 
 func openVotes(f *Folder) (*Votes, error) {
 	db, err := f.openBolt(voteName, false, func(db *raftboltdb.BoltStore) error {
-		if _, err := db.GetUint64([]byte("CurrentTerm")); !errors.Is(err, raftboltdb.ErrKeyNotFound) {
+		if _, err := db.GetUint64(currentTermKey); !errors.Is(err, raftboltdb.ErrKeyNotFound) {
 			return err
 		}
 		return nil
