@@ -57,7 +57,7 @@ func init() {
 			{syntax: "XPENDING <stream> <group> [IDLE <min-idle>] (-|<bound>) (+|<bound>) <index> [<consumer>]", agree: pendingList},
 			{syntax: "XCLAIM <stream> <group> <consumer> <min-idle> <id>... [[IDLE (5000|-5000)|TIME (-7|9223372036854775807)]] " +
 				"[RETRYCOUNT <index>] [FORCE] [JUSTID] [[LASTID <id>]]", weight: 20, intact: 4},
-			{syntax: "XAUTOCLAIM <stream> <group> <consumer> <min-idle> (0|<bound>) [COUNT (<count>|<int>)] [JUSTID]", weight: 15, intact: 4},
+			{syntax: "XAUTOCLAIM <stream> <group> <consumer> <min-idle> (0|<bound>) [COUNT (<count>|-1|9223372036854775807)] [JUSTID]", weight: 15, intact: 4},
 
 			{syntax: "XINFO STREAM <stream> [FULL [COUNT <index>]]", agree: streamReport},
 			{syntax: "XINFO GROUPS <stream>", weight: 25},
