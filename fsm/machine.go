@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 
+	"github.com/mayfly/mayfly/fsm/acl"
 	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/internal/access"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
@@ -51,6 +54,8 @@ type Machine struct {
 	// configured is called, under the lock, when the replicated settings change.
 	configured func(Layers)
 
+	users atomic.Pointer[acl.Users]
+
 	mu    sync.RWMutex
 	state *engine.State
 	// loading is set while a snapshot replaces the state, which is then empty.
@@ -83,6 +88,7 @@ func New(o Options) *Machine {
 		m.host.NodeCommands.Add(spec, struct{}{})
 	}
 	m.state = engine.NewState(&m.host)
+	m.users.Store(access.Users(m.state))
 	return m
 }
 
@@ -113,7 +119,7 @@ func (m *Machine) Apply(e *Entry) error {
 			return err
 		}
 	}
-	m.announceSettings(settings)
+	m.publish(settings)
 	return nil
 }
 
@@ -138,7 +144,11 @@ func (m *Machine) applyPart(e *Entry, i int) error {
 	return err
 }
 
-func (m *Machine) announceSettings(before *setting.Values) {
+// publish passes on what the node reads without the lock.
+func (m *Machine) publish(before *setting.Values) {
+	if users := access.Users(m.state); users != m.users.Load() {
+		m.users.Store(users)
+	}
 	if m.state.Settings != before && m.configured != nil {
 		m.configured(m.state.Layers)
 	}
@@ -171,7 +181,7 @@ func (m *Machine) Restore(r io.Reader) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.state, m.loading = state, false
-	m.announceSettings(nil)
+	m.publish(nil)
 	return nil
 }
 

@@ -1,10 +1,120 @@
-// Package access holds the replicated users.
+// Package access keeps the users in the replicated state, and holds scripts to
+// their permissions.
 package access
 
 import (
+	"cmp"
+	"maps"
+
+	"github.com/mayfly/mayfly/fsm/acl"
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace"
+)
+
+// The commands' names.
+const (
+	// SetUser takes a name and rules from acl.Prepare.
+	SetUser = "mayfly.set-user"
+	// DeleteUsers takes names.
+	DeleteUsers = "mayfly.delete-users"
+)
+
+// Limits, which are part of the log's meaning.
+const (
+	maxUsers = 10000
+	maxRules = 4096
 )
 
 // Family declares the commands.
-var Family = &engine.Family{Group: command.Server}
+var Family = &engine.Family{
+	Group: command.Server, SectionName: "users", Section: func() engine.Section { return &section{users: new(acl.Initial())} },
+	Commands: []engine.Command{
+		{Name: SetUser, Arity: -2, Flags: command.Internal, Run: setUser},
+		{Name: DeleteUsers, Arity: -2, Flags: command.Internal, Run: deleteUsers},
+	},
+}
+
+type section struct{ users *acl.Users }
+
+// Users returns the state's users. The pointer changes whenever they do.
+func Users(s *engine.State) *acl.Users { return engine.SectionOf[*section](s).users }
+
+func setUser(c *engine.Call) error {
+	s, name := engine.SectionOf[*section](c.State), string(c.Args[1])
+	var rules []string
+	for _, arg := range c.Args[2:] {
+		rules = append(rules, string(arg))
+	}
+	user, err := cmp.Or((*s.users)[name], &acl.User{Name: name}).With(rules)
+	if err != nil {
+		return resp.Error(err.Error())
+	}
+	users := maps.Clone(*s.users)
+	if users[name] = user; len(users) > maxUsers || len(user.Rules()) > maxRules {
+		return resp.Errorf("ERR there may be at most %d users, each with at most %d rules", maxUsers, maxRules)
+	}
+	s.users = &users
+	c.Out.OK()
+	return nil
+}
+
+func deleteUsers(c *engine.Call) error {
+	s := engine.SectionOf[*section](c.State)
+	users := maps.Clone(*s.users)
+	for _, name := range c.Args[1:] {
+		if string(name) == acl.Default {
+			return resp.Error("ERR The 'default' user cannot be removed")
+		}
+		delete(users, string(name))
+	}
+	c.Out.Int(len(*s.users) - len(users))
+	s.users = &users
+	return nil
+}
+
+func (s *section) user(name string) *acl.User {
+	return cmp.Or((*s.users)[cmp.Or(name, acl.Default)], &acl.User{Name: name, Selectors: []*acl.Selector{{}}})
+}
+
+func (s *section) Authorize(c *engine.Call, spec *command.Spec, args [][]byte) error {
+	if denial := s.user(c.User).Check(spec, args); denial != nil {
+		return resp.Error("ERR ACL failure in script: " + denial.Error()[len("NOPERM "):])
+	}
+	return nil
+}
+
+// AllKeys is asked by commands that read keys which they do not name.
+func (s *section) AllKeys(user string) bool { return s.user(user).ReadsEveryKey() }
+
+func (s *section) Freeze() func(*keyspace.Encoder) {
+	users := *s.users
+	return func(e *keyspace.Encoder) {
+		e.Uint(uint64(len(users)))
+		for _, u := range users.Sorted() {
+			rules := u.Rules()
+			e.String(u.Name)
+			e.Uint(uint64(len(rules)))
+			for _, rule := range rules {
+				e.String(rule)
+			}
+		}
+	}
+}
+
+func (s *section) Load(d *keyspace.Decoder) {
+	users := acl.Initial()
+	for n := d.Uint(); n > 0 && d.Err() == nil; n-- {
+		name := d.String()
+		var rules []string
+		for n := d.Uint(); n > 0 && d.Err() == nil; n-- {
+			rules = append(rules, d.String())
+		}
+		var err error
+		if users[name], err = (&acl.User{Name: name}).With(rules); err != nil {
+			d.Fail(err)
+		}
+	}
+	s.users = &users
+}

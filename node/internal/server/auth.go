@@ -1,37 +1,53 @@
 package server
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
+	"cmp"
 
+	"github.com/mayfly/mayfly/fsm/acl"
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/node/internal/pubsub"
 )
 
-func authCommands() []local {
-	return []local{
-		{"auth", -2, command.Fast | command.NoAuth | command.NoScript, early | secret, auth, "Logs in."},
-	}
-}
+const (
+	errWrongPassword resp.Error = "WRONGPASS invalid username-password pair or user is disabled."
+	errNoAuth        resp.Error = "NOAUTH Authentication required."
+)
 
-const errWrongPassword resp.Error = "WRONGPASS invalid username-password pair or user is disabled."
-
-// login is whether a connection has authenticated.
+// login is who a connection is.
 type login struct {
 	ok bool
 	// A login made before the node had caught up is provisional: the log may
 	// hold a newer password, so it is checked again afterwards.
 	provisional bool
-	password    []byte
+	password    string
+
+	// account is the connection's user as of users, or nil if it was deleted.
+	users   *acl.Users
+	account *acl.User
 }
 
-// Passwordless reports whether clients need no password.
-func (s *Server) Passwordless() bool { return s.Settings().RequirePass == "" }
+func (s *Server) user(name string) *acl.User { return (*s.Machine.Users())[cmp.Or(name, acl.Default)] }
 
-// Accepts reports whether the password is the user's.
-func (s *Server) Accepts(user string, password []byte) bool {
-	want, got := sha256.Sum256([]byte(s.Settings().RequirePass)), sha256.Sum256(password)
-	return user == "default" && (s.Passwordless() || subtle.ConstantTimeCompare(want[:], got[:]) == 1)
+// Passwordless reports whether clients are let in without logging in.
+func (s *Server) Passwordless() bool { return s.user(acl.Default).Open(s.Settings().RequirePass) }
+
+// Authenticate returns the user, if the password is one of its own.
+func (s *Server) Authenticate(name, password string) *acl.User {
+	if u := s.user(name); u != nil && u.Accepts(password, s.Settings().RequirePass) {
+		return u
+	}
+	return nil
+}
+
+// Permits reports whether the user may run the command.
+func (s *Server) Permits(u *acl.User, words ...string) bool {
+	var args [][]byte
+	for _, word := range words {
+		args = append(args, []byte(word))
+	}
+	r, err := s.table.Resolve(args)
+	return err == nil && u.Check(&r.Spec, args) == nil
 }
 
 // logOut gives the connection the standing of a new one.
@@ -39,49 +55,88 @@ func (c *session) logOut() {
 	c.login = login{provisional: !c.srv.CaughtUp(), ok: c.srv.Passwordless()}
 }
 
-func (c *session) logIn(user string, password []byte) error {
-	provisional := !c.srv.CaughtUp()
-	if !c.srv.Accepts(user, password) {
+func (c *session) logIn(name string, password []byte) error {
+	next := login{ok: true, provisional: !c.srv.CaughtUp(), password: string(password)}
+	if name == "" || c.srv.Authenticate(name, next.password) == nil {
 		// The password may have just been set through another node.
-		if c.freshen(); !c.srv.Accepts(user, password) {
+		if c.freshen(); name == "" || c.srv.Authenticate(name, next.password) == nil {
+			c.srv.denials.add(c, &acl.Denial{User: name, Reason: "auth", Object: "AUTH"})
 			return errWrongPassword
 		}
 	}
-	if c.login = (login{ok: true, provisional: provisional}); provisional {
-		c.login.password = password
+	if c.login = next; !next.provisional {
+		c.login.password = ""
 	}
+	if name == acl.Default {
+		name = ""
+	}
+	c.edit(func() { c.user = name })
 	return nil
 }
 
 func (c *session) loggedIn() bool {
 	if c.login.provisional && c.srv.CaughtUp() {
-		c.login = login{ok: c.srv.Accepts("default", c.login.password)}
+		if c.login = (login{ok: c.srv.Authenticate(c.user, c.login.password) != nil}); !c.login.ok {
+			c.edit(func() { c.user = "" })
+		}
 	}
 	return c.login.ok || c.srv.Passwordless()
 }
 
 // authorize decides whether the connection's user may run the command.
-func (c *session) authorize(r *row, _ [][]byte) error {
-	if !r.Is(command.NoAuth) && !c.loggedIn() {
-		return resp.Error("NOAUTH Authentication required.")
+func (c *session) authorize(r *row, args [][]byte) error {
+	if r.Is(command.NoAuth) {
+		return nil
+	} else if !c.loggedIn() {
+		return errNoAuth
+	}
+	if users := c.srv.Machine.Users(); users != c.login.users {
+		c.login.users, c.login.account = users, (*users)[cmp.Or(c.user, acl.Default)]
+	}
+	if c.login.account == nil {
+		c.conn.Stop()
+		return errNoAuth
+	}
+	if denial := c.login.account.Check(&r.Spec, args); denial != nil {
+		c.srv.denials.add(c, denial)
+		return denial
 	}
 	return nil
 }
 
+// enforceUsers closes connections whose user is gone, or may no longer hear
+// what they subscribe to.
+func (s *Server) enforceUsers() {
+	for _, c := range s.allSessions() {
+		c.mu.Lock()
+		u := s.user(c.user)
+		allowed := u != nil
+		for kind, names := range c.subscriptions {
+			for name := range names {
+				allowed = allowed && u.MayHear(name, pubsub.Kind(kind) == pubsub.Pattern)
+			}
+		}
+		c.mu.Unlock()
+		if !allowed {
+			c.conn.Stop()
+		}
+	}
+}
+
 func auth(c *session, args [][]byte) error {
-	user := "default"
+	name := acl.Default
 	switch {
 	case len(args) > 3:
 		return resp.ErrSyntax
 	case len(args) == 3:
-		user = string(args[1])
+		name = string(args[1])
 	case c.srv.Passwordless():
 		if c.freshen(); c.srv.Passwordless() {
 			return resp.Error("ERR AUTH <password> called without any password configured for the default user. " +
 				"Are you sure your configuration is correct?")
 		}
 	}
-	err := c.logIn(user, args[len(args)-1])
+	err := c.logIn(name, args[len(args)-1])
 	if err == nil {
 		c.reply().OK()
 	}

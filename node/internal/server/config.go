@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/fsm/acl"
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/glob"
 	"github.com/mayfly/mayfly/fsm/resp"
@@ -81,6 +82,9 @@ func configSet(c *session, args [][]byte) error {
 		changes[s.Name] = s.Get(&trial)
 	}
 	c.batch.addOwn(fsm.ConfigSetOp(changes))
+	if _, changed := changes["requirepass"]; changed {
+		c.batch.addOwn(fsm.SetUserOp(acl.Default, acl.FollowSetting)).muted = true
+	}
 	c.commit() // the next command must see the new values
 	return nil
 }

@@ -20,6 +20,7 @@ func connectionCommands() []local {
 		{"echo", 2, command.Fast, early | eager, echo, "Answers its argument."},
 		{"select", 2, command.Fast, early | eager, selectDB, "Chooses the connection's database."},
 		{"hello", -1, open, early | secret, hello, "Chooses the protocol version, and can log in."},
+		{"auth", -2, open, early | secret, auth, "Logs in."},
 		{"quit", -1, open, anytime, quit, "Closes the connection."},
 		{"reset", 1, open, anytime, reset, "Returns the connection to its first state."},
 		{"readonly", 1, command.Fast, early, readMode(true), "Reads from this node's copy with no barrier: faster, and possibly stale."},

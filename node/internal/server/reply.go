@@ -21,6 +21,15 @@ func nested(fields ...field) value {
 	return func(out *resp.Writer) { writeFields(out, fields...) }
 }
 
+func set(items ...string) value {
+	return func(out *resp.Writer) {
+		out.Set(len(items))
+		for _, item := range items {
+			out.BulkString(item)
+		}
+	}
+}
+
 // tags is a set of simple strings.
 func tags(items ...string) value {
 	return func(out *resp.Writer) {

@@ -39,6 +39,7 @@ type Server struct {
 
 	table    *table
 	latency  stats.Latency
+	denials  denials
 	monitors monitors
 	pause    pause
 	addr     *net.TCPAddr
@@ -159,6 +160,7 @@ func (s *Server) dropSubscribers() {
 func (s *Server) housekeep() {
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
+	users := s.Machine.Users()
 	for {
 		select {
 		case <-s.ctx.Done():
@@ -166,6 +168,10 @@ func (s *Server) housekeep() {
 		case <-tick.C:
 		}
 		s.sample()
+		if now := s.Machine.Users(); now != users {
+			users = now
+			s.enforceUsers()
+		}
 		if limit := time.Duration(s.Settings().IdleSeconds) * time.Second; limit > 0 {
 			for _, c := range s.allSessions() {
 				if c.idleFor() > limit && !c.subscribed.Load() && !c.monitoring.Load() {

@@ -60,13 +60,13 @@ type family struct {
 func families() []family {
 	return []family{
 		{command.Connection, connectionCommands()},
-		{command.Connection, authCommands()},
 		{command.Connection, clientCommands()},
 		{command.Connection, trackingCommands()},
 		{command.Connection, waitCommands()},
 		{command.Transactions, transactionCommands()},
 		{command.PubSub, subscribeCommands()},
 		{command.Server, configCommands()},
+		{command.Server, userCommands()},
 		{command.Server, introspectionCommands()},
 		{command.Server, adminCommands()},
 		{command.Server, diagnosticCommands()},

@@ -202,17 +202,13 @@ func clientTrackingInfo(c *session, _ [][]byte) error {
 	o := &c.tracking
 	names := []string{"off", "on", "bcast", "optin", "caching-yes", "optout", "caching-no", "noloop", "broken_redirect"}
 	var flags []string
-	for i, set := range []bool{!o.on, o.on, o.broadcast, o.optIn, o.optIn && c.track.caching,
+	for i, holds := range []bool{!o.on, o.on, o.broadcast, o.optIn, o.optIn && c.track.caching,
 		o.optOut, o.optOut && c.track.caching, o.noLoop, o.redirect != 0 && c.srv.session(o.redirect) == nil} {
-		if set {
+		if holds {
 			flags = append(flags, names[i])
 		}
 	}
-	writeFields(c.reply(), field{"flags", func(out *resp.Writer) {
-		out.Set(len(flags))
-		for _, flag := range flags {
-			out.BulkString(flag)
-		}
-	}}, field{"redirect", number(o.redirection())}, field{"prefixes", list(slices.Sorted(slices.Values(o.prefixes))...)})
+	writeFields(c.reply(), field{"flags", set(flags...)},
+		field{"redirect", number(o.redirection())}, field{"prefixes", list(slices.Sorted(slices.Values(o.prefixes))...)})
 	return nil
 }

@@ -1,0 +1,156 @@
+package acl
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/glob"
+	"github.com/mayfly/mayfly/fsm/resp"
+)
+
+// Denial is why a user may not run a command.
+type Denial struct {
+	User string
+	// Reason is command, key or channel, and Object is its name.
+	Reason, Object string
+}
+
+// Error does not name a key or channel, which the user should not learn.
+func (d *Denial) Error() string {
+	if d.Reason == "command" {
+		return "NOPERM " + d.Explain()
+	}
+	return "NOPERM No permissions to access a " + d.Reason
+}
+
+// Explain names the object.
+func (d *Denial) Explain() string {
+	verb := "access"
+	if d.Reason == "command" {
+		verb = "run"
+	}
+	return "User " + d.User + " has no permissions to " + verb + " the '" + d.Object + "' " + d.Reason
+}
+
+var reasons = []string{"", "command", "key", "channel"}
+
+// Check returns nil if the user may run the command. Otherwise it reports on
+// the selector that came nearest.
+func (u *User) Check(spec *command.Spec, args [][]byte) *Denial {
+	var nearest, object string
+	for _, s := range u.Selectors {
+		reason, name := s.check(spec, args)
+		if reason == "" {
+			return nil
+		} else if slices.Index(reasons, reason) > slices.Index(reasons, nearest) {
+			nearest, object = reason, name
+		}
+	}
+	return &Denial{u.Name, nearest, object}
+}
+
+// ReadsEveryKey reports whether the user may read any key.
+func (u *User) ReadsEveryKey() bool {
+	return slices.ContainsFunc(u.Selectors, (*Selector).readsEveryKey)
+}
+
+// MayHear reports whether the user may use a channel, or subscribe to a pattern.
+func (u *User) MayHear(name string, isPattern bool) bool {
+	return slices.ContainsFunc(u.Selectors, func(s *Selector) bool { return s.allowsChannel([]byte(name), isPattern) })
+}
+
+func (s *Selector) readsEveryKey() bool {
+	return slices.ContainsFunc(s.keys, func(k keyPattern) bool { return k.pattern == "*" && k.access&read != 0 })
+}
+
+func (s *Selector) check(spec *command.Spec, args [][]byte) (reason, object string) {
+	if !s.allowsCommand(spec) {
+		return "command", spec.Name
+	}
+	if len(s.keys) != 1 || s.keys[0] != everyKey {
+		// A feed copies keys that the command does not name.
+		if spec.Name == "expire.feed|add" && !s.readsEveryKey() {
+			return "key", "*"
+		}
+		if key := s.deniedKey(spec, args); key != nil {
+			return "key", *key
+		}
+	}
+	if len(s.channels) != 1 || s.channels[0] != "*" {
+		for _, name := range channels(spec.Name, args) {
+			if !s.allowsChannel(name, spec.Name == "psubscribe") {
+				return "channel", string(name)
+			}
+		}
+	}
+	return "", ""
+}
+
+func (s *Selector) allowsCommand(spec *command.Spec) bool {
+	if (s.allCommands && len(s.commands) == 0) || spec.Is(command.NoAuth) {
+		return true
+	}
+	if verdict, known := s.verdicts.Load(spec.Name); known {
+		return verdict.(bool)
+	}
+	allowed, categories := s.allCommands, spec.Categories()
+	for _, rule := range s.commands {
+		name := rule[1:]
+		category, isCategory := strings.CutPrefix(name, "@")
+		if name == spec.Name || strings.HasPrefix(spec.Name, name+"|") || (isCategory && slices.Contains(categories, category)) {
+			allowed = rule[0] == '+'
+		}
+	}
+	s.verdicts.Store(spec.Name, allowed)
+	return allowed
+}
+
+func (s *Selector) deniedKey(spec *command.Spec, args [][]byte) (denied *string) {
+	needed := neededAccess(spec, args)
+	spec.Keys.Each(args, func(key []byte) {
+		if denied == nil && !slices.ContainsFunc(s.keys, func(k keyPattern) bool {
+			return k.access&needed == needed && (k.pattern == "*" || glob.Match(k.pattern, key))
+		}) {
+			denied = new(string(key))
+		}
+	})
+	return denied
+}
+
+// blindWrites reveal nothing of a value. Other writes need read access as well.
+var blindWrites = strings.Fields(`set setex psetex setnx mset msetnx append setrange del unlink expire pexpire expireat
+	pexpireat persist restore lpush rpush lpushx rpushx linsert lset lrem ltrim sadd srem hset hmset hsetnx hdel zadd zrem
+	zremrangebyrank zremrangebyscore zremrangebylex xadd xdel xtrim pfadd geoadd`)
+
+func neededAccess(spec *command.Spec, args [][]byte) access {
+	reveals := func(arg []byte) bool { return resp.Is(arg, "get") || resp.Is(arg, "ifeq") }
+	switch {
+	case !spec.Replicated():
+		return read
+	case slices.Contains(blindWrites, spec.Name) && (spec.Name != "set" || !slices.ContainsFunc(args[3:], reveals)):
+		return write
+	}
+	return read | write
+}
+
+func channels(name string, args [][]byte) [][]byte {
+	switch name {
+	case "publish", "spublish":
+		return args[1:2]
+	case "subscribe", "ssubscribe", "psubscribe":
+		return args[1:]
+	case "expire.custom":
+		if len(args) > 4 {
+			return args[4:]
+		}
+		return [][]byte{[]byte("__expired__")}
+	}
+	return nil
+}
+
+func (s *Selector) allowsChannel(name []byte, isPattern bool) bool {
+	return slices.ContainsFunc(s.channels, func(allowed string) bool {
+		return allowed == "*" || (isPattern && allowed == string(name)) || (!isPattern && glob.Match(allowed, name))
+	})
+}

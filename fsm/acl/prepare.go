@@ -1,0 +1,59 @@
+package acl
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/mayfly/mayfly/fsm/resp"
+)
+
+// Categories are the names that rules may use after an @, beside all.
+var Categories = []string{"keyspace", "read", "write", "set", "sortedset", "list", "hash", "string", "bitmap", "hyperloglog",
+	"geo", "stream", "pubsub", "admin", "fast", "slow", "blocking", "dangerous", "connection", "transaction", "scripting"}
+
+// Prepare turns the arguments of ACL SETUSER into rules fit for the log: with
+// passwords hashed, selectors whole, and the names of commands checked.
+func Prepare(args [][]byte, requirePass string, isCommand func(name string) bool) ([]string, error) {
+	var rules []string
+	for i := 0; i < len(args); i++ {
+		rule := string(args[i])
+		for first := i; strings.HasPrefix(rule, "(") && !strings.HasSuffix(rule, ")"); rule += " " + string(args[i]) {
+			if i++; i == len(args) {
+				return nil, resp.Errorf("ERR Unmatched parenthesis in acl selector starting at '%s'.", args[first])
+			}
+		}
+		if err := checkNames(rule, isCommand); err != nil {
+			return nil, &RuleError{rule, err}
+		}
+		if kind := strings.IndexByte("><#!", (rule + " ")[0]); kind >= 0 {
+			if kind < 2 {
+				rule = "#!"[kind:kind+1] + Hash(rule[1:])
+			}
+			hashes, _ := (&User{followsSetting: true}).Passwords(requirePass)
+			rules = append(rules, detach+strings.Join(hashes, ""))
+		}
+		rules = append(rules, rule)
+	}
+	return rules, nil
+}
+
+func checkNames(rule string, isCommand func(name string) bool) error {
+	words := []string{rule}
+	if strings.HasPrefix(rule, "(") {
+		words = strings.Fields(rule[1 : len(rule)-1])
+	}
+	for _, word := range words {
+		if strings.HasPrefix(word, "=") {
+			return errSyntax
+		} else if !strings.HasPrefix(word, "+") && !strings.HasPrefix(word, "-") {
+			continue
+		}
+		name := strings.ToLower(word[1:])
+		category, isCategory := strings.CutPrefix(name, "@")
+		if name != "@all" && !isCommand(name) && (!isCategory || !slices.Contains(Categories, category)) {
+			return errors.New("Unknown command or category name in ACL") //nolint:staticcheck // Redis's text
+		}
+	}
+	return nil
+}
