@@ -133,7 +133,9 @@ func (h *Editor) Expire(now keyspace.Millis, limit int, removed func(keyspace.De
 	if len(dead) == 0 || limit <= 0 {
 		return
 	}
-	order := func(a, b Field) int { return cmp.Or(cmp.Compare(a.Deadline, b.Deadline), bytes.Compare(a.Name, b.Name)) }
+	order := func(a, b Field) int {
+		return cmp.Or(cmp.Compare(a.Deadline, b.Deadline), bytes.Compare(a.Name, b.Name))
+	}
 	slices.SortFunc(dead, order)
 	dead = dead[:min(limit, len(dead))]
 	for _, f := range dead {
