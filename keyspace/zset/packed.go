@@ -21,26 +21,35 @@ func appendPair(dst, member []byte, score float64) []byte {
 	return binary.BigEndian.AppendUint64(dst, raw)[:len(dst)+width]
 }
 
-// pair reads the member at an offset, and returns the offset of the next.
-func (p packed) pair(at int) (member []byte, score float64, next int) {
+// member returns the member at an offset, and the offsets of its score and of the next member.
+func (p packed) member(at int) (member []byte, score, next int) {
 	length, width := int(p[at]), 1
 	if length >= 0x80 {
 		long, n := binary.Uvarint(p[at:])
 		length, width = int(long), n
 	}
 	end := at + width + length
-	next = end + 1 + int(p[end])
+	return p[at+width : end : end], end + 1, end + 1 + int(p[end])
+}
+
+// pair is member with the score read.
+func (p packed) pair(at int) (member []byte, score float64, next int) {
+	member, at, next = p.member(at)
 	var raw uint64
-	for i, b := range p[end+1 : next] {
-		raw |= uint64(b) << (56 - 8*i)
+	if at+8 <= len(p) {
+		raw = binary.BigEndian.Uint64(p[at:]) &^ (math.MaxUint64 >> uint(8*(next-at)))
+	} else {
+		var padded [8]byte
+		copy(padded[:], p[at:next])
+		raw = binary.BigEndian.Uint64(padded[:])
 	}
-	return p[at+width : end : end], math.Float64frombits(raw), next
+	return member, math.Float64frombits(raw), next
 }
 
 // skip returns the offset n members on from another.
 func (p packed) skip(at, n int) int {
 	for range n {
-		_, _, at = p.pair(at)
+		_, _, at = p.member(at)
 	}
 	return at
 }
@@ -49,7 +58,8 @@ func (p packed) skip(at, n int) int {
 func (p packed) find(member []byte) (score float64, at, next int, found bool) {
 	for ; at < len(p); at = next {
 		var m []byte
-		if m, score, next = p.pair(at); string(m) == string(member) {
+		if m, _, next = p.member(at); string(m) == string(member) {
+			_, score, _ = p.pair(at)
 			return score, at, next, true
 		}
 	}

@@ -8,29 +8,29 @@ import (
 	"github.com/mayfly/mayfly/keyspace/zset"
 )
 
-// Addition holds ZADD's options.
-type Addition struct{ NX, XX, GT, LT, CH, Incr bool }
+// addition holds ZADD's options.
+type addition struct{ nx, xx, gt, lt, ch, incr bool }
 
-func zadd(c *engine.Call) error    { return Addition{}.run(c) }
-func zincrby(c *engine.Call) error { return Addition{Incr: true}.run(c) }
+func zadd(c *engine.Call) error    { return addition{}.run(c) }
+func zincrby(c *engine.Call) error { return addition{incr: true}.run(c) }
 
 // parse reads the options, and returns the scores and members that follow.
-func (a *Addition) parse(args [][]byte) (rest [][]byte, err error) {
+func (a *addition) parse(args [][]byte) (rest [][]byte, err error) {
 options:
 	for ; len(args) > 0; args = args[1:] {
 		switch option := args[0]; {
 		case resp.Is(option, "nx"):
-			a.NX = true
+			a.nx = true
 		case resp.Is(option, "xx"):
-			a.XX = true
+			a.xx = true
 		case resp.Is(option, "gt"):
-			a.GT = true
+			a.gt = true
 		case resp.Is(option, "lt"):
-			a.LT = true
+			a.lt = true
 		case resp.Is(option, "ch"):
-			a.CH = true
+			a.ch = true
 		case resp.Is(option, "incr"):
-			a.Incr = true
+			a.incr = true
 		default:
 			break options
 		}
@@ -38,17 +38,17 @@ options:
 	switch {
 	case len(args) == 0 || len(args)%2 != 0:
 		err = resp.ErrSyntax
-	case a.NX && a.XX:
+	case a.nx && a.xx:
 		err = resp.Error("ERR XX and NX options at the same time are not compatible")
-	case a.NX && (a.GT || a.LT) || a.GT && a.LT:
+	case a.nx && (a.gt || a.lt) || a.gt && a.lt:
 		err = resp.Error("ERR GT, LT, and/or NX options at the same time are not compatible")
-	case a.Incr && len(args) > 2:
+	case a.incr && len(args) > 2:
 		err = resp.Error("ERR INCR option supports a single increment-element pair")
 	}
 	return args, err
 }
 
-func (a Addition) run(c *engine.Call) error {
+func (a addition) run(c *engine.Call) error {
 	args, err := a.parse(c.Args[2:])
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func (a Addition) run(c *engine.Call) error {
 		}
 		scores = append(scores, score)
 	}
-	return a.Apply(c, c.Args[1], scores, func(i int) []byte { return args[2*i+1] })
+	return a.apply(c, c.Args[1], scores, args)
 }
 
 // parseScore is resp.Float with a short cut for the commonest scores.
@@ -72,9 +72,8 @@ func parseScore(text []byte) (float64, error) {
 	return resp.Float(text)
 }
 
-// Apply does what ZADD does once its arguments are read, its reply and event
-// included. There is at least one score, and with Incr only one.
-func (a Addition) Apply(c *engine.Call, key []byte, scores []float64, member func(i int) []byte) error {
+// apply takes the members from args, where each follows the text of its score.
+func (a addition) apply(c *engine.Call, key []byte, scores []float64, args [][]byte) error {
 	z, err := edit(c, key)
 	if err != nil {
 		return err
@@ -82,27 +81,27 @@ func (a Addition) Apply(c *engine.Call, key []byte, scores []float64, member fun
 	defer z.Close()
 	firstLength := 0
 	if z.Len() == 0 {
-		firstLength = len(member(0))
+		firstLength = len(args[1])
 	}
 	z.Expect(len(scores), firstLength)
 	var changes [zset.Added + 1]int
 	var score float64
 	allowed := false
 	for i := range scores {
-		if score, allowed = a.decide(z, member(i), scores[i]); math.IsNaN(score) {
+		if score, allowed = a.decide(z, args[2*i+1], scores[i]); math.IsNaN(score) {
 			return resp.Error("ERR resulting score is not a number (NaN)")
 		} else if allowed {
-			changes[z.Put(member(i), score)]++
+			changes[z.Put(args[2*i+1], score)]++
 		}
 	}
 	event, changed := "zadd", changes[zset.Added]+changes[zset.Updated]
 	switch {
-	case a.Incr && allowed:
+	case a.incr && allowed:
 		event = "zincr"
 		c.Out.Double(score)
-	case a.Incr:
+	case a.incr:
 		c.Out.Null()
-	case a.CH:
+	case a.ch:
 		c.Out.Int(changed)
 	default:
 		c.Out.Int(changes[zset.Added])
@@ -116,20 +115,20 @@ func (a Addition) Apply(c *engine.Call, key []byte, scores []float64, member fun
 }
 
 // decide returns the score that a member would get, and whether the options allow it.
-func (a Addition) decide(z *zset.Editor, member []byte, score float64) (float64, bool) {
-	if a == (Addition{CH: a.CH}) {
+func (a addition) decide(z *zset.Editor, member []byte, score float64) (float64, bool) {
+	if a == (addition{ch: a.ch}) {
 		return score, true
 	}
 	old, found := z.Score(member)
 	switch {
 	case !found:
-		return score, !a.XX
-	case a.NX:
+		return score, !a.xx
+	case a.nx:
 		return score, false
-	case a.Incr:
+	case a.incr:
 		score += old
 	}
-	return score, (!a.GT || score > old) && (!a.LT || score < old)
+	return score, (!a.gt || score > old) && (!a.lt || score < old)
 }
 
 func zrem(c *engine.Call) error {

@@ -166,7 +166,7 @@ func (op operation) store(c *engine.Call) error {
 	for _, m := range result {
 		z.Put(m.member, m.score)
 	}
-	Replace(c, c.Args[1], z, c.Spec.Name)
+	replace(c, c.Args[1], z, c.Spec.Name)
 	return nil
 }
 

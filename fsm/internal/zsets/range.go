@@ -107,6 +107,6 @@ func zrangestore(c *engine.Call) error {
 	for member, score := range source.Range(from, to, q.reverse) {
 		z.Put(member, score)
 	}
-	Replace(c, c.Args[1], z, c.Spec.Name)
+	replace(c, c.Args[1], z, c.Spec.Name)
 	return nil
 }

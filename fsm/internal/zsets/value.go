@@ -40,9 +40,9 @@ func save(c *engine.Call, key []byte, z *zset.Editor, event string) {
 	c.Notify(setting.EventSortedSet, event, key)
 }
 
-// Replace puts a new set in the place of whatever the key holds, announces the
+// replace puts a new set in the place of whatever the key holds, announces the
 // event and replies with the set's size. An empty set only deletes the key.
-func Replace(c *engine.Call, key []byte, z *zset.Editor, event string) {
+func replace(c *engine.Call, key []byte, z *zset.Editor, event string) {
 	if _, found := c.Peek(key); z.Len() > 0 {
 		save(c, key, z, event)
 	} else if found {
