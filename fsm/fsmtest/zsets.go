@@ -15,7 +15,7 @@ const (
 	evenSet = "DEL <zset> ; ZADD <same> (0 <zmember>)... (0 <zmember>)... (0 <zmember>)... ; "
 	// Later steps are compared exactly, so these scores have one spelling.
 	afterAdd  = "DEL <zset> ; ZADD <same> ((1|2|-0.5|inf) <zmember>)... ; "
-	operand   = " (<zset>|<zset>|<zset>)"
+	operand   = " (<zset>|<zset>|<zset>|<set>)"
 	aggregate = " [AGGREGATE (SUM|min|MAX)]"
 	operands  = " (1" + operand + "|2" + operand + operand + "|3" + operand + operand + operand + ")"
 	weighted  = " (1" + operand + " [WEIGHTS <score>]|2" + operand + operand + " [WEIGHTS <score> <score>]|3" +
@@ -88,6 +88,7 @@ func init() {
 			{syntax: "ZRANK <zset> <zmember> [WITHSCORE]", agree: sameScores},
 			{syntax: "ZREVRANK <zset> <zmember> [WITHSCORE]", agree: sameScores},
 			{syntax: "ZCOUNT <zset>" + scoreRange},
+			{syntax: "ZRANDMEMBER <zset> [<draws> [WITHSCORES]]", agree: sameShape, random: true},
 			{syntax: "ZSCAN <zset> 0 [MATCH (*|a*|?)] COUNT 100000", agree: sameScoreScan, intact: 2},
 			{syntax: "ZSCAN <zset> (0|4503599627370496) [COUNT <count>] [[NOVALUES]]", agree: sameKind},
 

@@ -64,6 +64,8 @@ var Family = &engine.Family{Group: command.SortedSet, Value: valueType, Commands
 		Summary: "Counts the members between two scores."},
 	{Name: "zlexcount", Arity: 4, Flags: read | fast, Keys: firstKey, Run: byLex.count,
 		Summary: "Counts the members between two strings."},
+	{Name: "zrandmember", Arity: -2, Flags: read, Keys: firstKey, Run: zrandmember,
+		Summary: "Picks members at random."},
 	{Name: "zscan", Arity: -3, Flags: read, Keys: firstKey, Run: zscan,
 		Summary: "Walks a sorted set a few members at a time."},
 
