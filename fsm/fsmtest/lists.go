@@ -38,7 +38,7 @@ func init() {
 			{syntax: "LPUSHX <list> <element>..."},
 			{syntax: "RPUSHX <list> <element>..."},
 			{syntax: "LINSERT <list> (BEFORE|after) <element> <element>", weight: 20},
-			{syntax: "LSET <list> <near-index> <element>", weight: 20},
+			{syntax: "LSET <list> <near-index> <element>", intact: 2, weight: 20},
 			{syntax: "LREM <list> (<index>|0|1|-1) <element>", weight: 20},
 			{syntax: "LTRIM <list> (<index> <index>|1 -2)"},
 
