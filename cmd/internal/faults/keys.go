@@ -117,7 +117,7 @@ func leases() workload {
 			case choice < 2 || o.Key == "":
 				o.Kind, o.Value = opSet, c.token()
 				o.Key = c.key("lease:" + o.Value)
-				due := c.limit(&o, 50, 1200)
+				due := c.limit(&o, 50, 1500)
 				mu.Lock()
 				all = append(all, lease{o.Key, due})
 				mu.Unlock()

@@ -12,11 +12,15 @@ import (
 )
 
 // Deadlines are kept in cluster time, and the history in the machine's. These
-// are the differences allowed: a key may not go sooner than earlySlack before
-// its deadline, or be seen later than lateSlack after it.
+// are the differences allowed.
 const (
-	earlySlack = 20 * millisecond
+	// A key may not go sooner than earlySlack before its deadline, or be seen
+	// later than lateSlack after it.
+	earlySlack = 5 * millisecond
 	lateSlack  = 1000 * millisecond
+	// A new leader has its time from a message of the old one, so a relative TTL
+	// can start early by as long as a message takes.
+	startSlack = 250 * millisecond
 )
 
 // A cell is the model's state: one string key with a TTL.
@@ -109,7 +113,7 @@ func (c cell) apply(o op) (after cell, reply string) {
 func (c cell) holding(value string, o op) cell {
 	c.value, c.soonest, c.latest = value, o.Deadline, o.Deadline
 	if o.TTL != 0 {
-		c.soonest, c.latest = o.Call+o.TTL, o.Return+o.TTL
+		c.soonest, c.latest = o.Call+o.TTL-startSlack, o.Return+o.TTL
 	}
 	return c
 }
