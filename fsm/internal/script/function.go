@@ -36,7 +36,7 @@ func functionLoad(c *engine.Call) error {
 	options := c.Args[2 : len(c.Args)-1]
 	for _, option := range options {
 		if !resp.Is(option, "replace") {
-			return resp.Errorf("ERR Unknown option given: %.128s", option)
+			return resp.Errorf("ERR Unknown option given: %s", option)
 		}
 	}
 	lib, err := storeOf(c).libraries.load(string(c.Args[len(c.Args)-1]), len(options) > 0)
@@ -80,7 +80,7 @@ func functionList(c *engine.Call) error {
 		case !withCode && resp.Is(args[0], "withcode"):
 			withCode = true
 		case filtered || !resp.Is(args[0], "libraryname"):
-			return resp.Errorf("ERR Unknown argument %.128s", args[0])
+			return resp.Errorf("ERR Unknown argument %s", args[0])
 		case len(args) == 1:
 			return resp.Error("ERR library name argument was not given")
 		default:

@@ -7,7 +7,11 @@ import (
 	lua "github.com/yuin/gopher-lua"
 
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/internal/script/bit"
+	"github.com/mayfly/mayfly/fsm/internal/script/cjson"
+	"github.com/mayfly/mayfly/fsm/internal/script/cmsgpack"
 	"github.com/mayfly/mayfly/fsm/internal/script/stdlib"
+	"github.com/mayfly/mayfly/fsm/internal/script/structs"
 	"github.com/mayfly/mayfly/fsm/internal/script/vm"
 	"github.com/mayfly/mayfly/fsm/resp"
 )
@@ -54,6 +58,10 @@ func newRunner() *runner {
 	r.Host, r.random = r, func() *rand.Rand { return r.outer.Rand() }
 	stdlib.Open(r.VM)
 	r.Bind("redis", redisLibrary)
+	r.Bind("bit", bit.Library)
+	r.Bind("cjson", cjson.Library)
+	r.Bind("cmsgpack", cmsgpack.Library)
+	r.Bind("struct", structs.Library)
 	return r
 }
 

@@ -133,3 +133,11 @@ func (b *Buffer) Len() int { return b.text.Len() }
 
 // Value returns the string.
 func (b *Buffer) Value() Value { return lua.LString(b.text.String()) }
+
+// Bits is a number's binary form. Every NaN has that of 0/0 on x86-64.
+func Bits(f float64) uint64 {
+	if math.IsNaN(f) {
+		return 0xfff8 << 48
+	}
+	return math.Float64bits(f)
+}
