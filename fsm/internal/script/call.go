@@ -3,7 +3,6 @@ package script
 import (
 	"errors"
 	"strconv"
-	"strings"
 
 	lua "github.com/yuin/gopher-lua"
 
@@ -122,8 +121,7 @@ func (r *runner) execute() error {
 		return errForbidden
 	}
 	if err := r.authorize(spec); err != nil {
-		_, reason, _ := strings.Cut(err.Error(), " ")
-		return resp.Error("ERR ACL failure in script: " + reason)
+		return err
 	}
 	switch {
 	case r.readOnly && spec.Replicated():

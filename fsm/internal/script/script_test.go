@@ -172,6 +172,13 @@ func TestSandbox(t *testing.T) {
 	p.expect(`"\x00\xffpass"`, "EVAL", `local function f(...) return ... end return f('\0\255pass')`, "0")
 }
 
+func TestCommandsAreCheckedAgainstTheUser(t *testing.T) {
+	p := newPair(t)
+	p.expect("OK", "ACL", "SETUSER", "default", "-set")
+	p.expect("[(nil), 1]", "EVAL", "return {redis.acl_check_cmd('set', 'k', 'v'), redis.acl_check_cmd('get', 'k')}", "0")
+	p.expect("(error) ERR ACL failure in script: User default has no permissions to run the 'set' command", "EVAL", "redis.call('set', 'k', 'v')", "0")
+}
+
 func TestCacheDropsTheLeastRecentlyUsed(t *testing.T) {
 	p := newPair(t)
 	sha := func(source string) string { return strings.Trim(newPair(t).run("SCRIPT", "LOAD", source), `"`) }

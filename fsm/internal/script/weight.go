@@ -23,7 +23,7 @@ var sweeps = func() map[string]int64 {
 		1: "sort sort_ro sunionstore sinter sinterstore sintercard sdiff sdiffstore zunionstore zinter zinterstore " +
 			"zintercard zdiff zdiffstore zrangestore geosearchstore lcs restore pfmerge",
 		16:  "copy bitop",
-		256: "bitcount bitpos pfcount linsert",
+		256: "bitcount bitpos pfcount linsert lrem lpos",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			all[name] = bytes

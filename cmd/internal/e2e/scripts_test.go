@@ -1,0 +1,68 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+)
+
+func TestScriptsRunOnAnyNodeAndAfterARestart(t *testing.T) {
+	c, ctx := startTrio(t), t.Context()
+	sha, err := c.follower.Client().ScriptLoad(ctx, "return redis.call('incr', KEYS[1])").Result()
+	must(t, err)
+	must(t, is(c.follower.Client().FunctionLoad(ctx, `#!lua name=counters
+		redis.register_function{function_name = 'peek', flags = {'no-writes'},
+			callback = function(keys) return redis.call('get', keys[1]) end}`), "counters"))
+	keys := []string{"n"}
+	must(t, is[any](c.other.Client().EvalSha(ctx, sha, keys), int64(1)))
+	must(t, is[any](c.leader.Client().FCallRO(ctx, "peek", keys), "1"))
+
+	c.Kill()
+	must(t, c.Start())
+	must(t, c.WaitConverged())
+	must(t, is[any](c.leader.Client().EvalSha(ctx, sha, keys), int64(2)))
+	must(t, is[any](c.other.Client().FCall(ctx, "peek", keys), "2"))
+}
+
+func TestRunawayScriptsLeaveTheLeaderItsSeat(t *testing.T) {
+	c, ctx := startTrio(t, "--request-timeout", "60000"), t.Context()
+	term := infoInt(t, c.leader, "raft_term")
+	options := c.follower.Options()
+	options.ReadTimeout = -1
+	client := redis.NewClient(options)
+	defer func() { _ = client.Close() }()
+	for source, want := range map[string]string{
+		"while true do pcall(redis.call, 'incr', 'n') end":  "steps",
+		"local function f() return 1 + f() end pcall(f)":    "stack overflow",
+		"local s = 'x' while true do s = s .. s end":        "allocated memory",
+		"pcall(string.rep, 'x', 1e12)":                      "allocated memory",
+		"string.find(('a'):rep(99), ('a*'):rep(20) .. 'b')": "steps",
+	} {
+		if err := client.Eval(ctx, source, nil).Err(); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want an error about %s", source, err, want)
+		}
+	}
+	must(t, is(client.Exists(ctx, "n"), 1))
+	must(t, c.WaitConverged())
+	if now := infoInt(t, c.leader, "raft_term"); now != term {
+		t.Errorf("term %d became %d", term, now)
+	}
+}
+
+func TestAScriptStoresTheSameOnEveryNode(t *testing.T) {
+	c, ctx := startTrio(t), t.Context()
+	subscriber := c.other.Client().Subscribe(ctx, "news")
+	_, err := subscriber.Receive(ctx)
+	must(t, err)
+	must(t, c.follower.Client().Eval(ctx, `return redis.call('mset', 'receivers', redis.call('publish', 'news', 'hello'),
+		'chance', math.random(), 'time', redis.call('time')[2], 'name', tostring({}))`, nil).Err())
+	message, err := subscriber.ReceiveMessage(ctx)
+	must(t, err)
+	if message.Payload != "hello" {
+		t.Errorf("the subscriber got %q", message.Payload)
+	}
+	must(t, c.WaitConverged())
+	must(t, is(c.other.Client().Get(ctx, "receivers"), "0"))
+}
