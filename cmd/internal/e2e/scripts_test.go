@@ -66,3 +66,13 @@ func TestAScriptStoresTheSameOnEveryNode(t *testing.T) {
 	must(t, c.WaitConverged())
 	must(t, is(c.other.Client().Get(ctx, "receivers"), "0"))
 }
+
+func TestAScriptsCommandsAreCheckedAgainstItsUser(t *testing.T) {
+	n, err := newLab(t).StartNode("n1")
+	must(t, err)
+	client, ctx := n.Client(), t.Context()
+	must(t, client.Do(ctx, "ACL", "SETUSER", "default", "-set").Err())
+	must(t, is[any](client.Eval(ctx, "return tostring(redis.acl_check_cmd('set', 'k', 'v')) .. tostring(redis.acl_check_cmd('get', 'k'))", nil), "falsetrue"))
+	must(t, is[any](client.Eval(ctx, "return redis.pcall('set', 'k', 'v').err", nil),
+		"ERR ACL failure in script: User default has no permissions to run the 'set' command"))
+}

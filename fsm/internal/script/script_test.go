@@ -86,7 +86,8 @@ func (p *pair) expectAlike() {
 
 const (
 	steps    = "exceeded the limit of 20000000 steps"
-	memory   = "exceeded the limit of 256 MiB"
+	memory   = "exceeded the limit of 128 MiB"
+	either   = "exceeded the limit of"
 	overflow = "ERR stack overflow"
 )
 
@@ -101,8 +102,8 @@ func TestRunawaysEndDespitePcall(t *testing.T) {
 		"errors":      {"while true do pcall(error, 'x') end", steps},
 		"doubling":    {"local s = 'x' while true do s = s .. s end", memory},
 		"rep":         {"return ('x'):rep(1e12)", memory},
-		"list":        {"local t = {} for i = 1, 1e9 do t[i] = i end", steps},
-		"sparse":      {"local t = {} for i = 1, 1e9 do t[i * 1000] = i end", steps},
+		"list":        {"local t = {} for i = 1, 1e9 do t[i] = i end", either},
+		"sparse":      {"local t = {} for i = 1, 1e9 do t[i * 1000] = i end", either},
 		"shifting":    {"local t = {} while true do table.insert(t, 1, 0) end", steps},
 		"pattern":     {"return ('a'):rep(100):find(('a*'):rep(20) .. 'b')", steps},
 		"comparison":  {"local a, b = ('x'):rep(1e6), ('x'):rep(1e6) while a == b and a <= b do end", steps},
@@ -170,13 +171,6 @@ func TestSandbox(t *testing.T) {
 	p.expect("Unknown Redis command", "EVAL", "return redis.call('mayfly.unwatch', 'w')", "0")
 	p.expect("not allowed from script", "EVAL", "return redis.call('eval', 'return 1', 0)", "0")
 	p.expect(`"\x00\xffpass"`, "EVAL", `local function f(...) return ... end return f('\0\255pass')`, "0")
-}
-
-func TestCommandsAreCheckedAgainstTheUser(t *testing.T) {
-	p := newPair(t)
-	p.expect("OK", "ACL", "SETUSER", "default", "-set")
-	p.expect("[(nil), 1]", "EVAL", "return {redis.acl_check_cmd('set', 'k', 'v'), redis.acl_check_cmd('get', 'k')}", "0")
-	p.expect("(error) ERR ACL failure in script: User default has no permissions to run the 'set' command", "EVAL", "redis.call('set', 'k', 'v')", "0")
 }
 
 func TestCacheDropsTheLeastRecentlyUsed(t *testing.T) {

@@ -85,8 +85,12 @@ func fromBytes(m *vm.VM) int {
 
 func repeat(m *vm.VM) int {
 	s, n := m.Text(1), min(max(m.Int(2), 0), vm.MaxBytes+1)
-	m.Alloc(len(s) * n)
-	return m.Return(lua.LString(strings.Repeat(s, n)))
+	out, length := vm.Buffer{VM: m}, len(s)*n
+	out.Reserve(length)
+	for piece := s; out.Len() < length; piece = out.String() {
+		out.Fill(piece[:min(len(piece), length-out.Len())])
+	}
+	return m.Return(out.Value())
 }
 
 func search(m *vm.VM, find bool) int {

@@ -106,34 +106,6 @@ func (m *VM) Describe(v Value) string {
 	return fmt.Sprintf("%s: 0x%08x", v.Type(), m.ids[v])
 }
 
-// Buffer builds a string, charging as it grows.
-type Buffer struct {
-	VM   *VM
-	text strings.Builder
-}
-
-// Add appends a string.
-func (b *Buffer) Add(s string) {
-	b.VM.Alloc(len(s))
-	b.VM.Step(1)
-	b.text.Grow(len(s)) // doubles, where append would copy a long text many times
-	b.text.WriteString(s)
-}
-
-// AddBytes appends bytes.
-func (b *Buffer) AddBytes(bytes ...byte) {
-	b.VM.Alloc(len(bytes))
-	b.VM.Step(1)
-	b.text.Grow(len(bytes))
-	b.text.Write(bytes)
-}
-
-// Len is the length so far.
-func (b *Buffer) Len() int { return b.text.Len() }
-
-// Value returns the string.
-func (b *Buffer) Value() Value { return lua.LString(b.text.String()) }
-
 // Bits is a number's binary form. Every NaN has that of 0/0 on x86-64.
 func Bits(f float64) uint64 {
 	if math.IsNaN(f) {

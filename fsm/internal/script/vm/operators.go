@@ -3,7 +3,6 @@ package vm
 import (
 	"fmt"
 	"math"
-	"strings"
 
 	lua "github.com/yuin/gopher-lua"
 )
@@ -175,13 +174,22 @@ func (m *VM) concat(names []string) Value {
 		}
 		end, _ := m.ToString(right)
 		parts = append(parts, end)
-		for _, part := range parts {
-			m.Alloc(len(part))
-		}
-		m.Step(4)
-		right = lua.LString(strings.Join(parts, ""))
+		right = m.join(parts)
 	}
 	return right
+}
+
+func (m *VM) join(parts []string) Value {
+	out, length := Buffer{VM: m}, 0
+	for _, part := range parts {
+		length += len(part)
+	}
+	m.Step(4)
+	out.Reserve(length)
+	for _, part := range parts {
+		out.Fill(part)
+	}
+	return out.Value()
 }
 
 // RawEqual compares with no metamethod.

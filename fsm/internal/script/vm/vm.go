@@ -23,7 +23,7 @@ const (
 	MaxSteps = 20_000_000
 	// MaxBytes counts all that a run allocates: when the collector frees
 	// something differs from node to node.
-	MaxBytes = 256 << 20
+	MaxBytes = 128 << 20
 	// MaxValues is how many values a function may return at once.
 	MaxValues = 8000
 

@@ -1,0 +1,62 @@
+package vm
+
+import (
+	"runtime"
+	"strings"
+
+	lua "github.com/yuin/gopher-lua"
+)
+
+// pieceBytes is the most that is copied at once. A copy cannot be interrupted,
+// and a collector that waits for a long one holds up the whole process, Raft's
+// heartbeats included.
+const pieceBytes = 256 << 10
+
+// Buffer builds a string, charging as it grows.
+type Buffer struct {
+	VM   *VM
+	text strings.Builder
+}
+
+// Reserve charges for n more bytes, which Fill then appends.
+func (b *Buffer) Reserve(n int) {
+	b.VM.Alloc(n)
+	b.VM.Step(1)
+	if n > b.text.Cap()-b.text.Len() {
+		old := b.text.String()
+		b.text.Reset()
+		b.text.Grow(2*len(old) + n)
+		b.Fill(old)
+	}
+}
+
+// Fill appends bytes that have been reserved.
+func (b *Buffer) Fill(s string) {
+	for len(s) > 0 {
+		n := min(len(s), pieceBytes-b.Len()%pieceBytes)
+		b.text.WriteString(s[:n])
+		if s = s[n:]; b.Len()%pieceBytes == 0 {
+			runtime.Gosched()
+		}
+	}
+}
+
+// Add appends a string.
+func (b *Buffer) Add(s string) {
+	b.Reserve(len(s))
+	b.Fill(s)
+}
+
+// AddBytes appends a few bytes.
+func (b *Buffer) AddBytes(bytes ...byte) {
+	b.Reserve(len(bytes))
+	b.text.Write(bytes)
+}
+
+// Len is the length so far.
+func (b *Buffer) Len() int { return b.text.Len() }
+
+// Value returns the string.
+func (b *Buffer) Value() Value { return lua.LString(b.String()) }
+
+func (b *Buffer) String() string { return b.text.String() }
