@@ -179,8 +179,9 @@ func (r *runner) value(b []byte) (v vm.Value, rest []byte) {
 func (r *runner) members(b []byte, n int, isMap bool) (vm.Value, []byte) {
 	t := r.NewList(nil)
 	for range n {
-		var key, v vm.Value = nil, lua.LTrue
-		if key, b = r.value(b); isMap {
+		key, rest := r.value(b)
+		var v vm.Value = lua.LTrue
+		if b = rest; isMap {
 			v, b = r.value(b)
 		}
 		r.RawSet(t, key, v)

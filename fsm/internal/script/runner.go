@@ -76,7 +76,9 @@ func (p pool) with(body func(r *runner)) *vm.Failure {
 		r = newRunner()
 	}
 	failure, reusable := r.Run(p.chunk, func() { body(r) })
-	if r.session = (session{}); p.chunk == scriptChunk {
+	r.session = session{}
+	if p.chunk == scriptChunk && vm.MaxBytes-r.BytesLeft() > keptBytes {
+		// The next script gets its own. This only frees large ones sooner.
 		r.Bind("KEYS", lua.LFalse)
 		r.Bind("ARGV", lua.LFalse)
 	}
