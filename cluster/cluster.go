@@ -150,7 +150,7 @@ func (c *Cluster) start() (err error) {
 	c.folder, err = store.Open(store.Options{
 		Dir: c.cfg.Dir, NoSync: c.cfg.NoSync, Logger: c.log,
 		KernelBoot: store.KernelBoot, Alone: len(c.cfg.Join) == 0, Fatal: c.fail,
-		StallAfter: faults.Hasten(diskStall), HangAfter: faults.Hasten(diskTimeout),
+		StallAfter: faults.HastenDisk(diskStall), HangAfter: faults.HastenDisk(diskTimeout),
 	})
 	if err != nil {
 		return err

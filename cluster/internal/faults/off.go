@@ -17,3 +17,9 @@ func Disk() error { return nil }
 
 // Hasten returns one of the node's long waits, which a test may shorten.
 func Hasten(wait time.Duration) time.Duration { return wait }
+
+// HastenDisk is Hasten for the time allowed to a write.
+func HastenDisk(wait time.Duration) time.Duration { return wait }
+
+// Reboot returns a suffix for the kernel's boot ID.
+func Reboot() string { return "" }

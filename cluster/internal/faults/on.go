@@ -51,3 +51,15 @@ func Disk() error {
 
 // Hasten divides the wait by MAYFLY_FAULT_HASTE.
 func Hasten(wait time.Duration) time.Duration { return wait / time.Duration(max(haste, 1)) }
+
+// HastenDisk is Hasten on a node whose disk is under test. Others keep their
+// patience, since a busy machine's disk can be slow.
+func HastenDisk(wait time.Duration) time.Duration {
+	if diskFile == "" {
+		return wait
+	}
+	return Hasten(wait)
+}
+
+// Reboot returns MAYFLY_FAULT_REBOOT. A new value passes for a restart of the machine.
+func Reboot() string { return os.Getenv("MAYFLY_FAULT_REBOOT") }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/hashicorp/memberlist"
 
+	"github.com/mayfly/mayfly/cluster/internal/faults"
 	"github.com/mayfly/mayfly/cluster/internal/liblog"
 	"github.com/mayfly/mayfly/cluster/internal/peer"
 )
@@ -101,6 +102,12 @@ func (g *Gossip) Start(targets func() []string) error {
 	conf.SecretKey = g.net.GossipKey()
 	conf.Logger = liblog.Gossip(g.log)
 	conf.GossipInterval = gossipInterval
+	// A node that was frozen still takes the others for alive, so it joins none of
+	// them. Only a full exchange tells it that they have given it up.
+	conf.PushPullInterval = faults.Hasten(5 * time.Second)
+	conf.GossipToTheDeadTime = faults.Hasten(conf.GossipToTheDeadTime)
+	conf.ProbeInterval = max(faults.Hasten(conf.ProbeInterval), 2*gossipInterval)
+	conf.ProbeTimeout = conf.ProbeInterval / 2
 	conf.TCPTimeout = 3 * time.Second
 	conf.EnableCompression = false
 	d := delegate{g}

@@ -98,6 +98,7 @@ func (f *Folder) open() error {
 		if kernel, err = f.opts.KernelBoot(); err != nil {
 			return fmt.Errorf("read the kernel's boot ID: %w", err)
 		}
+		kernel += faults.Reboot()
 	}
 	powerCut := id.UnsyncedOn != "" && id.UnsyncedOn != kernel
 	if powerCut {
@@ -279,8 +280,13 @@ func (f *Folder) write(name string, do func() error) error {
 		f.writing.Store(new(time.Now()))
 		defer f.writing.Store(nil)
 	}
+	var finished atomic.Bool
+	defer finished.Store(true)
 	watchdog := time.AfterFunc(f.opts.HangAfter, func() {
-		f.opts.Fatal(f.wrap(fmt.Errorf("a write to %s has hung for %v", name, f.opts.HangAfter)))
+		// If it was the whole process that stood still, the write now gets time to finish.
+		if time.Sleep(f.opts.StallAfter); !finished.Load() {
+			f.opts.Fatal(f.wrap(fmt.Errorf("a write to %s has hung for over %v", name, f.opts.HangAfter)))
+		}
 	})
 	defer watchdog.Stop()
 	err := faults.Disk()

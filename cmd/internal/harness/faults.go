@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -35,4 +36,10 @@ func (n *Node) setFault(name, value string) error {
 		return err
 	}
 	return os.Rename(path+".tmp", path)
+}
+
+// CutPower kills the node, and has its next start find the machine rebooted.
+func (n *Node) CutPower() {
+	n.Kill()
+	n.Env = append(n.Env, "MAYFLY_FAULT_REBOOT="+strconv.Itoa(n.PID()))
 }
