@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"encoding/gob"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -34,7 +34,7 @@ type ledger struct {
 // tally is a state machine that counts payloads. It answers a local proposal
 // by storing the new count in its Attachment.
 type tally struct {
-	// gate is held by a test to stall Apply.
+	// gate is held by a test to stall Apply and Restore.
 	gate sync.Mutex
 
 	mu       sync.Mutex
@@ -89,15 +89,17 @@ func (m *tally) stats() (entries, restores int) {
 }
 
 func (m *tally) Snapshot() Snapshot     { return m.ledger() }
-func (l ledger) Save(w io.Writer) error { return gob.NewEncoder(w).Encode(l) }
+func (l ledger) Save(w io.Writer) error { return json.NewEncoder(w).Encode(l) }
 func (ledger) Release()                 {}
 
 func (m *tally) Restore(r io.Reader) error {
+	m.gate.Lock()
+	defer m.gate.Unlock()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.state = ledger{Counts: map[string]int{}}
 	m.restores++
-	return gob.NewDecoder(r).Decode(&m.state)
+	return json.NewDecoder(r).Decode(&m.state)
 }
 
 // logBook collects a node's log, to be searched or shown after a failure.

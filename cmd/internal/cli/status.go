@@ -12,6 +12,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
 )
 
 func init() {
@@ -33,6 +34,7 @@ func declareOrder(f *flags) func(ctx context.Context, args ...string) (string, e
 		if err != nil {
 			return "", err
 		}
+		logging.Disable() // go-redis would print the error that it also returns
 		client := redis.NewClient(options)
 		defer func() { _ = client.Close() }() // the reply is all that matters
 		words := []any{"MAYFLY"}
