@@ -27,6 +27,7 @@ import (
 type options struct {
 	binary, keep string
 	reads        string
+	verbose      bool
 	noDedup      bool
 	faults       []fault
 	soak         time.Duration
@@ -55,6 +56,7 @@ func execute(ctx context.Context, args []string, stdout io.Writer) error {
 	flags.DurationVar(&o.soak, "soak", 0, "keep one cluster going for this long, and check that its memory and disk stay flat (Linux only)")
 	flags.StringVar(&o.reads, "reads", "linearizable", "the nodes' read `mode`; with local the test should fail")
 	flags.BoolVar(&o.noDedup, "no-dedup", false, "let nodes apply a resent write twice; the test should fail")
+	flags.BoolVar(&o.verbose, "verbose", false, "print each fault as it begins and ends")
 	flags.StringVar(&o.keep, "keep", os.TempDir(), "`folder` under which a failed seed's logs and history are kept")
 	flags.StringVar(&o.binary, "mayfly", "", "`path` of a binary built with -tags faults (default: build it from this repository)")
 	flags.Usage = func() { o.print("%s", usage(flags)) }
@@ -121,8 +123,8 @@ func runSeeds(ctx context.Context, o options, first uint64, count, parallel int)
 				total[name] += n
 			}
 			if len(t.samples) >= leastSamples {
-				for q, median := range quarters(t.samples) {
-					o.print("median of quarter %d: %v", q+1, median)
+				for q, s := range quarters(t.samples) {
+					o.print("quarter %d: %v", q+1, s)
 				}
 			}
 			if err == nil {

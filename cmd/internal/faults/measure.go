@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 )
@@ -38,24 +37,17 @@ func (t tally) String() string {
 }
 
 // A sample is what one node uses at the end of a round.
-type sample struct {
-	at           time.Duration
-	memory, disk int64
-}
+type sample struct{ memory, disk int64 }
 
-func (s sample) String() string {
-	return fmt.Sprintf("at %v, memory %.1f MiB, disk %.1f MiB", s.at.Round(time.Second), float64(s.memory)/(1<<20), float64(s.disk)/(1<<20))
-}
-
-func measure(n *node, at time.Duration) (sample, error) {
+func measure(n *node) (sample, error) {
 	memory, err := n.AnonymousMemory()
 	if err != nil {
 		return sample{}, err
 	}
-	s := sample{at: at, memory: memory}
+	s := sample{memory: memory}
 	files, err := n.Files()
-	for _, size := range files {
-		s.disk += size
+	for _, bytes := range files {
+		s.disk += bytes
 	}
 	return s, err
 }
@@ -66,32 +58,38 @@ const (
 	flatSlack = 2 << 20
 )
 
-// quarters returns the medians of each quarter of the samples.
-func quarters(samples []sample) (medians [4]sample) {
-	for q := range medians {
-		part := samples[q*len(samples)/4 : (q+1)*len(samples)/4]
-		median := func(of func(sample) int64) int64 {
-			var values []int64
-			for _, s := range part {
-				values = append(values, of(s))
-			}
-			slices.Sort(values)
-			return values[len(values)/2]
-		}
-		medians[q] = sample{part[len(part)-1].at, median(func(s sample) int64 { return s.memory }), median(func(s sample) int64 { return s.disk })}
-	}
-	return medians
+// A span holds the lowest and the highest readings of some samples.
+type span struct{ low, high sample }
+
+func (s span) String() string {
+	return fmt.Sprintf("memory %s to %s, disk %s to %s", size(s.low.memory), size(s.high.memory), size(s.low.disk), size(s.high.disk))
 }
 
-// checkFlat compares the last quarter with the second. The first is for warming up.
+func size(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }
+
+func quarters(samples []sample) (spans [4]span) {
+	for q := range spans {
+		part := samples[q*len(samples)/4 : (q+1)*len(samples)/4]
+		low, high := part[0], part[0]
+		for _, s := range part {
+			low = sample{min(low.memory, s.memory), min(low.disk, s.disk)}
+			high = sample{max(high.memory, s.memory), max(high.disk, s.disk)}
+		}
+		spans[q] = span{low, high}
+	}
+	return spans
+}
+
+// checkFlat compares the last quarter with the second; the first is for warming
+// up. It goes by the lowest readings, which a leak raises and garbage does not.
 func checkFlat(samples []sample) error {
 	if len(samples) < leastSamples {
 		return fmt.Errorf("%w: the soak had %d rounds, and a trend needs %d", errInconclusive, len(samples), leastSamples)
 	}
 	q := quarters(samples)
 	grew := func(before, after int64) bool { return after > before+before/4+flatSlack }
-	if grew(q[1].memory, q[3].memory) || grew(q[1].disk, q[3].disk) {
-		return violation("use is not flat: %v; %v", q[1], q[3])
+	if grew(q[1].low.memory, q[3].low.memory) || grew(q[1].low.disk, q[3].low.disk) {
+		return violation("use is not flat: first %v; then %v", q[1], q[3])
 	}
 	return nil
 }

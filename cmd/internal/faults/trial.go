@@ -48,7 +48,10 @@ func (t *trial) generator(round, part int) *rand.Rand {
 }
 
 func (t *trial) note(format string, args ...any) {
-	fmt.Fprintf(&t.journal, "%s %s\n", time.Now().Format(clockFormat), fmt.Sprintf(format, args...))
+	line := time.Now().Format(clockFormat) + " " + fmt.Sprintf(format, args...)
+	if t.journal.WriteString(line + "\n"); t.verbose {
+		t.print("seed %d: %s", t.seed, line)
+	}
 }
 
 // run returns nil if the trial passed. Otherwise the error says where its evidence is.
@@ -93,12 +96,12 @@ func (t *trial) runRounds(ctx context.Context) error {
 		if err := t.round(ctx, round); err != nil {
 			return fmt.Errorf("round %d: %w", round, err)
 		}
-		s, err := measure(t.spared, time.Since(start))
+		s, err := measure(t.spared)
 		if err != nil {
 			return err
 		}
 		t.samples = append(t.samples, s)
-		t.print("round %d ok: %v", round, s)
+		t.print("round %d ok at %v: memory %s, disk %s", round, time.Since(start).Round(time.Second), size(s.memory), size(s.disk))
 	}
 	return checkFlat(t.samples)
 }
@@ -189,6 +192,7 @@ func (t *trial) torment(ctx context.Context, round int) error {
 		t.tally["fault: "+f.name]++
 	}
 	err := t.bed.settle()
+	t.note("the wait for recovery is over")
 	<-least
 	return err
 }
