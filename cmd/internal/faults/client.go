@@ -22,7 +22,8 @@ type command []string
 // need to know: whether a command was sent, and which reply answered it.
 type conn struct {
 	net.Conn
-	unread []byte
+	patience time.Duration
+	unread   []byte
 }
 
 type reply struct {
@@ -32,7 +33,7 @@ type reply struct {
 
 func dial(addr string) (*conn, error) {
 	c, err := net.DialTimeout("tcp", addr, time.Second)
-	return &conn{Conn: c}, err
+	return &conn{Conn: c, patience: replyTimeout}, err
 }
 
 // exchange sends a pipeline and returns a reply for each command.
@@ -44,7 +45,7 @@ func (c *conn) exchange(commands ...command) []reply {
 			request = redcon.AppendBulkString(request, arg)
 		}
 	}
-	err := c.SetDeadline(time.Now().Add(replyTimeout))
+	err := c.SetDeadline(time.Now().Add(c.patience))
 	if err == nil {
 		_, err = c.Write(request)
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/mayfly/mayfly/cmd/internal/harness"
 )
@@ -14,12 +15,13 @@ import (
 const registerKeys = 4
 
 // registers has writers and readers contend for a few keys with short TTLs.
-// The readers keep asking a node that writers are stuck on.
+// The readers keep asking a node that writers are stuck on. The hasty ones soon
+// give up and ask another, so a node that thaws has reads from after its successor's writes.
 func registers() workload {
-	const writers, readers = 4, 3
+	const writers, readers, hasty = 4, 2, 2
 	key := func(c *client, i int) string { return c.key("register:" + strconv.Itoa(i)) }
 	return workload{
-		name: "registers", clients: writers + readers, check: checkLinearizable, needs: []kind{opGet, opSet},
+		name: "registers", clients: writers + readers + hasty, check: checkLinearizable, needs: []kind{opGet, opSet},
 		step: func(c *client, nth int) {
 			o := op{Kind: opGet, Key: key(c, c.rng.IntN(registerKeys))}
 			if nth < writers {
@@ -31,6 +33,10 @@ func registers() workload {
 			}
 			if o.Kind == opExpire || o.Value != "" && o.Kind != opAppend && c.rng.IntN(3) > 0 {
 				c.limit(&o, 10, 300)
+			}
+			if nth >= writers+readers {
+				c.conn.patience = 300 * time.Millisecond
+				defer c.disconnect()
 			}
 			c.do(o, o.command())
 		},
@@ -87,43 +93,56 @@ func (o op) command() command {
 // leases writes keys once each and lets them expire into a feed. Around each
 // deadline other clients read the key, or race to renew it.
 func leases() workload {
+	const holders, renewers, readers = 2, 2, 3
 	type lease struct {
 		key string
 		due micros
 	}
 	var mu sync.Mutex
 	var all []lease
-	nearest := func() (key string) {
+	// nextDue returns a lease that is about to end, if there is one.
+	nextDue := func() lease {
 		mu.Lock()
 		defer mu.Unlock()
-		gap, at := never, now()
+		at := now()
+		next := lease{due: at + 300*millisecond}
 		for _, l := range all {
-			if g := max(l.due-at, at-l.due); g < gap {
-				key, gap = l.key, g
+			if l.due > at && l.due < next.due {
+				next = l
 			}
 		}
-		return key
+		return next
 	}
 	return workload{
-		name: "leases", clients: 4, needs: []kind{opGet, opSet},
+		name: "leases", clients: holders + renewers + readers, needs: []kind{opGet, opSet},
 		check: func(ops []op) error { return errors.Join(checkFeed(ops), checkLinearizable(ops)) },
 		prepare: func(c *client) error {
 			_, err := c.insist("EXPIRE.FEED", "ADD", c.key("feed"), "MATCH", c.key("lease:*"), "VALUES")
 			return err
 		},
-		step: func(c *client, _ int) {
-			o := op{Kind: opGet, Key: nearest()}
-			switch choice := c.rng.IntN(8); {
-			case choice < 2 || o.Key == "":
+		step: func(c *client, nth int) {
+			next := nextDue()
+			aim := func(fromMs, toMs int) {
+				at := next.due + micros(fromMs)*millisecond + micros(c.rng.IntN(toMs-fromMs))*millisecond
+				time.Sleep(time.Duration(at-now()) * time.Microsecond)
+			}
+			o := op{Kind: opGet, Key: next.key}
+			switch {
+			case nth < holders:
 				o.Kind, o.Value = opSet, c.token()
 				o.Key = c.key("lease:" + o.Value)
 				due := c.limit(&o, 50, 1500)
 				mu.Lock()
 				all = append(all, lease{o.Key, due})
 				mu.Unlock()
-			case choice == 2:
+			case next.key == "":
+				return
+			case nth < holders+renewers:
 				// Relative, since a deadline in the past deletes a key and feeds nothing.
-				o.Kind, o.TTL = opExpire, 200*millisecond
+				o.Kind, o.TTL = opExpire, 400*millisecond
+				aim(-25, 0)
+			default:
+				aim(-10, 10)
 			}
 			c.do(o, o.command())
 		},
