@@ -56,6 +56,10 @@ type Transport struct {
 	uploads    atomic.Int32
 	lastUpload atomic.Pointer[time.Time]
 
+	// extending is held while Raft takes a leader's entries or snapshot, so that
+	// what the log was seen to hold is still true when Raft acts.
+	extending sync.Mutex
+
 	mu sync.Mutex
 	// matched is how far this node's log is known to equal a leader's, noticed
 	// how far that leader says it has committed, and injected what Raft was told.

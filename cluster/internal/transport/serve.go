@@ -57,6 +57,8 @@ func (t *Transport) serveAppend(call peer.Request) ([]byte, error) {
 		}
 		return encodeAppendReply(&raft.AppendEntriesResponse{Term: req.Term, Success: true}), nil
 	}
+	t.extending.Lock()
+	defer t.extending.Unlock()
 	// Raft would commit up to its own last entry, which may be a stale one.
 	through := req.PrevLogEntry + uint64(len(req.Entries))
 	req.LeaderCommitIndex = min(req.LeaderCommitIndex, through)
@@ -87,7 +89,23 @@ func (t *Transport) serveSnapshot(call peer.Request) ([]byte, error) {
 	if err := json.Unmarshal(call.Body, req); err != nil {
 		return nil, err
 	}
-	answer := t.deliver(raft.RPC{Command: req, Reader: io.LimitReader(call.Stream, req.Size)})
+	// Raft's main loop would read from the connection itself, and a leader that
+	// fell silent half way would keep this node out of the election.
+	file, err := t.folder.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }() // it has no name, and goes with its handle
+	if _, err := io.CopyN(file, call.Stream, req.Size); err != nil {
+		return nil, err
+	}
+	t.extending.Lock()
+	defer t.extending.Unlock()
+	// Raft would install one that came late, and take its state and members back.
+	if req.Term >= t.local.CurrentTerm() && t.holds(req.LastLogIndex, req.LastLogTerm) {
+		return json.Marshal(raft.InstallSnapshotResponse{Term: req.Term, Success: true})
+	}
+	answer := t.deliver(raft.RPC{Command: req, Reader: io.NewSectionReader(file, 0, req.Size)})
 	if answer.Error != nil {
 		return nil, answer.Error
 	}
@@ -98,6 +116,13 @@ func (t *Transport) serveSnapshot(call peer.Request) ([]byte, error) {
 		}
 	}
 	return json.Marshal(answer.Response)
+}
+
+// holds reports whether this node has a committed entry, and so all before it.
+func (t *Transport) holds(index, term uint64) bool {
+	// The log comes first, because compaction moves entries from it to the snapshot.
+	var entry raft.Log
+	return t.folder.Log.GetLog(index, &entry) == nil && entry.Term == term || t.folder.Snapshots.Latest().Index >= index
 }
 
 func serveJSON[Req any](t *Transport) peer.Handler {
