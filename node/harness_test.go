@@ -1,0 +1,137 @@
+package node_test
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mayfly/mayfly/fsm/fsmtest"
+	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/node"
+)
+
+// patience bounds every wait, for a machine that is overloaded.
+const patience = 6*time.Second
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("never saw " + what)
+		}
+	}
+}
+
+// start runs a node on free ports until the test ends.
+func start(t testing.TB, cfg node.Config) *node.Node {
+	t.Helper()
+	const free = "127.0.0.1:0"
+	cfg.Listen, cfg.HTTPListen, cfg.PeerListen, cfg.SentinelListen = free, free, free, free
+	cfg.Fsync, cfg.Logger = "never", slog.New(slog.DiscardHandler)
+	if cfg.Dir == "" {
+		cfg.Dir = t.TempDir()
+	}
+	n, err := node.Start(cfg)
+	must(t, err)
+	t.Cleanup(func() { must(t, n.Close()) })
+	return n
+}
+
+func ready(t testing.TB, n *node.Node) *node.Node {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	must(t, n.WaitReady(ctx))
+	return n
+}
+
+func startAlone(t testing.TB, settings map[string]string) *node.Node {
+	return ready(t, start(t, node.Config{Settings: settings}))
+}
+
+func startThree(t testing.TB) (nodes []*node.Node) {
+	var join []string
+	for i := range 3 {
+		n := start(t, node.Config{ID: fmt.Sprint("n", i+1), Join: join, BootstrapExpect: 3,
+			Settings: map[string]string{"request-timeout": "60000"}})
+		nodes, join = append(nodes, n), append(join, n.PeerAddr())
+	}
+	for _, n := range nodes {
+		ready(t, n)
+	}
+	return nodes
+}
+
+// conn is a client that hides nothing of the protocol.
+type conn struct {
+	net.Conn
+	t  testing.TB
+	in *bufio.Reader
+}
+
+func dial(t testing.TB, addr string) *conn {
+	t.Helper()
+	c, err := net.Dial("tcp", addr)
+	must(t, err)
+	return wrap(t, c)
+}
+
+func wrap(t testing.TB, c net.Conn) *conn {
+	t.Cleanup(func() { _ = c.Close() })
+	must(t, c.SetDeadline(time.Now().Add(patience)))
+	return &conn{c, t, bufio.NewReader(c)}
+}
+
+// send writes commands, each spelt as an inline one, in one piece.
+func (c *conn) send(lines ...string) {
+	c.t.Helper()
+	var out resp.Writer
+	for _, line := range lines {
+		words, ok := resp.SplitLine([]byte(line))
+		if !ok {
+			c.t.Fatalf("unbalanced quotes in %s", line)
+		}
+		out.Array(len(words))
+		for _, word := range words {
+			out.Bulk(word)
+		}
+	}
+	_, err := c.Write(out.Buf)
+	must(c.t, err)
+}
+
+func (c *conn) read() string {
+	reply, err := fsmtest.ReadReply(c.in)
+	if timeout, ok := err.(net.Error); ok && timeout.Timeout() {
+		c.t.Fatal("no reply")
+	} else if err != nil {
+		return "(closed)"
+	}
+	return reply.String()
+}
+
+func (c *conn) do(line string) string {
+	c.t.Helper()
+	c.send(line)
+	return c.read()
+}
+
+// expect checks that the reply has the text in it.
+func (c *conn) expect(line, want string) {
+	c.t.Helper()
+	if got := c.do(line); !strings.Contains(got, want) {
+		c.t.Fatalf("%.80s: got %.400s, want %s", line, got, want)
+	}
+}

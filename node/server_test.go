@@ -1,0 +1,205 @@
+package node_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/mayfly/mayfly/node"
+)
+
+func infoField(c *conn, name string) string {
+	_, rest, _ := strings.Cut(c.do("INFO everything"), `\n`+name+":")
+	value, _, _ := strings.Cut(rest, `\r`)
+	return value
+}
+
+func TestMixedPipelineSharesEntries(t *testing.T) {
+	t.Parallel()
+	c := dial(t, startThree(t)[1].Addr())
+	var pipeline []string
+	for range 2000 {
+		pipeline = append(pipeline, "INCR n", "GET n", "PING", "SELECT 0")
+	}
+	var before, after int
+	_, err := fmt.Sscan(infoField(c, "raft_applied_index"), &before)
+	must(t, err)
+	c.send(pipeline...)
+	for i := 1; i <= 2000; i++ {
+		got := []string{c.read(), c.read(), c.read(), c.read()}
+		if want := fmt.Sprintf(`[(integer) %d "%d" PONG OK]`, i, i); fmt.Sprint(got) != want {
+			t.Fatalf("got %v, want %s", got, want)
+		}
+	}
+	_, err = fmt.Sscan(infoField(c, "raft_applied_index"), &after)
+	if must(t, err); after-before > 200 {
+		t.Errorf("2000 writes among reads took %d entries", after-before)
+	}
+}
+
+func TestNoQuorum(t *testing.T) {
+	t.Parallel()
+	nodes := startThree(t)
+	c := dial(t, nodes[0].Addr())
+	c.expect("SET k v", "OK")
+	c.expect("CONFIG SET request-timeout 1000", "OK")
+	must(t, nodes[1].Close())
+	must(t, nodes[2].Close())
+	eventually(t, "the leader go", func() bool { return infoField(c, "raft_leader") == "" })
+
+	// The pipeline is longer than a batch. It fails as one, in one timeout.
+	pipeline := []string{"MULTI", "INCR n", "INCR n", "EXEC"}
+	for range 5000 {
+		pipeline = append(pipeline, "INCR n")
+	}
+	c.send(pipeline...)
+	for _, want := range []string{"OK", "QUEUED", "QUEUED"} {
+		if got := c.read(); got != want {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	}
+	for range 5001 {
+		if got := c.read(); !strings.Contains(got, "CLUSTERDOWN") {
+			t.Fatalf("got %s", got)
+		}
+	}
+	for _, step := range [][2]string{{"GET k", "CLUSTERDOWN"}, {"PING", "PONG"}, {"HELLO 2", "master"}, {"SELECT 0", "OK"},
+		{"CONFIG GET hz", "10"}, {"CLIENT SETNAME x", "OK"}, {"READONLY", "OK"}, {"GET k", `"v"`},
+		{"WATCH k", "CLUSTERDOWN"}, {"MULTI", "OK"}, {"GET k", "QUEUED"}, {"EXEC", "(nil"}} {
+		c.expect(step[0], step[1])
+	}
+}
+
+func TestPasswordSetAtRunTimeHoldsAfterARestart(t *testing.T) {
+	t.Parallel()
+	cfg := node.Config{Dir: t.TempDir()}
+	n := ready(t, start(t, cfg))
+	c := dial(t, n.Addr())
+	c.expect("SET k v", "OK")
+	c.expect("CONFIG SET requirepass sesame", "OK")
+	must(t, n.Close())
+	c = dial(t, start(t, cfg).Addr()) // before the log has been replayed
+	eventually(t, "an answer", func() bool {
+		reply := c.do("GET k")
+		if !strings.Contains(reply, "NOAUTH") && !strings.Contains(reply, "CLUSTERDOWN") {
+			t.Fatal("got", reply)
+		}
+		return strings.Contains(reply, "NOAUTH")
+	})
+	c.expect("AUTH sesame", "OK")
+	c.expect("GET k", `"v"`)
+}
+
+func TestSecretsStayOutOfReports(t *testing.T) {
+	t.Parallel()
+	n := startAlone(t, map[string]string{"slowlog-log-slower-than": "0", "requirepass": "sesame"})
+	monitor, c := dial(t, n.Addr()), dial(t, n.Addr())
+	monitor.expect("AUTH sesame", "OK")
+	monitor.expect("MONITOR", "OK")
+	for _, line := range []string{"AUTH sesame", "HELLO 2 AUTH default sesame", "ACL SETUSER u on >sesame", "CONFIG SET requirepass sesame2",
+		"AUTH u sesame3", `SET "a\r\nb" v`} {
+		c.do(line)
+	}
+	seen := c.do("SLOWLOG GET -1") + c.do("INFO everything") + c.do("ACL LOG") + c.do("ACL LIST")
+	for !strings.Contains(seen, `"SET" "a\r\nb" "v"`) {
+		seen += monitor.read()
+	}
+	if strings.Contains(seen, "sesame") || !strings.Contains(seen, `"AUTH" "(redacted)"`) || !strings.Contains(seen, `"SETUSER", "(redacted)"`) {
+		t.Error(seen)
+	}
+}
+
+func TestConnectionLimits(t *testing.T) {
+	t.Parallel()
+	n := startAlone(t, map[string]string{"maxclients": "2", "requirepass": "p", "client-query-buffer-limit": "1mb"})
+	first, second := dial(t, n.Addr()), dial(t, n.Addr())
+	first.expect("AUTH p", "OK")
+	second.expect("PING", "NOAUTH")
+	if got := dial(t, n.Addr()).read(); !strings.Contains(got, "max number of clients") {
+		t.Errorf("a third client got %s", got)
+	}
+	big := strings.Repeat("v", 600_000)
+	second.expect("SET k "+big[:20000], "unauthenticated bulk length")
+
+	first.expect("MULTI", "OK")
+	first.expect("SET k "+big, "QUEUED")
+	first.expect("SET k "+big, "client-query-buffer-limit")
+	first.expect("EXEC", "EXECABORT")
+
+	first.expect("SET k "+big, "OK")
+	first.expect(`CONFIG SET client-output-buffer-limit "normal 8mb 0 0" maxclients 10`, "OK")
+	deaf := dial(t, n.Addr())
+	deaf.send(append([]string{"AUTH p"}, strings.Split(strings.Repeat("GET k,", 99)+"GET k", ",")...)...)
+	eventually(t, "the client cut off", func() bool { return infoField(first, "client_output_buffer_limit_disconnections") == "1" })
+
+	listener := dial(t, n.Addr())
+	listener.expect("AUTH p", "OK")
+	listener.expect("SUBSCRIBE news", "subscribe")
+	first.expect("CONFIG SET timeout 1", "OK")
+	if got := first.read(); got != "(closed)" {
+		t.Errorf("an idle client got %s", got)
+	}
+	listener.expect("PING", "pong")
+}
+
+func TestWaitCountsTheMembersThatHaveTheWrite(t *testing.T) {
+	t.Parallel()
+	nodes := startThree(t)
+	c := dial(t, nodes[0].Addr())
+	c.expect("SET k 1", "OK")
+	c.expect("WAIT 2 0", "(integer) 2")
+	c.expect("WAITAOF 1 0 0", "appendonly is disabled") // these nodes do not sync
+	c.expect("WAITAOF 0 1 50", "[0, 0]")
+	must(t, nodes[2].Close())
+	c.expect("SET k 2", "OK")
+	c.expect("WAIT 1 0", "(integer) 1")
+	if got := c.do("WAIT 2 200"); got == "(integer) 2" {
+		t.Error("a stopped node was counted")
+	}
+}
+
+func TestShutdownAndRefusals(t *testing.T) {
+	t.Parallel()
+	n := startAlone(t, nil)
+	c := dial(t, n.Addr())
+	for line, want := range map[string]string{"REPLICAOF a 1": "--join", "MODULE LOAD x": "Lua", "CONFIG REWRITE": "CONFIG SET",
+		"SAVE": "OK", "CLIENT HELP": "SETNAME", "COMMAND DOCS get": "summary", "MEMORY STATS": "keys.count", "ROLE": "master"} {
+		c.expect(line, want)
+	}
+	c.expect("CONFIG RESETSTAT", "OK")
+	if got := infoField(c, "total_error_replies"); got != "0" {
+		t.Errorf("%s errors after the reset", got)
+	}
+	dial(t, n.Addr()).expect("POST / HTTP/1.1", "(closed)")
+	c.expect("SHUTDOWN NOSAVE", "(closed)")
+	<-n.Done()
+	must(t, n.Err())
+}
+
+func TestSentinelNamesTheLeaderAndAnnouncesTheNext(t *testing.T) {
+	t.Parallel()
+	nodes := startThree(t)
+	var leader, other *node.Node
+	eventually(t, "a leader", func() bool {
+		for i, n := range nodes {
+			if infoField(dial(t, n.Addr()), "raft_state") == "leader" {
+				leader, other = n, nodes[(i+1)%3]
+			}
+		}
+		return leader != nil
+	})
+	c, listener := dial(t, other.SentinelAddr()), dial(t, other.SentinelAddr())
+	host, port, _ := strings.Cut(leader.Addr(), ":")
+	eventually(t, "the leader named", func() bool {
+		return c.do("SENTINEL GET-MASTER-ADDR-BY-NAME mayfly") == fmt.Sprintf("[%q, %q]", host, port) &&
+			strings.Contains(c.do("SENTINEL MASTERS"), `"num-other-sentinels", "2"`)
+	})
+	c.expect("SENTINEL MASTER other", "No such master")
+	c.expect("INFO", "redis_mode:sentinel")
+	c.expect("GET k", "unknown command")
+	listener.expect("SUBSCRIBE +switch-master", "subscribe")
+	must(t, leader.Close())
+	if got := listener.read(); !strings.Contains(got, fmt.Sprintf(`"mayfly %s %s 127.0.0.1 `, host, port)) {
+		t.Error("got", got)
+	}
+}
