@@ -44,7 +44,11 @@ func TestCompose(t *testing.T) {
 	checkContainers(p)
 
 	leader := findLeader(p)
+	bySentinel := redis.NewFailoverClient(&redis.FailoverOptions{MasterName: "mayfly", SentinelAddrs: p.sentinels})
+	defer func() { _ = bySentinel.Close() }()
+	p.eventually(func() error { return holds(t, bySentinel, written) })
 	run(t, nil, "docker", "kill", p.container(leader))
+	p.eventually(func() error { return holds(t, bySentinel, written) })
 	exercise("leader killed", slices.DeleteFunc(slices.Clone(services), func(s string) bool { return s == leader }))
 	p.compose("start", leader)
 	p.waitHealthy()
@@ -59,11 +63,30 @@ func TestCompose(t *testing.T) {
 	exercise("new addresses", services)
 
 	p.compose("stop")
+	defer checkSentinelInNetwork(p)
 	for _, service := range services {
 		if got := p.inspect(service, "{{.State.ExitCode}} {{.RestartCount}}"); got != "0 0" {
 			t.Errorf("%s has exit status and restart count %s, want a clean stop and no crash", service, got)
 		}
 	}
+}
+
+// With the second file, Sentinel names the leader as other containers reach it.
+func checkSentinelInNetwork(p *project) {
+	p.compose("down")
+	p.compose("--file", "docker-compose.in-network.yml", "up", "--detach")
+	p.waitHealthy()
+	sentinel := redis.NewSentinelClient(&redis.Options{Addr: p.sentinels[0]})
+	defer func() { _ = sentinel.Close() }()
+	var master []string
+	p.eventually(func() (err error) {
+		master, err = sentinel.GetMasterAddrByName(p.t.Context(), "mayfly").Result()
+		return err
+	})
+	if !slices.Contains(services, master[0]) {
+		p.t.Fatalf("Sentinel names %v", master)
+	}
+	run(p.t, nil, "docker", "exec", p.container(services[1]), "mayfly", "status", "--addr", master[0]+":"+master[1])
 }
 
 // holds checks that each key has its own name as its value.

@@ -21,11 +21,12 @@ var services = []string{"mayfly1", "mayfly2", "mayfly3"}
 
 // A project is the users' Compose file under a name and on ports of its own.
 type project struct {
-	t       *testing.T
-	name    string
-	command []string // Compose, with the flags that select this project
-	env     []string
-	addrs   map[string]string // each service's published client address
+	t         *testing.T
+	name      string
+	command   []string // Compose, with the flags that select this project
+	env       []string
+	addrs     map[string]string // each service's published client address
+	sentinels []string
 }
 
 func newProject(t *testing.T) *project {
@@ -33,12 +34,14 @@ func newProject(t *testing.T) *project {
 	p.command = append(findCompose(t), "--project-name", p.name, "--file", "docker-compose.yml")
 	p.env = []string{"MAYFLY_REQUIREPASS=", "MAYFLY_CLUSTER_SECRET=", "BUILDER_IMAGE=" + standInBuilder(t, p.name+"-builder")}
 
-	ports := freePorts(t, 2*len(services))
+	ports := freePorts(t, 3*len(services))
 	for i, service := range services {
-		p.addrs[service] = fmt.Sprintf("127.0.0.1:%d", ports[2*i])
+		p.addrs[service] = fmt.Sprintf("127.0.0.1:%d", ports[3*i])
 		p.env = append(p.env,
-			fmt.Sprintf("%s_PORT=%d", strings.ToUpper(service), ports[2*i]),
-			fmt.Sprintf("%s_HTTP_PORT=%d", strings.ToUpper(service), ports[2*i+1]))
+			fmt.Sprintf("%s_PORT=%d", strings.ToUpper(service), ports[3*i]),
+			fmt.Sprintf("%s_HTTP_PORT=%d", strings.ToUpper(service), ports[3*i+1]),
+			fmt.Sprintf("%s_SENTINEL_PORT=%d", strings.ToUpper(service), ports[3*i+2]))
+		p.sentinels = append(p.sentinels, fmt.Sprintf("127.0.0.1:%d", ports[3*i+2]))
 	}
 	t.Cleanup(func() {
 		if t.Failed() {

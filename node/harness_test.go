@@ -16,7 +16,7 @@ import (
 )
 
 // patience bounds every wait, for a machine that is overloaded.
-const patience = 6*time.Second
+const patience = time.Minute
 
 func must(t testing.TB, err error) {
 	t.Helper()

@@ -24,7 +24,7 @@ type configFile struct {
 func declareConfigFile(f *flags, g *pflag.FlagSet) *configFile {
 	c := new(configFile)
 	g.StringVar(&c.path, "config", "", "`file` in the syntax of redis.conf; flags and the environment win over it")
-	f.finish = append(f.finish, c.apply)
+	f.finish = slices.Insert(f.finish, 0, c.apply) // it may name the files of secrets
 	return c
 }
 

@@ -80,7 +80,7 @@ func (s *section) user(name string) *acl.User {
 
 func (s *section) Authorize(c *engine.Call, spec *command.Spec, args [][]byte) error {
 	if denial := s.user(c.User).Check(spec, args); denial != nil {
-		return resp.Error("ERR ACL failure in script: " + denial.Error()[len("NOPERM "):])
+		return resp.Error(denial.Error())
 	}
 	return nil
 }

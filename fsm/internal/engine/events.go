@@ -69,8 +69,11 @@ func (c *Call) Flush(db int) {
 	for _, w := range c.keyWatchers {
 		w.Replacing(db, c.Keys.DB(db), nil)
 	}
-	c.Keys.DB(db).Flush()
-	c.Observer.Replaced(db)
+	// FLUSHALL would otherwise tell every tracking client sixteen times.
+	news := db == c.DB || c.Keys.DB(db).Len() > 0
+	if c.Keys.DB(db).Flush(); news {
+		c.Observer.Replaced(db)
+	}
 }
 
 // Swap exchanges two databases.

@@ -80,7 +80,7 @@ func (o *trackOptions) conflict(old *trackOptions) error {
 	case o.broadcast && (o.optIn || o.optOut):
 		return resp.Error("ERR OPTIN and OPTOUT are not compatible with BCAST")
 	case o.optIn && o.optOut:
-		return resp.Error("ERR You can't use both OPTIN and OPTOUT")
+		return resp.Error("ERR You can't specify both OPTIN mode and OPTOUT mode")
 	case (o.optIn && old.optOut) || (o.optOut && old.optIn):
 		return resp.Error("ERR You can't switch OPTIN/OPTOUT mode" + restart)
 	case len(o.prefixes)+len(old.prefixes) > maxPrefixes:
