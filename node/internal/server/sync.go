@@ -1,3 +1,131 @@
 package server
 
-func syncCommands() []local { return nil }
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/rdb"
+	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/wire"
+)
+
+const (
+	// syncBacklog is how much of a backup may wait for its client.
+	syncBacklog = 1 << 20
+	// syncPatience is how long the client may read nothing. Until it is cut off,
+	// the node keeps the old copy of whatever is written.
+	syncPatience = time.Minute
+)
+
+func syncCommands() []local {
+	const admin = command.Admin | command.NoScript
+	return []local{
+		{"sync", -1, admin | command.NoMulti, waits, sendBackup, "Sends the data as an RDB file, and closes the connection."},
+		{"replconf", -1, admin, 0, replconf, "Accepts the options that come before a SYNC."},
+		// On any other error a Redis replica would fall back to SYNC, and repeat it for ever.
+		{"psync", -3, admin, 0, refuse("NOMASTERLINK Mayfly has no stream of writes to follow: use 'mayfly backup' or 'redis-cli --rdb'"),
+			"Is refused, with what to do instead."},
+	}
+}
+
+func replconf(c *session, args [][]byte) error {
+	if len(args)%2 == 0 {
+		return resp.ErrSyntax
+	}
+	for i := 1; i < len(args); i += 2 {
+		switch option := args[i]; {
+		case resp.Is(option, "ack"), resp.Is(option, "getack"):
+			return nil // these have no reply
+		case resp.Is(option, "capa"), resp.Is(option, "rdb-only"), resp.Is(option, "listening-port"), resp.Is(option, "ip-address"):
+		default:
+			return resp.Errorf("ERR Unrecognized REPLCONF option: %.128s", option)
+		}
+	}
+	c.reply().OK()
+	return nil
+}
+
+// sendBackup is SYNC [RDB-VERSION n].
+func sendBackup(c *session, args [][]byte) (err error) {
+	var version int64
+	if len(args) == 3 && resp.Is(args[1], "rdb-version") {
+		if version, err = resp.IntBetween(args[2], rdb.OldestVersion, rdb.NewestVersion); err != nil {
+			return resp.Errorf("ERR the RDB version must be from %d to %d", rdb.OldestVersion, rdb.NewestVersion)
+		}
+	} else if len(args) != 1 {
+		return resp.ErrSyntax
+	}
+	now := c.srv.Cluster.Now()
+	if !c.readsLocally() {
+		if now, err = c.srv.Cluster.Barrier(time.Now().Add(c.srv.requestTimeout())); err != nil {
+			return errDown
+		}
+	}
+	backup, loaded := c.srv.Machine.Backup(keyspace.Millis(now))
+	if !loaded {
+		return errLoading
+	}
+	defer backup.Release()
+	c.detach() // a push would land inside the file
+	c.send()
+	gone, done := c.conn.Watch()
+	defer done()
+	out := pacedWriter{c.conn.Out, gone}
+	size, err := out.awaitPlan(backup, int(version))
+	if err != nil {
+		return resp.Errorf("ERR %v", err)
+	}
+	c.conn.Out.Send(fmt.Appendf(nil, "$%d\r\n", size))
+	if err := backup.Save(out); err != nil {
+		c.srv.Logger.Warn("a backup was not sent in full", "client", c.conn.RemoteAddr(), "error", err)
+	}
+	c.conn.Stop()
+	return nil
+}
+
+// pacedWriter writes no faster than its client reads.
+type pacedWriter struct {
+	out  *wire.Outbox
+	gone <-chan struct{}
+}
+
+// awaitPlan sends empty lines meanwhile, as Redis does while it saves.
+func (w pacedWriter) awaitPlan(backup *fsm.Backup, version int) (size int64, err error) {
+	planned := make(chan struct{})
+	go func() {
+		defer close(planned)
+		size, err = backup.Plan(version)
+	}()
+	for gone := w.gone; ; {
+		select {
+		case <-planned:
+			return size, err
+		case <-gone:
+			gone = nil
+			backup.Release()
+		case <-time.After(time.Second):
+			w.out.Send([]byte("\n"))
+		}
+	}
+}
+
+func (w pacedWriter) Write(p []byte) (int, error) {
+	for start := time.Now(); ; time.Sleep(time.Millisecond) {
+		select {
+		case <-w.gone:
+			return 0, errors.New("the connection has ended")
+		default:
+		}
+		if w.out.Backlog() <= syncBacklog {
+			w.out.Send(p)
+			return len(p), nil
+		}
+		if time.Since(start) > syncPatience {
+			return 0, errors.New("the client has stopped reading")
+		}
+	}
+}

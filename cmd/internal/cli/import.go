@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/spf13/pflag"
+
+	"github.com/mayfly/mayfly/cmd/internal/importer"
+)
+
+func init() {
+	register(command{
+		name:     "import",
+		operands: []string{"FILE"},
+		summary:  "load an RDB file, or copy and follow a live Redis",
+		about: `Check an RDB file, then load it into a running cluster. Its keys replace those of the same names.
+
+With --from in place of FILE, attach to a live Redis as a replica and follow its writes. Interrupt
+(Ctrl-C or SIGTERM) to cut over. If it ends in any other way, run it again and it resumes.`,
+		declare: declareImport,
+	})
+}
+
+// declareCluster adds the flags that say how to reach a cluster, by any of its nodes.
+func declareCluster(f *flags) func(invocation) (importer.Options, error) {
+	connection := declareConnection(f)
+	fallbacks := f.groups[len(f.groups)-1].StringSlice("fallback", nil, "`host:port,...` of other nodes, to use if that of --addr fails")
+	return func(call invocation) (importer.Options, error) {
+		first, err := connection()
+		if err != nil {
+			return importer.Options{}, err
+		}
+		o := importer.Options{Nodes: []*redis.Options{first}, Progress: call.stderr}
+		for _, addr := range *fallbacks {
+			host, _, err := net.SplitHostPort(addr)
+			if err != nil {
+				return o, usagef("--fallback: %w", err)
+			}
+			node := *first
+			if node.Addr, node.TLSConfig = addr, first.TLSConfig.Clone(); node.TLSConfig != nil {
+				node.TLSConfig.ServerName = host
+			}
+			o.Nodes = append(o.Nodes, &node)
+		}
+		return o, nil
+	}
+}
+
+func declareImport(f *flags) action {
+	dryRun := f.group("From a file").Bool("dry-run", false, "only check the file, which needs no cluster")
+	g := f.group("From a live Redis")
+	from := g.String("from", "", "`URL` of the source: redis://[user:password@]host:port, or rediss:// for TLS")
+	replace := g.Bool("replace", false, "delete what the cluster holds, instead of refusing one that has keys")
+	password := declareSecret(f, g, "from-password", "the source's `password`, if it is not in the URL")
+	authority := g.String("from-cacert", "", "`file` of authorities to trust for the source, instead of the system's")
+	cert := g.String("from-cert", "", "`file` of a client certificate for the source")
+	key := g.String("from-key", "", "`file` of its key")
+	cluster := declareCluster(f)
+	f.finish = append(f.finish, func(all *pflag.FlagSet) error {
+		if *from != "" && all.NArg() == 0 {
+			return all.Parse([]string{"--", ""}) // --from stands in for FILE
+		}
+		return nil
+	})
+
+	source := func() (*redis.Options, error) {
+		options, err := redis.ParseURL(*from)
+		if bad := new(url.Error); errors.As(err, &bad) {
+			err = errors.New("not a valid URL") // the cause would show the password
+		}
+		if err != nil {
+			return nil, usagef("--from: %w", err)
+		}
+		if *password != "" {
+			options.Password = *password
+		}
+		if options.TLSConfig == nil && *authority+*cert+*key != "" {
+			return nil, usagef("--from-cacert, --from-cert and --from-key need a rediss:// URL")
+		} else if options.TLSConfig != nil {
+			options.TLSConfig, err = clientTLS(options.TLSConfig.ServerName, *authority, *cert, *key)
+		}
+		return options, err
+	}
+
+	return func(ctx context.Context, call invocation) error {
+		o, err := cluster(call)
+		if err != nil {
+			return err
+		}
+		var summary *importer.Summary
+		switch path, start := call.operands[0], time.Now(); {
+		case *from != "" && (path != "" || *dryRun):
+			return usagef("--from goes with neither FILE nor --dry-run")
+		case *from != "":
+			options, err := source()
+			if err != nil {
+				return err
+			}
+			if summary, err = importer.Follow(ctx, options, *replace, o); err != nil {
+				return err
+			}
+			return call.print(fmt.Sprintf("cut over from %s: this run imported %v\n", options.Addr, summary))
+		case *replace:
+			return usagef("--replace goes only with --from")
+		case *dryRun:
+			if summary, err = importer.Check(ctx, path, o); err != nil {
+				return err
+			}
+			return call.print(fmt.Sprintf("%s is sound, of RDB version %d: %v\n", path, summary.Version, summary))
+		default:
+			if summary, err = importer.File(ctx, path, o); err != nil {
+				return err
+			}
+			return call.print(fmt.Sprintf("imported in %.1f s: %v\n", time.Since(start).Seconds(), summary))
+		}
+	}
+}

@@ -1,0 +1,153 @@
+package dump
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/rdb"
+	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/fsm/setting"
+	"github.com/mayfly/mayfly/keyspace"
+)
+
+// maxDumpBytes is the most that a reply may hold.
+const maxDumpBytes = 1 << 30
+
+func dump(c *engine.Call) error {
+	switch e, found := c.Lookup(c.Args[1]); {
+	case !found:
+		c.Out.Null()
+	case e.Size(nil) > maxDumpBytes:
+		return engine.ErrReplyTooLarge
+	default:
+		c.Out.Bulk(rdb.AppendPayload(nil, export(e, c.Passed)))
+	}
+	return nil
+}
+
+// restoreOptions checks IDLETIME and FREQ and then drops them: a key's record
+// of use is a hint that each node keeps for itself.
+func restoreOptions(args [][]byte) (replace, absolute bool, err error) {
+	idle, frequency := false, false
+	for i := 0; i < len(args) && err == nil; i++ {
+		var n int64
+		switch more := i+1 < len(args); {
+		case resp.Is(args[i], "replace"):
+			replace = true
+		case resp.Is(args[i], "absttl"):
+			absolute = true
+		case resp.Is(args[i], "idletime") && more && !frequency:
+			i, idle = i+1, true
+			if n, err = resp.Int(args[i]); err == nil && n < 0 {
+				err = resp.Error("ERR Invalid IDLETIME value, must be >= 0")
+			}
+		case resp.Is(args[i], "freq") && more && !idle:
+			i, frequency = i+1, true
+			if n, err = resp.Int(args[i]); err == nil && (n < 0 || n > 255) {
+				err = resp.Error("ERR Invalid FREQ value, must be >= 0 and <= 255")
+			}
+		default:
+			err = resp.ErrSyntax
+		}
+	}
+	return replace, absolute, err
+}
+
+func restore(c *engine.Call) error {
+	replace, absolute, err := restoreOptions(c.Args[4:])
+	if err != nil {
+		return err
+	}
+	key := c.Args[1]
+	_, taken := c.Lookup(key)
+	if taken && !replace {
+		return resp.Error("BUSYKEY Target key name already exists.")
+	}
+	ttl, err := resp.Int(c.Args[2])
+	if err != nil {
+		return err
+	} else if ttl < 0 {
+		return resp.Error("ERR Invalid TTL value, must be >= 0")
+	}
+	e, err := build(c, c.Args[3])
+	if err != nil {
+		return err
+	}
+	if e.Deadline = keyspace.Deadline(ttl); ttl != 0 && !absolute {
+		e.Deadline = keyspace.Deadline(min(ttl, math.MaxInt64-int64(c.Now)) + int64(c.Now))
+	}
+	c.Out.OK()
+	if ttl != 0 && keyspace.Millis(e.Deadline) <= c.Now {
+		if taken {
+			c.Delete(key)
+		}
+		return nil
+	}
+	if taken {
+		c.Remove(key)
+	}
+	c.Store(key, e)
+	c.Notify(setting.EventGeneric, "restore", key)
+	return nil
+}
+
+// put is IMPORT PUT key deadline payload [MORE] [CHANNEL channel]. A deadline
+// that has passed is stored too, and the key expires like any other.
+func put(c *engine.Call) error {
+	key, payload, options := c.Args[2], c.Args[4], c.Args[5:]
+	deadline, err := resp.IntBetween(c.Args[3], 0, math.MaxInt64)
+	if err != nil {
+		return err
+	}
+	more := len(options) > 0 && resp.Is(options[0], "more")
+	if more {
+		options = options[1:]
+	}
+	var channel []byte
+	if len(options) == 2 && resp.Is(options[0], "channel") && deadline != 0 {
+		channel = append([]byte{}, options[1]...)
+	} else if len(options) > 0 {
+		return resp.ErrSyntax
+	}
+	var e keyspace.Entry
+	if more {
+		e, err = withPiece(c, key, payload)
+	} else {
+		c.Peek(key)
+		e, err = build(c, payload)
+	}
+	if e.Type != keyspace.None && (err == nil || more) {
+		e.Deadline, e.Channel = keyspace.Deadline(deadline), channel
+		c.Store(key, e)
+		c.Notify(setting.EventGeneric, "restore", key)
+	}
+	c.Out.OK()
+	return err
+}
+
+// withPiece adds to a key's value. Even after an error, an entry that it
+// returns has been changed and must be stored.
+func withPiece(c *engine.Call, key, payload []byte) (keyspace.Entry, error) {
+	if !rdb.Intact(payload) {
+		return keyspace.Entry{}, errChecksum
+	}
+	var t keyspace.Type
+	if rdb.ReadPayload(payload, func(piece *rdb.Value, _ bool) error { t = piece.Type; return nil }) != nil {
+		return keyspace.Entry{}, errFormat
+	}
+	e, found, err := c.Edit(key, t)
+	// A key that has expired or been evicted stays gone. A hash may only have
+	// run out of live fields.
+	if err != nil || (!found && t != keyspace.Hash) {
+		return keyspace.Entry{}, err
+	}
+	e.Packed = bytes.Clone(e.Packed)
+	err = rdb.ReadPayload(payload, func(piece *rdb.Value, _ bool) error {
+		if !extend(c, &e, piece) {
+			return errFormat
+		}
+		return nil
+	})
+	return e, err
+}
