@@ -9,7 +9,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/mayfly/mayfly/node/internal/metrics"
 	"github.com/mayfly/mayfly/node/internal/server"
+	"github.com/mayfly/mayfly/node/internal/stats"
 )
 
 // Options describe a site.
@@ -35,6 +37,13 @@ func New(front *server.Server, o Options) *Site {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", s.ready)
+	lag := new(stats.Histogram)
+	front.Keeper.OnLag(func(d time.Duration) { lag.Observe(d, 1) })
+	mux.Handle("GET /metrics", s.guard(anyUser(metrics.Handler(front, lag)), "INFO"))
+	if o.Pprof {
+		mux.Handle("GET /debug/pprof/{name...}", s.guard(profile, "CONFIG", "GET", "*"))
+	}
+	mux.Handle("GET /", s.admit(anyUser(http.NotFoundHandler())))
 	s.http = http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(front.Logger.Handler(), slog.LevelDebug)}
 	return s
