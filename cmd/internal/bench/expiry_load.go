@@ -86,17 +86,3 @@ func (r *run) beside(step func() error, measure func() error) error {
 }
 
 func millis(d time.Duration) float64 { return d.Seconds() * 1000 }
-
-// startTrio starts three nodes and returns them with the leader first.
-func (r *run) startTrio(flags ...string) ([]*harness.Server, error) {
-	c, err := r.lab.StartCluster(3, flags...)
-	if err != nil {
-		return nil, err
-	}
-	leader, err := c.Leader()
-	if err != nil {
-		return nil, err
-	}
-	followers := c.Others(leader)
-	return []*harness.Server{leader.Server, followers[0].Server, followers[1].Server}, nil
-}

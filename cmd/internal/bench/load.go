@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"os/exec"
@@ -14,12 +15,14 @@ import (
 // durableRedis makes Redis sync each write before it replies, as Mayfly does.
 var durableRedis = []string{"--appendonly", "yes", "--appendfsync", "always"}
 
-// A load is one run of redis-benchmark, with 32-byte values over 100,000 keys.
+// A load is one run of redis-benchmark.
 type load struct {
 	test              string // a name for its -t
 	clients, pipeline int
 	requests          int
-	column            string // of its CSV output: the figure to keep
+	valueBytes, keys  int      // by default 32 and 100,000
+	command           []string // in place of a test
+	column            string   // of its CSV output: the figure to keep
 }
 
 const (
@@ -30,9 +33,12 @@ const (
 // apply puts a load on a server and records the result. redis-benchmark fails
 // at the first error reply, so errors are never counted as work.
 func (r *run) apply(figure string, s *harness.Server, l load) error {
-	cmd := exec.CommandContext(r.ctx, "redis-benchmark", "--csv", "-h", "127.0.0.1", "-p", s.Port(),
-		"-t", l.test, "-c", strconv.Itoa(l.clients), "-P", strconv.Itoa(l.pipeline),
-		"-n", strconv.Itoa(r.scaled(l.requests)), "-d", "32", "-r", "100000")
+	args := []string{"--csv", "-h", "127.0.0.1", "-p", s.Port(), "-c", strconv.Itoa(l.clients), "-P", strconv.Itoa(l.pipeline),
+		"-n", strconv.Itoa(r.scaled(l.requests)), "-d", strconv.Itoa(cmp.Or(l.valueBytes, 32)), "-r", strconv.Itoa(cmp.Or(l.keys, 100_000))}
+	if l.command == nil {
+		args = append(args, "-t", l.test)
+	}
+	cmd := exec.CommandContext(r.ctx, "redis-benchmark", append(args, l.command...)...)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
@@ -55,27 +61,49 @@ func csvColumn(output, column string) (float64, error) {
 	return strconv.ParseFloat(records[1][slices.Index(records[0], column)], 64)
 }
 
-// withRoles starts three nodes and calls measure with the leader and a
-// follower. An election meanwhile is an error: the roles would be mislabelled.
+// withRoles is withTrio for a load that needs only the leader and one follower.
 func (r *run) withRoles(measure func(leader, follower *harness.Server) error, flags ...string) error {
-	c, err := r.lab.StartCluster(3, flags...)
+	return r.withTrio(func(nodes []*harness.Server) error { return measure(nodes[0], nodes[1]) }, flags...)
+}
+
+// withTrio starts three nodes and calls measure with them, the leader first. An
+// election meanwhile is an error: the roles would be mislabelled.
+func (r *run) withTrio(measure func(nodes []*harness.Server) error, flags ...string) error {
+	nodes, err := r.startTrio(flags...)
 	if err != nil {
 		return err
 	}
-	leader, err := c.Leader()
+	before, err := nodes[0].InfoInt("raft_term")
 	if err != nil {
 		return err
 	}
-	before, err := leader.InfoInt("raft_term")
-	if err != nil {
+	if err := measure(nodes); err != nil {
 		return err
 	}
-	if err := measure(leader.Server, c.Others(leader)[0].Server); err != nil {
-		return err
-	}
-	after, err := leader.InfoInt("raft_term")
+	after, err := nodes[0].InfoInt("raft_term")
 	if err == nil && after != before {
 		return fmt.Errorf("the load caused an election: term %d became %d", before, after)
 	}
 	return err
+}
+
+// startTrio returns three nodes, the leader first.
+func (r *run) startTrio(flags ...string) ([]*harness.Server, error) {
+	c, err := r.lab.StartCluster(3, flags...)
+	if err != nil {
+		return nil, err
+	}
+	return leaderFirst(c)
+}
+
+func leaderFirst(c *harness.Cluster) ([]*harness.Server, error) {
+	leader, err := c.Leader()
+	if err != nil {
+		return nil, err
+	}
+	servers := []*harness.Server{leader.Server}
+	for _, n := range c.Others(leader) {
+		servers = append(servers, n.Server)
+	}
+	return servers, nil
 }

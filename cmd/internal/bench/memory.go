@@ -2,8 +2,9 @@ package bench
 
 import (
 	"fmt"
-	"strings"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/mayfly/mayfly/cmd/internal/harness"
 )
@@ -22,21 +23,13 @@ func init() {
 		about:  "The whole RssAnon of the largest of the three processes, 5 s after loading, over the keys.",
 		trials: []trial{{"Mayfly", mayflyMemory}, {"Redis", redisMemory}},
 		rows: []row{
-			{"1M keys: 16-byte key, 32-byte value, TTL", "bytes a key", mayflyBytes, redisBytes, target{atMost: 150, absolute: true}},
+			{"1M keys: 16-byte key, 32-byte value, TTL", "bytes a key", mayflyBytes, redisBytes, target{atMost: 105, absolute: true}},
 		},
 	})
 }
 
 func mayflyMemory(r *run) error {
-	c, err := r.lab.StartCluster(3)
-	if err != nil {
-		return err
-	}
-	var servers []*harness.Server
-	for _, n := range c.Nodes {
-		servers = append(servers, n.Server)
-	}
-	return r.bytesPerKey(mayflyBytes, servers)
+	return r.withTrio(func(nodes []*harness.Server) error { return r.bytesPerKey(mayflyBytes, nodes, r.scaled(memoryKeys)) })
 }
 
 func redisMemory(r *run) error {
@@ -44,12 +37,11 @@ func redisMemory(r *run) error {
 	if err != nil {
 		return err
 	}
-	return r.bytesPerKey(redisBytes, servers)
+	return r.bytesPerKey(redisBytes, servers, r.scaled(memoryKeys))
 }
 
 // bytesPerKey loads the keys through the first server and reads the memory of all.
-func (r *run) bytesPerKey(figure string, servers []*harness.Server) error {
-	keys := r.scaled(memoryKeys)
+func (r *run) bytesPerKey(figure string, servers []*harness.Server, keys int) error {
 	if err := r.fill(servers[0], keys); err != nil {
 		return err
 	}
@@ -65,35 +57,29 @@ func (r *run) bytesPerKey(figure string, servers []*harness.Server) error {
 			return err
 		}
 	}
-	select {
-	case <-time.After(settleTime):
-	case <-r.ctx.Done():
-		return r.ctx.Err()
+	if err := sleepUntil(r.ctx, time.Now().Add(time.Duration(float64(settleTime)*min(r.scale, 1)))); err != nil {
+		return err
 	}
-	var largest int64
+	largest, err := largestMemory(servers)
+	r.record(figure, float64(largest)/float64(keys))
+	return err
+}
+
+func largestMemory(servers []*harness.Server) (largest int64, err error) {
 	for _, s := range servers {
 		bytes, err := s.AnonymousMemory()
 		if err != nil {
-			return err
+			return 0, err
 		}
 		largest = max(largest, bytes)
 	}
-	r.record(figure, float64(largest)/float64(keys))
-	return nil
+	return largest, nil
 }
 
 // fill writes keys of 16 bytes with values of 32, due at various times in the
 // second hour from now.
 func (r *run) fill(s *harness.Server, keys int) error {
-	pipe := s.Client().Pipeline()
-	for i := range keys {
-		key := fmt.Sprintf("key:%012d", i)
-		pipe.Set(r.ctx, key, strings.Repeat(key, 2), time.Hour+time.Duration(i%3600)*time.Second)
-		if pipe.Len() == 1000 || i == keys-1 {
-			if _, err := pipe.Exec(r.ctx); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return r.writeEach(s, keys, func(pipe redis.Pipeliner, i int) {
+		pipe.Set(r.ctx, cachedKey(i), smallValue, time.Hour+time.Duration(i%3600)*time.Second)
+	})
 }

@@ -3,8 +3,6 @@ package bench
 import (
 	"errors"
 	"fmt"
-	"os/exec"
-	"strconv"
 
 	"github.com/mayfly/mayfly/cmd/internal/harness"
 )
@@ -52,15 +50,6 @@ func (r *run) limit(figure string, s *harness.Server) error {
 	if err != nil {
 		return fmt.Errorf("load the rate limiter: %w", err)
 	}
-	out, err := exec.CommandContext(r.ctx, "redis-benchmark", "--csv", "-h", "127.0.0.1", "-p", s.Port(),
-		"-c", "50", "-P", "16", "-n", strconv.Itoa(r.scaled(500_000)), "-r", "100000",
-		"EVALSHA", sha, "1", s.Port()+":__rand_int__", "60000", "3").CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("redis-benchmark: %w: %s", err, out)
-	}
-	value, err := csvColumn(string(out), perSecond)
-	if err == nil {
-		r.record(figure, value)
-	}
-	return err
+	return r.apply(figure, s, load{clients: 50, pipeline: 16, requests: 300_000, column: perSecond,
+		command: []string{"EVALSHA", sha, "1", s.Port() + ":__rand_int__", "60000", "3"}})
 }
