@@ -21,6 +21,8 @@ const (
 	syncPatience = time.Minute
 )
 
+var errClientGone = errors.New("the connection has ended")
+
 func syncCommands() []local {
 	const admin = command.Admin | command.NoScript
 	return []local{
@@ -80,7 +82,10 @@ func sendBackup(c *session, args [][]byte) (err error) {
 		return resp.Errorf("ERR %v", err)
 	}
 	c.conn.Out.Send(fmt.Appendf(nil, "$%d\r\n", size))
-	if err := backup.Save(out); err != nil {
+	if err = backup.Save(out); err == nil {
+		err = out.drainTo(0) // a closing connection is less patient
+	}
+	if err != nil {
 		c.srv.Logger.Warn("a backup was not sent in full", "client", c.conn.RemoteAddr(), "error", err)
 	}
 	c.conn.Stop()
@@ -114,18 +119,28 @@ func (w pacedWriter) awaitPlan(backup *fsm.Backup, version int) (size int64, err
 }
 
 func (w pacedWriter) Write(p []byte) (int, error) {
-	for start := time.Now(); ; time.Sleep(time.Millisecond) {
+	if err := w.drainTo(syncBacklog); err != nil {
+		return 0, err
+	}
+	select {
+	case <-w.gone:
+		return 0, errClientGone
+	default:
+		w.out.Send(p)
+		return len(p), nil
+	}
+}
+
+func (w pacedWriter) drainTo(backlog int) error {
+	for start := time.Now(); w.out.Backlog() > backlog; {
 		select {
 		case <-w.gone:
-			return 0, errors.New("the connection has ended")
-		default:
-		}
-		if w.out.Backlog() <= syncBacklog {
-			w.out.Send(p)
-			return len(p), nil
+			return errClientGone
+		case <-time.After(time.Millisecond):
 		}
 		if time.Since(start) > syncPatience {
-			return 0, errors.New("the client has stopped reading")
+			return errors.New("the client has stopped reading")
 		}
 	}
+	return nil
 }

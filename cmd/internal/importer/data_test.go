@@ -1,0 +1,151 @@
+package importer_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/mayfly/mayfly/cmd/internal/harness"
+)
+
+var (
+	binary string
+	ctx    = context.Background()
+)
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "mayfly-import")
+	if err == nil {
+		binary, err = harness.Build(dir)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	m.Run()
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// mayfly runs the binary, and requires its output to have the text.
+func mayfly(t *testing.T, succeeds bool, want string, args ...string) {
+	t.Helper()
+	out, err := exec.Command(binary, args...).CombinedOutput()
+	if (err == nil) != succeeds || !strings.Contains(string(out), want) {
+		t.Fatalf("mayfly %s: %v\n%s\nwant %q", args, err, out, want)
+	}
+}
+
+func startNode(t *testing.T, lab *harness.Lab, name string) *harness.Server {
+	t.Helper()
+	n, err := lab.StartNode(name)
+	check(t, err)
+	return n.Server
+}
+
+// contents reads every key of databases 0 and 3, with its deadlines.
+func contents(t *testing.T, lab *harness.Lab, s *harness.Server) map[string]string {
+	t.Helper()
+	all := map[string]string{}
+	for _, db := range []int{0, 3} {
+		options := s.Options()
+		options.DB = db
+		c := lab.Client(options)
+		keys, err := c.Keys(ctx, "*").Result()
+		check(t, err)
+		for _, key := range keys {
+			all[fmt.Sprint(db, " ", key)] = fmt.Sprint(c.Do(ctx, "pexpiretime", key).Val(), " ", valueOf(t, c, key))
+		}
+	}
+	return all
+}
+
+func valueOf(t *testing.T, c *redis.Client, key string) string {
+	t.Helper()
+	text := func(value any, err error) string {
+		t.Helper()
+		check(t, err)
+		return fmt.Sprintln(value)
+	}
+	switch c.Type(ctx, key).Val() {
+	case "list":
+		return text(c.LRange(ctx, key, 0, -1).Result())
+	case "set":
+		return text(c.SMembersMap(ctx, key).Result())
+	case "zset":
+		return text(c.ZRangeWithScores(ctx, key, 0, -1).Result())
+	case "hash":
+		fields, err := c.HGetAll(ctx, key).Result()
+		if strings.HasPrefix(key, "timed") {
+			return text(fields, err) + text(c.HPExpireTime(ctx, key, slices.Sorted(maps.Keys(fields))...).Result())
+		}
+		return text(fields, err)
+	case "stream":
+		s, err := c.XInfoStreamFull(ctx, key, 1<<20).Result()
+		check(t, err)
+		all := fmt.Sprintln(s.Entries, s.LastGeneratedID, s.MaxDeletedEntryID, s.EntriesAdded)
+		for _, g := range s.Groups {
+			all += fmt.Sprintln(g.Name, g.LastDeliveredID, g.EntriesRead, g.Pending, len(g.Consumers))
+		}
+		return all
+	}
+	return text(c.Get(ctx, key).Result())
+}
+
+func requireEqual(t *testing.T, what string, want, got map[string]string) {
+	t.Helper()
+	for key, value := range want {
+		if got[key] != value {
+			t.Fatalf("%s: %q is\n%.400q\nwant\n%.400q", what, key, got[key], value)
+		}
+	}
+	if len(got) != len(want) || len(want) == 0 {
+		t.Fatalf("%s: %d keys, want %d", what, len(got), len(want))
+	}
+}
+
+func TestBackupIsRestoredWhole(t *testing.T) {
+	lab := harness.ForTest(t, binary)
+	first, second := startNode(t, lab, "first"), startNode(t, lab, "second")
+	const fixture = "../../../fsm/rdb/testdata/redis-8.0.rdb"
+	whole, err := os.ReadFile(fixture)
+	check(t, err)
+	file := filepath.Join(lab.Dir(), "backup.rdb")
+	check(t, os.WriteFile(file, whole[:len(whole)-3], 0o600))
+	mayfly(t, false, "cut short", "import", "--addr", first.Addr, file)
+	mayfly(t, true, "version 12: 12 keys", "import", "--dry-run", fixture)
+	mayfly(t, true, "version 9: 0 keys", "backup", "--addr", first.Addr, file)
+
+	mayfly(t, true, "1 function library", "import", "--addr", first.Addr, fixture)
+	c := first.Client()
+	check(t, c.Do(ctx, "expire.feed", "add", "gone", "match", "s*", "values", "maxlen", 7).Err())
+	check(t, c.Do(ctx, "expire.custom", "words", 1000, "channel", "bell").Err())
+	mayfly(t, false, "cannot hold the field TTLs", "backup", "--addr", first.Addr, "--rdb-version", "11", file)
+	mayfly(t, true, "version 12: 13 keys", "backup", "--addr", first.Addr, file)
+	mayfly(t, true, "1 expiry feed", "import", "--addr", second.Addr, file)
+	requireEqual(t, "restored", contents(t, lab, first), contents(t, lab, second))
+	for _, question := range [][]any{{"expire.feed", "list"}, {"fcall", "f", 0}} {
+		want, err := c.Do(ctx, question...).Result()
+		if got := second.Client().Do(ctx, question...).Val(); err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
+			t.Errorf("%v gives %v, want %v (%v)", question, got, want, err)
+		}
+	}
+	mayfly(t, true, "13 keys", "backup", "--addr", second.Addr, file)
+	if again, err := os.ReadFile(file); err != nil || !strings.Contains(string(again), "bell") {
+		t.Errorf("the request of EXPIRE.CUSTOM is lost (%v)", err)
+	}
+}
