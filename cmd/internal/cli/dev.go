@@ -13,8 +13,10 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/redis/go-redis/v9/logging"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/mayfly/mayfly/cmd/internal/demo"
 	"github.com/mayfly/mayfly/cmd/internal/heap"
 	"github.com/mayfly/mayfly/node"
 )
@@ -46,6 +48,7 @@ func declareDev(f *flags) action {
 	g.IntVar(&d.peerPort, "peer-port", 0, "the first node's peer `port` (default --port + 1000)")
 	g.IntVar(&d.httpPort, "http-port", 0, "the first node's HTTP `port` (default --port + 2000)")
 	g.IntVar(&d.sentinelPort, "sentinel-port", 0, "the first node's Sentinel `port` (default --port + 20000)")
+	withDemo := g.Bool("demo", false, "add a light load, under keys that begin with demo:, so that the dashboard has something to show")
 	shared := declareNodeFlags(f, "error")
 
 	return func(ctx context.Context, call invocation) (err error) {
@@ -65,7 +68,17 @@ func declareDev(f *flags) action {
 			data = "Data is temporary (--dir keeps it)."
 		}
 		go heap.Govern(ctx)
+		load, stopLoad := context.WithCancel(ctx)
+		defer stopLoad()
 		return d.run(ctx, cfg, func(nodes []*node.Node) error {
+			if *withDemo {
+				var addrs []string
+				for _, n := range nodes {
+					addrs = append(addrs, n.Addr())
+				}
+				logging.Disable() // go-redis would report each call to a node that was shut down
+				go demo.Run(load, addrs, cfg.Settings["requirepass"])
+			}
 			return call.print(devBanner(nodes, d.port, data))
 		})
 	}

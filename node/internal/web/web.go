@@ -2,17 +2,24 @@
 package web
 
 import (
+	"context"
+	"embed"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
+	"github.com/mayfly/mayfly/node/internal/history"
 	"github.com/mayfly/mayfly/node/internal/metrics"
 	"github.com/mayfly/mayfly/node/internal/server"
-	"github.com/mayfly/mayfly/node/internal/stats"
 )
+
+//go:embed page
+var files embed.FS
 
 // Options describe a site.
 type Options struct {
@@ -29,21 +36,28 @@ type Site struct {
 	Options
 	front *server.Server
 	http  http.Server
+
+	history  *history.Recorder
+	stop     context.CancelFunc
+	sampling sync.WaitGroup
 }
 
 // New is called before the replica starts.
 func New(front *server.Server, o Options) *Site {
-	s := &Site{Options: o, front: front}
+	s := &Site{Options: o, front: front, history: history.New(front), stop: func() {}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", s.ready)
-	lag := new(stats.Histogram)
-	front.Keeper.OnLag(func(d time.Duration) { lag.Observe(d, 1) })
-	mux.Handle("GET /metrics", s.guard(anyUser(metrics.Handler(front, lag)), "INFO"))
+	mux.Handle("GET /api/v1/overview", s.guard(s.overview, "INFO"))
+	mux.Handle("GET /api/v1/slowlog", s.guard(s.slowlog, "SLOWLOG", "GET"))
+	mux.Handle("GET /api/v1/keys", s.guard(s.keys, "SCAN", "0"))
+	mux.Handle("GET /metrics", s.guard(anyUser(metrics.Handler(front, &s.history.ExpiryLag)), "INFO"))
 	if o.Pprof {
 		mux.Handle("GET /debug/pprof/{name...}", s.guard(profile, "CONFIG", "GET", "*"))
 	}
-	mux.Handle("GET /", s.admit(anyUser(http.NotFoundHandler())))
+	// The page is the same on every node, so it can be served before catching up, to say why there are no figures.
+	page, _ := fs.Sub(files, "page") // it fails only on a malformed name
+	mux.Handle("GET /", s.admit(anyUser(http.FileServerFS(page))))
 	s.http = http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(front.Logger.Handler(), slog.LevelDebug)}
 	return s
@@ -51,6 +65,9 @@ func New(front *server.Server, o Options) *Site {
 
 // Serve begins to serve, once the replica has started.
 func (s *Site) Serve(l net.Listener) {
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	s.sampling.Go(func() { s.history.Run(ctx) })
 	go func() {
 		if err := s.http.Serve(l); !errors.Is(err, http.ErrServerClosed) {
 			s.front.Logger.Error("stopped serving HTTP", "error", err)
@@ -59,7 +76,11 @@ func (s *Site) Serve(l net.Listener) {
 }
 
 // Close stops serving.
-func (s *Site) Close() error { return s.http.Close() }
+func (s *Site) Close() error {
+	s.stop()
+	s.sampling.Wait()
+	return s.http.Close()
+}
 
 func (s *Site) ready(w http.ResponseWriter, _ *http.Request) {
 	if err := s.front.Ready(); err != nil {
