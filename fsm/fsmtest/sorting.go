@@ -8,6 +8,9 @@ const (
 	sortDigits  = "DEL sorted ; RPUSH sorted <sort-digit>... <sort-digit>... ; "
 	sortWindow  = " [ASC|DESC] [LIMIT <index> <index>]"
 	sortFetches = " [GET <sort-pattern>] [GET <sort-pattern>]"
+	// Redis leaves a sorted set in its large form after sorting it, and Mayfly does not change it.
+	// Stored anew, it has the same form on both.
+	repack = " ; ZRANGESTORE <same> <same> 0 -1"
 )
 
 func init() {
@@ -24,10 +27,10 @@ func init() {
 			{syntax: "RPUSH <list> <sort-digit>..."},
 			{syntax: "ZADD <zset> (<count> <sort-digit>)..."},
 
-			{syntax: "SORT " + sortable + sortWindow + sortFetches + " [STORE <list>]", weight: 20},
-			{syntax: "SORT_RO " + sortable + " BY (string:*|hash:*->f1)" + sortWindow + sortFetches + " [[STORE <list>]]", intact: 3},
-			{syntax: "SORT " + sortable + " STORE <list> ALPHA" + sortWindow + sortFetches, intact: 3},
-			{syntax: "SORT " + sortable + " STORE <list> BY nothing" + sortWindow + sortFetches, intact: 3},
+			{syntax: "SORT " + sortable + sortWindow + sortFetches + " [STORE <list>]" + repack, weight: 20},
+			{syntax: "SORT_RO " + sortable + " BY (string:*|hash:*->f1)" + sortWindow + sortFetches + " [[STORE <list>]]" + repack, intact: 3},
+			{syntax: "SORT " + sortable + " STORE <list> ALPHA" + sortWindow + sortFetches + repack, intact: 3},
+			{syntax: "SORT " + sortable + " STORE <list> BY nothing" + sortWindow + sortFetches + repack, intact: 3},
 			{syntax: sortDigits + "SORT sorted [ALPHA|BY <sort-pattern>]" + sortWindow + sortFetches + " [STORE sorted]", weight: 30},
 			{syntax: "SORT <key> [BY <sort-pattern>] [ALPHA]" + sortWindow + sortFetches + " [STORE <key>]", own: true, weight: 30},
 		},

@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	seedFlag = flag.Uint64("seed", 0, "seed of the commands; 0 picks one")
+	seedFlag = flag.Uint64("seed", 1, "seed of the commands; 0 picks one at random")
 	commands = flag.Int("commands", 4000, "commands for each family and protocol")
 )
 

@@ -3,5 +3,7 @@
 //
 //	go test -tags integration ./cmd/internal/differential -run TestFamily/strings -commands 50000
 //
-// The commands come from fsm/fsmtest. A failure prints the seed for -seed.
+// The commands come from fsm/fsmtest. The seed is fixed, so that a run can be
+// repeated. To look for new differences, give -seed 0, which picks one at random;
+// a failure prints it.
 package differential

@@ -66,6 +66,8 @@ func geoadd(c *engine.Call) error {
 	if changed > 0 {
 		c.Store(key, ed.Entry())
 		c.Notify(setting.EventSortedSet, "zadd", key)
+	} else if ed.Len() > 0 && len(scores) > c.Settings.ZSetPackedEntries {
+		c.Database().Put(key, ed.Entry()) // only the form may have changed, as with ZADD
 	}
 	if o.countChanged {
 		c.Out.Int(changed)

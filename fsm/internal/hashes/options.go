@@ -98,7 +98,7 @@ func parseSetOptions(c *engine.Call) (o setOptions, err error) {
 			}
 			o.onlyNew, o.onlyExisting = resp.Is(option, "fnx"), resp.Is(option, "fxx")
 		default:
-			return o, resp.Errorf("ERR unknown argument: %.128s", option)
+			return o, arg.Unknown("ERR unknown argument:", option)
 		}
 	}
 	return o, c.Spec.ArityError()

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/mayfly/mayfly/fsm/internal/arg"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
 )
@@ -47,7 +48,7 @@ func pfdebug(c *engine.Call) error {
 		}
 		return storeDense(c, key, &ed)
 	default:
-		return resp.Errorf("ERR Unknown PFDEBUG subcommand '%.128s'", verb)
+		return resp.Errorf("ERR Unknown PFDEBUG subcommand '%s'", arg.Shown(verb))
 	}
 	return nil
 }

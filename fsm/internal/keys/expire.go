@@ -1,8 +1,6 @@
 package keys
 
 import (
-	"bytes"
-
 	"github.com/mayfly/mayfly/fsm/internal/arg"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
@@ -28,8 +26,7 @@ func parseCondition(args [][]byte) (c condition, err error) {
 		case resp.Is(word, "lt"):
 			c.lt = true
 		default:
-			shown, _, _ := bytes.Cut(word, []byte{0})
-			return c, resp.Errorf("ERR Unsupported option %s", bytes.TrimRight(shown, "\r\n"))
+			return c, arg.Unknown("ERR Unsupported option", word)
 		}
 	}
 	switch {

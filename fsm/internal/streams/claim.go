@@ -3,6 +3,7 @@ package streams
 import (
 	"math"
 
+	"github.com/mayfly/mayfly/fsm/internal/arg"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
@@ -62,7 +63,7 @@ func (k *claim) parseOptions(now keyspace.Millis, args [][]byte) (err error) {
 			i++
 			k.lastID, err = parseID(args[i])
 		default:
-			err = resp.Errorf("ERR Unrecognized XCLAIM option '%s'", shown(option))
+			err = resp.Errorf("ERR Unrecognized XCLAIM option '%s'", arg.Shown(option))
 		}
 	}
 	if k.delivered < 0 || k.delivered > now {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mayfly/mayfly/fsm/internal/arg"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace/stream"
@@ -30,7 +31,7 @@ func parseNumber(text []byte) (uint64, bool) {
 
 // parseWith reads "ms-seq", or "ms" alone, which gets the given sequence number.
 func parseWith(text []byte, seq uint64) (stream.ID, error) {
-	first, second, both := bytes.Cut(shown(text), []byte("-"))
+	first, second, both := bytes.Cut(arg.Shown(text), []byte("-"))
 	ms, ok := parseNumber(first)
 	if ok && both {
 		seq, ok = parseNumber(second)
@@ -101,21 +102,15 @@ func parseAtLeast(text []byte, least int64, tooSmall resp.Error) (int64, error) 
 	return n, err
 }
 
-// shown is an argument as far as Redis's messages show it.
-func shown(text []byte) []byte {
-	before, _, _ := bytes.Cut(text, []byte{0})
-	return before
-}
-
 func errSubcommand(c *engine.Call) error {
 	return resp.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try %s HELP.",
 		c.Args[1], strings.ToUpper(string(c.Args[0])))
 }
 
 func errNoKeyOrGroup(key, group []byte, context string) error {
-	return resp.Errorf("NOGROUP No such key '%s' or consumer group '%s'%s", shown(key), shown(group), context)
+	return resp.Errorf("NOGROUP No such key '%s' or consumer group '%s'%s", arg.Shown(key), arg.Shown(group), context)
 }
 
 func errNoGroup(key, group []byte) error {
-	return resp.Errorf("NOGROUP No such consumer group '%s' for key name '%s'", shown(group), shown(key))
+	return resp.Errorf("NOGROUP No such consumer group '%s' for key name '%s'", arg.Shown(group), arg.Shown(key))
 }
