@@ -33,7 +33,7 @@ func fieldList(args [][]byte, badCount resp.Error) ([][]byte, error) {
 
 // moment reads when a field is to die. It may be in the past or zero, so it is not yet a Deadline.
 func moment(c *engine.Call, unit arg.Unit, text []byte) (keyspace.Millis, error) {
-	if n, _ := resp.ParseInt(text); n < 0 {
+	if n, ok := resp.ParseInt(text); ok && n < 0 {
 		return 0, resp.Error("ERR invalid expire time, must be >= 0")
 	}
 	at, err := unit.Time(c, text)
