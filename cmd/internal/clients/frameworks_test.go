@@ -60,9 +60,11 @@ func TestDjango(t *testing.T) {
 
 func TestCelery(t *testing.T) {
 	s := pythonSite(t, "Celery", "celery")
-	s.idleWorkers = 1
 	// Threads, unlike forked children, end when the worker is killed.
-	s.start("worker", python, "-m", "celery", "--app", "celery_tasks", "worker", "--pool", "threads", "--concurrency", "2")
+	worker := s.lab.Command("worker", python, "-m", "celery", "--app", "celery_tasks", "worker", "--pool", "threads", "--concurrency", "2")
+	must(t, worker.Start())
+	// After a reconnection Celery 5.2 may stop asking for tasks, from Redis too.
+	s.fragileWorker = worker
 	s.throughFollower(s.start("client", python, "celery_tasks.py"), "ConnectionError")
 }
 

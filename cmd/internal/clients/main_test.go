@@ -47,6 +47,8 @@ type site struct {
 	sentinelPorts        []int // in that order
 	// idleWorkers is how many connections block on own when no job is in hand.
 	idleWorkers int
+	// fragileWorker, if any, must be restarted after it has lost its node.
+	fragileWorker *harness.Process
 }
 
 func newSite(t *testing.T) *site {

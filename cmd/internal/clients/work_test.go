@@ -115,6 +115,9 @@ func (s *site) throughFollower(w work, ownNodeError string) {
 	if !strings.Contains(failure, ownNodeError) {
 		s.Errorf("want that to be %s", ownNodeError)
 	}
+	if s.fragileWorker != nil {
+		must(s.T, s.fragileWorker.Restart())
+	}
 	s.revive(s.own)
 	s.advance(w, stepsPerPhase)
 }
