@@ -76,6 +76,41 @@ services:
     volumes:
       - data3:/data
 
+  prometheus:
+    profiles: [monitoring]
+    image: prom/prometheus:v3.5.0
+    restart: unless-stopped
+    cap_drop: [ALL]
+    environment:
+      MAYFLY_REQUIREPASS: ${MAYFLY_REQUIREPASS:-}
+    # Prometheus reads passwords from files, not from its environment.
+    entrypoint:
+      - /bin/sh
+      - -c
+      - >-
+        umask 077 && printenv MAYFLY_REQUIREPASS >/tmp/mayfly-password &&
+        exec prometheus --config.file=/etc/prometheus/prometheus.yml --storage.tsdb.path=/prometheus
+    ports:
+      - 127.0.0.1:${PROMETHEUS_PORT:-9090}:9090
+    volumes:
+      - ./prometheus:/etc/prometheus:ro
+
+  grafana:
+    profiles: [monitoring]
+    image: grafana/grafana:12.1.0
+    restart: unless-stopped
+    cap_drop: [ALL]
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/mayfly.json
+    ports:
+      - 127.0.0.1:${GRAFANA_PORT:-3000}:3000
+    volumes:
+      - ./grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./grafana/dashboards:/etc/grafana/dashboards:ro
+
 volumes:
   data1:
   data2:

@@ -50,7 +50,9 @@ func (r *Recorder) read() reading {
 
 func (now *reading) since(then *reading, atMs int64) Point {
 	// CONFIG RESETSTAT makes counters fall.
-	rate := func(after, before int64) float64 { return float64(max(after-before, 0)) / now.at.Sub(then.at).Seconds() }
+	rate := func(after, before int64) float64 {
+		return float64(max(after-before, 0)) / now.at.Sub(then.at).Seconds()
+	}
 	p := Point{AtMs: atMs, Ops: rate(now.ops, then.ops), Hits: rate(now.hits, then.hits), Misses: rate(now.misses, then.misses),
 		Expired: rate(now.expired, then.expired), Evicted: rate(now.evicted, then.evicted),
 		SlowCycle: meanRun(now.expiry.Slow, then.expiry.Slow), FastCycle: meanRun(now.expiry.Fast, then.expiry.Fast),

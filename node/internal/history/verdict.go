@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/mayfly/mayfly/cluster"
 )
@@ -42,6 +43,11 @@ func (o *Overview) judge() (verdict string, reasons []string) {
 		return "no-quorum", append(reasons, "no leader has been elected")
 	case answering == quorum && answering < voters:
 		reasons = append(reasons, "one more failure would cost the quorum")
+	}
+	// Lag is measured at removal, so it cannot show a cycle that has stopped.
+	keepingUp := func(p Point) bool { return p.Overdue == 0 || p.LagP99 > 0 }
+	if len(o.Points) >= behindPoints && !slices.ContainsFunc(last(o.Points, behindPoints), keepingUp) {
+		reasons = append(reasons, "overdue keys are not being removed")
 	}
 	for _, p := range last(o.Points, 1) {
 		if p.LagP99 > maxExpiryLagMs {

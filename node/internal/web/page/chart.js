@@ -1,4 +1,4 @@
-import { bytes, el } from "./common.js";
+import { bytes, duration, el } from "./common.js";
 
 /**
  * @typedef {import("./common.js").Format} Format
@@ -34,7 +34,7 @@ function roundUp(value, binary) {
   if (value <= 0) return 2;
   if (binary) return 2 ** Math.ceil(Math.log2(value));
   const unit = 10 ** Math.floor(Math.log10(value));
-  return unit * ([1, 2, 3, 4, 6, 8].find((n) => n * unit >= value) ?? 10);
+  return unit * ([1, 2, 4, 6, 8].find((n) => n * unit >= value) ?? 10);
 }
 
 /** Chart draws a Plot, and shows the values under the pointer or the arrow keys. */
@@ -96,7 +96,7 @@ export class Chart {
     if (!plot || width <= LEFT) return;
     this.#describe(plot);
     const drawn = plot.series.filter((s) => !s.legendOnly), values = drawn.flatMap((s) => s.values).filter((v) => v !== null);
-    const top = plot.top ?? roundUp(Math.max(plot.limit ?? 0, ...values), plot.format === bytes);
+    const top = plot.top ?? roundUp(Math.max(plot.limit ?? 0, plot.format === duration ? 0 : 2, ...values), plot.format === bytes);
     const pitch = (width - LEFT) / this.#slots;
     const x = (/** @type {number} */ slot) => LEFT + (slot + 0.5) * pitch;
     const y = (/** @type {number} */ value) => BOTTOM - (value / top) * (BOTTOM - TOP);

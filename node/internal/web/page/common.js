@@ -10,7 +10,7 @@ export const count = (n) => short.format(n);
 /** @type {Format} */
 export const rate = (n) => `${count(n)}/s`;
 /** @type {Format} */
-export const percent = (n) => `${count(n)}%`;
+export const percent = (n) => `${Number(n.toFixed(n < 1 ? 2 : 1))}%`;
 /** @type {Format} */
 export const clock = (ms) => new Date(ms).toLocaleTimeString("en-GB");
 

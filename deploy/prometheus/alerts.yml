@@ -1,0 +1,44 @@
+# docs/monitoring.md says what to do about each. One job is one cluster.
+groups:
+  - name: mayfly
+    rules:
+      - alert: MayflyNodeDown
+        expr: up{job="mayfly"} == 0
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "A node is down or has not caught up."}
+      - alert: MayflyNoLeader
+        expr: max by (job) (mayfly_raft_is_leader or 0 * up{job="mayfly"}) == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations: {summary: "No node leads, so writes fail."}
+      - alert: MayflyNoSpareVoter
+        expr: min by (job) (mayfly_raft_voters_alive - floor(mayfly_raft_voters / 2) - 1) < 1
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "One more failure would cost the quorum."}
+      - alert: MayflyReplicationLag
+        expr: mayfly_raft_applied_index < on (job) group_left max by (job) (mayfly_raft_commit_index offset 1m)
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "A node is over a minute behind."}
+      - alert: MayflyExpiryLag
+        expr: histogram_quantile(0.99, rate(mayfly_expiry_lag_seconds_bucket[2m])) > 1
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "Keys are removed over a second late."}
+      - alert: MayflyMemory
+        expr: mayfly_memory_used_bytes / (mayfly_memory_max_bytes > 0) > 1.1 or (mayfly_memory_used_bytes / (mayfly_memory_max_bytes > 0) > 0.95 unless increase(mayfly_evicted_keys_total[2m]) > 0)
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "Memory is full and eviction is not making room."}
+      - alert: MayflyClockSkew
+        expr: abs(mayfly_clock_skew_seconds) > 1
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "A clock is over a second from cluster time."}
+      - alert: MayflyDigestMismatch
+        expr: max_over_time(mayfly_digest_mismatch[15m]) > 0
+        for: 0s
+        labels: {severity: critical}
+        annotations: {summary: "A node held data that differed from the majority."}

@@ -1,0 +1,106 @@
+# Each alert is silent for ten sound minutes, and fires in the ten bad ones that follow.
+rule_files: [alerts.yml]
+evaluation_interval: 30s
+tests:
+  - interval: 30s
+    input_series:
+      - series: 'up{job="mayfly",instance="n1"}'
+        values: 1x20 0x20
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyNodeDown, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyNodeDown
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly, instance: n1}
+            exp_annotations: {summary: "A node is down or has not caught up."}
+  - interval: 30s
+    input_series:
+      - series: 'up{job="mayfly",instance="n1"}'
+        values: 1x40
+      - series: 'mayfly_raft_is_leader{job="mayfly",instance="n1"}'
+        values: 1x20 stale
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyNoLeader, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyNoLeader
+        exp_alerts:
+          - exp_labels: {severity: critical, job: mayfly}
+            exp_annotations: {summary: "No node leads, so writes fail."}
+  - interval: 30s
+    input_series:
+      - series: 'mayfly_raft_voters{job="mayfly",instance="n1"}'
+        values: 3x40
+      - series: 'mayfly_raft_voters_alive{job="mayfly",instance="n1"}'
+        values: 3x20 2x20
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyNoSpareVoter, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyNoSpareVoter
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly}
+            exp_annotations: {summary: "One more failure would cost the quorum."}
+  - interval: 30s
+    input_series:
+      - series: 'mayfly_raft_commit_index{job="mayfly",instance="n1"}'
+        values: 0+10x40
+      - series: 'mayfly_raft_applied_index{job="mayfly",instance="n1"}'
+        values: 0+10x20 200x20
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyReplicationLag, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyReplicationLag
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly, instance: n1}
+            exp_annotations: {summary: "A node is over a minute behind."}
+  - interval: 30s
+    input_series:
+      - series: 'mayfly_expiry_lag_seconds_bucket{job="mayfly",instance="n1",le="0.5"}'
+        values: 0+10x20 200x20
+      - series: 'mayfly_expiry_lag_seconds_bucket{job="mayfly",instance="n1",le="4"}'
+        values: 0+10x40
+      - series: 'mayfly_expiry_lag_seconds_bucket{job="mayfly",instance="n1",le="+Inf"}'
+        values: 0+10x40
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyExpiryLag, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyExpiryLag
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly, instance: n1}
+            exp_annotations: {summary: "Keys are removed over a second late."}
+  - interval: 30s
+    input_series:
+      - series: 'mayfly_memory_used_bytes{job="mayfly",instance="n1"}'
+        values: 99x40
+      - series: 'mayfly_memory_max_bytes{job="mayfly",instance="n1"}'
+        values: 100x40
+      - series: 'mayfly_evicted_keys_total{job="mayfly",instance="n1"}'
+        values: 0+10x20 200x20
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyMemory, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyMemory
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly, instance: n1}
+            exp_annotations: {summary: "Memory is full and eviction is not making room."}
+  - interval: 30s
+    input_series:
+      - series: 'mayfly_clock_skew_seconds{job="mayfly",instance="n1"}'
+        values: 0.2x20 -3x20
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyClockSkew, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyClockSkew
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly, instance: n1}
+            exp_annotations: {summary: "A clock is over a second from cluster time."}
+  - interval: 30s
+    input_series:
+      - series: 'mayfly_digest_mismatch{job="mayfly",instance="n1"}'
+        values: 0x20 1 0x19
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyDigestMismatch, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyDigestMismatch
+        exp_alerts:
+          - exp_labels: {severity: critical, job: mayfly, instance: n1}
+            exp_annotations: {summary: "A node held data that differed from the majority."}
