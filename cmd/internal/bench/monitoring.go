@@ -38,8 +38,8 @@ func monitored(mode string) func(*run) error {
 		if mode == "watched" {
 			watching.Go(func() error { return watchCluster(ctx, c, leader) })
 		}
-		err = errors.Join(r.apply(mode+" set", leader.Server, load{"set", 50, 16, 2_000_000, perSecond}),
-			r.apply(mode+" get", leader.Server, load{"get", 50, 16, 5_000_000, perSecond}))
+		err = errors.Join(r.apply(mode+" set", leader.Server, load{test: "set", clients: 50, pipeline: 16, requests: 2_000_000, column: perSecond}),
+			r.apply(mode+" get", leader.Server, load{test: "get", clients: 50, pipeline: 16, requests: 5_000_000, column: perSecond}))
 		stop()
 		return errors.Join(err, watching.Wait())
 	}
