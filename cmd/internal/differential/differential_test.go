@@ -102,6 +102,11 @@ func (p *pair) send(db int, args ...string) (want, got fsmtest.Reply) {
 		p.db = db
 		p.compare(fsmtest.Command{Args: []string{"SELECT", strconv.Itoa(db)}, DB: db})
 	}
+	// Redis's SORT refuses good numbers while C's errno still holds ERANGE from an
+	// earlier command. Reading a score clears it, and this one stores nothing.
+	if strings.HasPrefix(strings.ToUpper(args[0]), "SORT") {
+		p.redis.Do("ZADD", "never-made", "XX", "1.5", "member")
+	}
 	return p.redis.Do(args...), p.mayfly.Do(args...)
 }
 
