@@ -121,17 +121,22 @@ func (t *Term) sampleClock(id string) *clock.Sample {
 	}
 	defer conn.Release()
 	before := c.clock.Read()
-	request := format.AppendUints(nil, t.number, format.Flag(before.Set), uint64(before.Now), uint64(before.Ahead))
-	reply, err := conn.Call(t.ctx, callTimeout, peer.OpClock, request)
+	request := func(excess int64) []byte {
+		return format.AppendUints(nil, t.number, format.Flag(before.Set), uint64(before.Now), uint64(before.Ahead+excess))
+	}
+	reply, err := conn.Call(t.ctx, callTimeout, peer.OpClock, request(0))
 	after := c.clock.Now()
 	fields := format.NewReader(reply)
 	wall, carried, set := int64(fields.Uint()), int64(fields.Uint()), fields.Uint() != 0
 	if err != nil || fields.Err() != nil || after-before.Now > clock.Tolerance {
 		return nil
 	}
-	return &clock.Sample{
-		Wall: clock.Offset(wall, before.Now, after), Cluster: clock.Offset(carried, before.Now, after), Set: set,
+	sample := &clock.Sample{Wall: clock.Offset(wall, before.Now, after), Cluster: clock.Offset(carried, before.Now, after), Set: set}
+	// Only a round trip tells a clock that is ahead from a message that was slow.
+	if set && sample.Cluster > 0 {
+		go func() { _, _ = c.net.Call(t.ctx, id, callTimeout, peer.OpClock, request(sample.Cluster)) }() // the next poll repeats it
 	}
+	return sample
 }
 
 func (c *Cluster) serveClock(call peer.Request) ([]byte, error) {

@@ -78,13 +78,14 @@ func (c *Clock) AtLeast(stamp int64) {
 	}
 }
 
-// Follow adopts the leader's reading.
+// Follow adopts the leader's reading. One that is behind this clock may only have
+// been slow to arrive, so the clock loses no more than the reading's Ahead.
 func (c *Clock) Follow(leader Reading) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.rebase()
 	c.moveTo(leader.Now)
-	c.ahead = c.base - (leader.Now - leader.Ahead)
+	c.ahead = leader.Ahead
 }
 
 // Correct moves the clock by offset: at once if forwards or if the clock is

@@ -57,6 +57,15 @@ func TestFollowerRunsSlowWithItsLeader(t *testing.T) {
 	expect(t, c, hour+19*second)
 }
 
+func TestLateReadingsDoNotSlowAFollower(t *testing.T) {
+	c, elapsed := fake(0)
+	c.Follow(Reading{Now: hour})
+	*elapsed += 3 * time.Second
+	c.Follow(Reading{Now: hour + second})
+	*elapsed += 20 * time.Second
+	expect(t, c, hour+23*second)
+}
+
 func TestAgreementAndOpening(t *testing.T) {
 	for name, tc := range map[string]struct {
 		samples []Sample

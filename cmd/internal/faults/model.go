@@ -18,8 +18,8 @@ const (
 	// later than lateSlack after it.
 	earlySlack = 5 * millisecond
 	lateSlack  = 1000 * millisecond
-	// A new leader has its time from a message of the old one, so a relative TTL
-	// can start early by as long as a message takes.
+	// A restarted node has its time from a leader's message, so once it leads, a
+	// relative TTL can start early by as long as that message took.
 	startSlack = 250 * millisecond
 )
 
