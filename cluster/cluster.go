@@ -228,6 +228,7 @@ func (c *Cluster) startRaft() error {
 	starting.Wait()
 	if c.raft != nil {
 		c.transport.Attach(c.raft)
+		c.folder.Log.Overlap(func() bool { return c.raft.State() == raft.Leader && len(c.voters()) > 1 })
 	}
 	if failure := c.failure.Load(); failure != nil {
 		return *failure

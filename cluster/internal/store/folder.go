@@ -3,11 +3,13 @@
 package store
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -236,6 +238,7 @@ func (f *Folder) Update(change func(*Identity) bool) bool {
 
 // Close syncs the log, marks the shutdown as clean and unlocks the folder.
 func (f *Folder) Close() error {
+	_ = f.Log.AwaitWritten(context.Background(), math.MaxUint64) // a failure has been reported as fatal
 	var err error
 	if id := f.Identity(); id.UnsyncedOn != "" {
 		if err = f.Log.db.Sync(); err == nil {

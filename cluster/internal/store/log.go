@@ -35,7 +35,9 @@ type Log struct {
 	db     *raftboltdb.BoltStore
 	keep   atomic.Int64
 
-	writing sync.Mutex // held across a write and the bookkeeping after it
+	writing     sync.Mutex // held across a write and the bookkeeping after it
+	late        atomic.Pointer[lateWrite]
+	leadsOthers atomic.Pointer[func() bool]
 
 	mu     sync.RWMutex
 	first  uint64
@@ -163,34 +165,43 @@ func (l *Log) append(entries []*raft.Log) error {
 			return err
 		}
 	}
-	// Copies, since the caller's entries may be parts of much larger objects.
 	stored := make([]*raft.Log, len(entries))
 	for i, e := range entries {
 		stored[i] = &raft.Log{Index: e.Index, Term: e.Term, Type: e.Type, Data: e.Data, Extensions: checksum(e)}
 	}
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	if last := l.last(); last != 0 && start != last+1 {
-		return fmt.Errorf("entry %d does not follow entry %d", start, last)
-	}
-	if err := l.folder.write(logName, func() error { return l.db.StoreLogs(stored) }); err != nil {
+	write := func() error { return l.folder.write(logName, func() error { return l.db.StoreLogs(stored) }) }
+	if err := l.beginWrite(); err != nil {
 		return err
 	}
+	var err error
+	if last := l.last(); last != 0 && start != last+1 {
+		err = fmt.Errorf("entry %d does not follow entry %d", start, last)
+	} else if l.mayOverlap(entries) {
+		l.writeLate(entries, write)
+		return nil
+	} else if err = write(); err == nil {
+		l.remember(entries)
+	}
+	l.writing.Unlock()
+	return err
+}
+
+// remember counts entries as part of the log, and caches them.
+func (l *Log) remember(entries []*raft.Log) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.costs) == 0 {
-		l.first = start
+		l.first = entries[0].Index
 	}
-	for _, entry := range stored {
-		entry.Extensions = nil
-		l.costs = append(l.costs, Cost(entry))
-		l.tail = append(l.tail, entry)
-		l.cached += Cost(entry)
+	for _, e := range entries {
+		// A copy, since the caller's entry may be part of a much larger object.
+		l.tail = append(l.tail, &raft.Log{Index: e.Index, Term: e.Term, Type: e.Type, Data: e.Data})
+		l.costs = append(l.costs, Cost(e))
+		l.cached += Cost(e)
 	}
-	for l.cached > cacheBytes && len(l.tail) > len(stored) {
+	for l.cached > cacheBytes && len(l.tail) > len(entries) {
 		l.evictOldest()
 	}
-	return nil
 }
 
 func (l *Log) evictOldest() {
@@ -232,7 +243,9 @@ func (l *Log) lastUnkept() uint64 {
 
 // truncate removes the entries from an index on, in one transaction.
 func (l *Log) truncate(from uint64) error {
-	l.writing.Lock()
+	if err := l.beginWrite(); err != nil {
+		return err
+	}
 	defer l.writing.Unlock()
 	first, last := l.bounds()
 	if last == 0 || from > last {
@@ -258,7 +271,9 @@ func (l *Log) dropThrough(index uint64) error {
 }
 
 func (l *Log) dropSome(through uint64) (done bool, err error) {
-	l.writing.Lock()
+	if err := l.beginWrite(); err != nil {
+		return false, err
+	}
 	defer l.writing.Unlock()
 	first, last := l.bounds()
 	if last == 0 || first > through {

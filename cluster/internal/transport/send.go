@@ -2,6 +2,7 @@
 package transport
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -138,7 +139,7 @@ func (t *Transport) AppendEntries(id raft.ServerID, _ raft.ServerAddress, req *r
 		if err == nil {
 			r := format.NewReader(reply)
 			resp.Term, resp.LastLog, resp.Success, resp.NoRetryBackoff = r.Uint(), r.Uint(), r.Uint() != 0, r.Uint() != 0
-			return r.Err()
+			return cmp.Or(r.Err(), t.folder.Log.AwaitWritten(t.net.Context(), req.PrevLogEntry+uint64(len(req.Entries))))
 		}
 		if isHeartbeat(req) || !t.worthRetrying(id, req.Term) {
 			return err

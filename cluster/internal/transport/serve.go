@@ -75,6 +75,10 @@ func (t *Transport) serveAppend(call peer.Request) ([]byte, error) {
 	}
 	resp := answer.Response.(*raft.AppendEntriesResponse)
 	if resp.Success {
+		// The entries may be this node's own, from when it led.
+		if err := t.folder.Log.AwaitWritten(t.net.Context(), through); err != nil {
+			return nil, err
+		}
 		t.advance(&t.matched, call.From, position{req.Term, through})
 	}
 	return encodeAppendReply(resp), nil
@@ -101,6 +105,9 @@ func (t *Transport) serveSnapshot(call peer.Request) ([]byte, error) {
 	}
 	t.extending.Lock()
 	defer t.extending.Unlock()
+	if err := t.folder.Log.AwaitWritten(t.net.Context(), req.LastLogIndex); err != nil {
+		return nil, err
+	}
 	// Raft would install one that came late, and take its state and members back.
 	if req.Term >= t.local.CurrentTerm() && t.holds(req.LastLogIndex, req.LastLogTerm) {
 		return json.Marshal(raft.InstallSnapshotResponse{Term: req.Term, Success: true})
