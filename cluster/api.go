@@ -42,6 +42,9 @@ type Config struct {
 	// NoSync leaves the log unsynced: it survives a crash of the process, and
 	// after a crash of the machine the node starts again as a new member.
 	NoSync bool
+	// NoLease makes a leader ask a majority before each of its own reads, so that
+	// reads assume nothing of the rates of clocks.
+	NoLease bool
 	// SnapshotBytes is the least amount of log between snapshots; 0 is a default.
 	SnapshotBytes int64
 	// AuditEvery is the least time between comparisons of the members' states, or
@@ -140,4 +143,17 @@ type Member struct {
 	// ReadReplica tells a member that will never vote from one that is catching up.
 	ReadReplica bool
 	Meta        Meta
+}
+
+// Role is leader, voter, read-replica or joining.
+func (m Member) Role(leaderID string) string {
+	switch {
+	case m.ID == leaderID:
+		return "leader"
+	case m.Voter:
+		return "voter"
+	case m.ReadReplica:
+		return "read-replica"
+	}
+	return "joining"
 }

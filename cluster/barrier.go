@@ -42,7 +42,15 @@ func newReader(c *Cluster) *reader { return &reader{c: c, due: newSignal()} }
 func (c *Cluster) Barrier(deadline time.Time) (now int64, err error) {
 	wait := patience{deadline: deadline, stopped: c.ctx.Done()}
 	defer wait.release()
-	point, ok := c.soleVoterPoint()
+	var point readPoint
+	ok := false
+	if t := c.view.Load().own; t != nil && t.isOpen() {
+		point = t.now()
+		if !wait.untilApplied(c.applier, point.index) {
+			return 0, ErrNoQuorum
+		}
+		ok = t.leased()
+	}
 	for !ok {
 		r := c.reader.join()
 		if !wait.until(r.done) {
@@ -60,17 +68,6 @@ func (c *Cluster) awaitApplied(index uint64, deadline time.Time) bool {
 	wait := patience{deadline: deadline, stopped: c.ctx.Done()}
 	defer wait.release()
 	return wait.untilApplied(c.applier, index)
-}
-
-// soleVoterPoint spares the only voter of a cluster the hand-off to the reader.
-func (c *Cluster) soleVoterPoint() (readPoint, bool) {
-	t := c.view.Load().own
-	if t == nil || len(*c.applier.members.Load()) != 1 || !t.isOpen() {
-		return readPoint{}, false
-	}
-	// A second member is applied here before it can be made a voter.
-	point := readPoint{index: c.raft.CommitIndex(), micros: c.clock.Now()}
-	return point, c.raft.CurrentTerm() == t.number && t.ctx.Err() == nil
 }
 
 func (r *reader) join() *round {

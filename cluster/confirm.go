@@ -27,8 +27,7 @@ func (t *Term) readPoint(witness string) (readPoint, bool) {
 		return readPoint{}, false
 	}
 	c := t.c
-	// Since the opening command, every entry is one that the applier sees.
-	point := readPoint{index: c.raft.CommitIndex(), micros: c.clock.Now()}
+	point := t.now()
 	voters := c.voters()
 	missing := quorumOf(voters)
 	others := slices.DeleteFunc(voters, func(id string) bool { return id == c.origin.ID || id == witness })
@@ -41,6 +40,40 @@ func (t *Term) readPoint(witness string) (readPoint, bool) {
 }
 
 func (t *Term) isOpen() bool { return closed(t.opened) }
+
+// now returns an open term's point, yet to be confirmed. Since the opening
+// command, every entry is one that the applier sees.
+func (t *Term) now() readPoint {
+	return readPoint{index: t.c.raft.CommitIndex(), micros: t.c.clock.Now()}
+}
+
+// An electorate is the voters as they were once a roster had been applied.
+type electorate struct {
+	roster *roster
+	others []string
+	// needed is how many of the others make a majority with this node.
+	needed int
+}
+
+// leased confirms a point, which this node has applied, without asking anyone:
+// a majority have promised to elect no other leader yet.
+//
+// Members change one at a time, and only once the last change is committed. The
+// voters are therefore at most one change behind, and any majority of the
+// present ones overlaps a majority of them.
+func (t *Term) leased() bool {
+	c := t.c
+	e := t.electorate.Load()
+	if roster := c.applier.roster.Load(); e == nil || e.roster != roster {
+		voters := c.voters()
+		others := slices.DeleteFunc(slices.Clone(voters), func(id string) bool { return id == c.origin.ID })
+		e = &electorate{roster, others, quorumOf(voters) - (len(voters) - len(others))}
+		t.electorate.Store(e)
+	}
+	held := e.needed <= 0 || !c.cfg.NoLease && c.transport.Bound(t.number, e.others, time.Now()) >= e.needed
+	// This node's own vote for another would have raised its term.
+	return held && c.raft.CurrentTerm() == t.number
+}
 
 // A prober asks one voter for its term, one call at a time, so a voter that
 // hangs holds up nothing else.

@@ -95,6 +95,33 @@ func TestOnlyVotersInTheSameTermConfirmALeader(t *testing.T) {
 	}
 }
 
+func TestLeaseLapsesWithoutAMajorityOfVoters(t *testing.T) {
+	t.Parallel()
+	nodes := startCluster(t, 3)
+	newNode(t, "learner", joining(nodes...), readReplica).start().ready()
+	leader, followers := roles(t, nodes)
+	term := leader.view.Load().own
+	eventually(t, "the leader has a lease", term.leased)
+	followers[0].net.Close()
+	followers[1].net.Close()
+	eventually(t, "the lease lapses", func() bool { return !term.leased() })
+	if _, err := leader.Barrier(time.Now().Add(50 * time.Millisecond)); !errors.Is(err, ErrNoQuorum) {
+		t.Errorf("a barrier with only a non-voter in reach returned %v", err)
+	}
+}
+
+func TestLeaderWithNoLeaseAsksForEachRead(t *testing.T) {
+	t.Parallel()
+	leader, followers := roles(t, startCluster(t, 3, func(cfg *Config) { cfg.NoLease = true }))
+	leader.write("k")
+	leader.read()
+	followers[0].net.Close()
+	followers[1].net.Close()
+	if _, err := leader.Barrier(time.Now().Add(50 * time.Millisecond)); !errors.Is(err, ErrNoQuorum) {
+		t.Errorf("a barrier with no voter in reach returned %v", err)
+	}
+}
+
 // Raft's own news of a commit takes commitTimeout or more, every time, so one
 // quicker delivery in many tries shows the notice at work on any machine.
 func TestCommitNoticeReachesAnIdleFollower(t *testing.T) {

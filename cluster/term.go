@@ -37,6 +37,8 @@ type Term struct {
 	committed atomic.Uint64     // the last index to announce
 	notifiers map[string]signal // used only by the applier
 
+	electorate atomic.Pointer[electorate]
+
 	changing sync.Mutex // held from the reading of the configuration to a change of it
 
 	mu      sync.Mutex

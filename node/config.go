@@ -50,6 +50,9 @@ type Config struct {
 	Fsync string
 	// Reads is "linearizable", the default, or "local".
 	Reads string
+	// NoReadLease makes a leader ask a majority before each linearizable read,
+	// which then assumes nothing of the rates of clocks.
+	NoReadLease bool
 	// SnapshotBytes is the least amount of log between snapshots. 0 is a default.
 	SnapshotBytes int64
 	// Settings holds start-up values by the names that Settings lists.

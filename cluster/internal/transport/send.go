@@ -54,6 +54,9 @@ type Transport struct {
 	attached chan struct{} // closed once local is set
 	local    Local
 
+	promise promise
+	lease   lease
+
 	uploads    atomic.Int32
 	lastUpload atomic.Pointer[time.Time]
 
@@ -76,15 +79,17 @@ func New(n *peer.Net, folder *store.Folder, fatal func(error)) *Transport {
 	n.Handle(peer.OpAppend, t.serveAppend)
 	n.Handle(peer.OpNotice, t.serveNotice)
 	n.Handle(peer.OpSnapshot, t.serveSnapshot)
-	n.Handle(peer.OpVote, serveJSON[raft.RequestVoteRequest](t))
-	n.Handle(peer.OpPreVote, serveJSON[raft.RequestPreVoteRequest](t))
-	n.Handle(peer.OpTimeoutNow, serveJSON[raft.TimeoutNowRequest](t))
+	n.Handle(peer.OpVote, serveReleasing[raft.RequestVoteRequest](t))
+	n.Handle(peer.OpPreVote, t.servePreVote)
+	n.Handle(peer.OpTimeoutNow, serveReleasing[raft.TimeoutNowRequest](t))
 	return t
 }
 
 // Attach completes the transport once Raft exists. It must precede the Net's Serve.
 func (t *Transport) Attach(local Local) {
 	t.local = local
+	// Whatever the node promised before it started is forgotten.
+	t.promise.make(local.CurrentTerm())
 	close(t.attached)
 }
 
@@ -101,16 +106,8 @@ func (t *Transport) AppendEntriesPipeline(raft.ServerID, raft.ServerAddress) (ra
 	return nil, raft.ErrPipelineReplicationNotSupported
 }
 
-func (t *Transport) RequestVote(id raft.ServerID, _ raft.ServerAddress, req *raft.RequestVoteRequest, resp *raft.RequestVoteResponse) error {
-	return callJSON(t, id, peer.OpVote, req, resp)
-}
-
 func (t *Transport) RequestPreVote(id raft.ServerID, _ raft.ServerAddress, req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse) error {
 	return callJSON(t, id, peer.OpPreVote, req, resp)
-}
-
-func (t *Transport) TimeoutNow(id raft.ServerID, _ raft.ServerAddress, req *raft.TimeoutNowRequest, resp *raft.TimeoutNowResponse) error {
-	return callJSON(t, id, peer.OpTimeoutNow, req, resp)
 }
 
 // AppendEntries retries by itself for as long as the call matters. After a few
@@ -135,10 +132,14 @@ func (t *Transport) AppendEntries(id raft.ServerID, _ raft.ServerAddress, req *r
 		if t.folder.Stalled() {
 			return errors.New("this node's disk has stalled")
 		}
+		sent := time.Now()
 		reply, err := t.net.Call(t.net.Context(), string(id), timeout, peer.OpAppend, parts...)
 		if err == nil {
 			r := format.NewReader(reply)
 			resp.Term, resp.LastLog, resp.Success, resp.NoRetryBackoff = r.Uint(), r.Uint(), r.Uint() != 0, r.Uint() != 0
+			if resp.Success && r.Err() == nil {
+				t.lease.renew(req.Term, string(id), sent)
+			}
 			return cmp.Or(r.Err(), t.folder.Log.AwaitWritten(t.net.Context(), req.PrevLogEntry+uint64(len(req.Entries))))
 		}
 		if isHeartbeat(req) || !t.worthRetrying(id, req.Term) {

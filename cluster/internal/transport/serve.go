@@ -49,6 +49,9 @@ func (t *Transport) serveAppend(call peer.Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if req.Term >= t.local.CurrentTerm() {
+		t.promise.make(req.Term)
+	}
 	// A heartbeat that changes nothing is answered here, so that a follower busy
 	// with its disk or a snapshot does not cost the leader its seat.
 	if isHeartbeat(req) && t.follows(call.From, req.Term) {
@@ -132,16 +135,17 @@ func (t *Transport) holds(index, term uint64) bool {
 	return t.folder.Log.GetLog(index, &entry) == nil && entry.Term == term || t.folder.Snapshots.Latest().Index >= index
 }
 
-func serveJSON[Req any](t *Transport) peer.Handler {
-	return func(call peer.Request) ([]byte, error) {
-		req := new(Req)
-		if err := json.Unmarshal(call.Body, req); err != nil {
-			return nil, err
-		}
-		answer := t.deliver(raft.RPC{Command: req})
-		if answer.Error != nil {
-			return nil, answer.Error
-		}
-		return json.Marshal(answer.Response)
+func (t *Transport) servePreVote(call peer.Request) ([]byte, error) {
+	req := new(raft.RequestPreVoteRequest)
+	if err := json.Unmarshal(call.Body, req); err != nil {
+		return nil, err
 	}
+	return encodeJSON(t.deliver(raft.RPC{Command: req}))
+}
+
+func encodeJSON(answer raft.RPCResponse) ([]byte, error) {
+	if answer.Error != nil {
+		return nil, answer.Error
+	}
+	return json.Marshal(answer.Response)
 }

@@ -22,6 +22,7 @@ var _ raft.WithPreVote = (*Transport)(nil)
 type fakeRaft struct {
 	*Transport
 	raft.ConfigurationFuture
+	name  string
 	state raft.RaftState
 	peer  atomic.Pointer[string]
 	dials atomic.Int32
@@ -40,7 +41,7 @@ func (f *fakeRaft) Configuration() raft.Configuration {
 func start(t *testing.T, id string, state raft.RaftState) *fakeRaft {
 	log := slog.New(slog.DiscardHandler)
 	fatal := func(err error) { t.Error(err) }
-	folder, err := store.Open(store.Options{Dir: t.TempDir(), Logger: log, HangAfter: time.Minute, Fatal: fatal})
+	folder, err := store.Open(store.Options{Dir: t.TempDir(), Logger: log, StallAfter: time.Minute, HangAfter: time.Minute, Fatal: fatal})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +49,7 @@ func start(t *testing.T, id string, state raft.RaftState) *fakeRaft {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := &fakeRaft{Transport: New(n, folder, fatal), state: state}
+	f := &fakeRaft{Transport: New(n, folder, fatal), name: id, state: state}
 	f.peer.Store(new(""))
 	f.Attach(f)
 	n.Identify(id, peer.Hooks{

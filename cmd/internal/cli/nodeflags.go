@@ -24,6 +24,8 @@ func declareNodeFlags(f *flags, logLevel string) *nodeFlags {
 		"sync `mode` of the log: always, before a write is acknowledged; or never, which survives a crash of the process but not a power cut")
 	g.StringVar(&n.base.Reads, "reads", "linearizable",
 		"read `mode`: linearizable, which sees every acknowledged write; or local, which is faster, needs no quorum and may be stale")
+	g.BoolVar(&n.base.NoReadLease, "no-read-lease", false,
+		"as leader, ask a majority before each linearizable read: slower, and safe even if the machine is paused together with its clocks")
 	g.Int64Var(&n.base.SnapshotBytes, "snapshot-bytes", 0,
 		"`bytes` of log between snapshots; 0 leaves it to the node")
 
