@@ -107,9 +107,10 @@ func TestScanReturnsLastingKeysOnceWhileTheTableChanges(t *testing.T) {
 	for round := 0; round == 0 || cursor != 0; round++ {
 		cursor = d.Scan(cursor, 2000, func(key []byte, _ Entry) { seen[keyer(key)]++ })
 		for i := lasting; i < lasting+passing; i++ {
-			if round%4 == 0 {
+			switch round % 4 {
+			case 0:
 				d.Put(key.of(i), Entry{Type: String})
-			} else if round%4 == 3 {
+			case 3:
 				d.Delete(key.of(i))
 			}
 		}

@@ -21,7 +21,7 @@ import (
 // A command is one subcommand of mayfly.
 type command struct {
 	name     string
-	operands []string // names of the arguments it requires after its flags
+	operands []string // names of its arguments after the flags; one in brackets may be left out
 	summary  string   // one line for the list of commands
 	about    string   // the top of its --help
 
@@ -94,7 +94,7 @@ func dispatch(ctx context.Context, args []string, call invocation) error {
 		return usagef("%w (see mayfly %s --help)", err, name)
 	case len(operands) > len(c.operands):
 		return usagef("unexpected argument %q (see mayfly %s --help)", operands[len(c.operands)], name)
-	case len(operands) < len(c.operands):
+	case len(operands) < len(c.operands) && !strings.HasPrefix(c.operands[len(operands)], "["):
 		return usagef("missing %s (see mayfly %s --help)", c.operands[len(operands)], name)
 	}
 	call.operands = operands

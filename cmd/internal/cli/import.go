@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/spf13/pflag"
 
 	"github.com/mayfly/mayfly/cmd/internal/importer"
 )
@@ -17,7 +16,7 @@ import (
 func init() {
 	register(command{
 		name:     "import",
-		operands: []string{"FILE"},
+		operands: []string{"[FILE]"},
 		summary:  "load an RDB file, or copy and follow a live Redis",
 		about: `Check an RDB file, then load it into a running cluster. Its keys replace those of the same names.
 
@@ -62,12 +61,6 @@ func declareImport(f *flags) action {
 	cert := g.String("from-cert", "", "`file` of a client certificate for the source")
 	key := g.String("from-key", "", "`file` of its key")
 	cluster := declareCluster(f)
-	f.finish = append(f.finish, func(all *pflag.FlagSet) error {
-		if *from != "" && all.NArg() == 0 {
-			return all.Parse([]string{"--", ""}) // --from stands in for FILE
-		}
-		return nil
-	})
 
 	source := func() (*redis.Options, error) {
 		options, err := redis.ParseURL(*from)
@@ -94,8 +87,10 @@ func declareImport(f *flags) action {
 			return err
 		}
 		var summary *importer.Summary
-		switch path, start := call.operands[0], time.Now(); {
-		case *from != "" && (path != "" || *dryRun):
+		switch start := time.Now(); {
+		case *from == "" && len(call.operands) == 0:
+			return usagef("missing FILE or --from (see mayfly import --help)")
+		case *from != "" && (len(call.operands) > 0 || *dryRun):
 			return usagef("--from goes with neither FILE nor --dry-run")
 		case *from != "":
 			options, err := source()
@@ -109,12 +104,12 @@ func declareImport(f *flags) action {
 		case *replace:
 			return usagef("--replace goes only with --from")
 		case *dryRun:
-			if summary, err = importer.Check(ctx, path, o); err != nil {
+			if summary, err = importer.Check(ctx, call.operands[0], o); err != nil {
 				return err
 			}
-			return call.print(fmt.Sprintf("%s is sound, of RDB version %d: %v\n", path, summary.Version, summary))
+			return call.print(fmt.Sprintf("%s is sound, of RDB version %d: %v\n", call.operands[0], summary.Version, summary))
 		default:
-			if summary, err = importer.File(ctx, path, o); err != nil {
+			if summary, err = importer.File(ctx, call.operands[0], o); err != nil {
 				return err
 			}
 			return call.print(fmt.Sprintf("imported in %.1f s: %v\n", time.Since(start).Seconds(), summary))

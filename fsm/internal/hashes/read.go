@@ -5,6 +5,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/internal/arg"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/internal/keys"
 	"github.com/mayfly/mayfly/fsm/internal/sample"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
@@ -73,19 +74,9 @@ func listing(header func(*resp.Writer, int), show parts) engine.Handler {
 }
 
 func hscan(c *engine.Call) error {
-	cursor, err := arg.Cursor(c.Args[2])
+	e, cursor, options, err := keys.BeginScan(c, keyspace.Hash)
 	if err != nil {
 		return err
-	}
-	e, found, err := c.Typed(c.Args[1], keyspace.Hash)
-	if err != nil {
-		return err
-	}
-	var options arg.Scan
-	if found { // Redis does not look at the options otherwise
-		if options, err = arg.ParseScan(c.Args[3:], keyspace.Hash); err != nil {
-			return err
-		}
 	}
 	start, n, show := c.Out.Len(), 0, parts{names: true, values: !options.NoValues}
 	cursor = hash.Scan(e, cursor, options.Count, func(f hash.Field) {

@@ -8,6 +8,7 @@ import (
 	lua "github.com/yuin/gopher-lua"
 
 	"github.com/mayfly/mayfly/fsm/glob"
+	"github.com/mayfly/mayfly/fsm/internal/arg"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/internal/script/vm"
 	"github.com/mayfly/mayfly/fsm/rdb"
@@ -36,7 +37,7 @@ func functionLoad(c *engine.Call) error {
 	options := c.Args[2 : len(c.Args)-1]
 	for _, option := range options {
 		if !resp.Is(option, "replace") {
-			return resp.Errorf("ERR Unknown option given: %s", option)
+			return arg.Unknown("ERR Unknown option given:", option)
 		}
 	}
 	lib, err := storeOf(c).libraries.load(string(c.Args[len(c.Args)-1]), len(options) > 0)
@@ -80,7 +81,7 @@ func functionList(c *engine.Call) error {
 		case !withCode && resp.Is(args[0], "withcode"):
 			withCode = true
 		case filtered || !resp.Is(args[0], "libraryname"):
-			return resp.Errorf("ERR Unknown argument %s", args[0])
+			return arg.Unknown("ERR Unknown argument", args[0])
 		case len(args) == 1:
 			return resp.Error("ERR library name argument was not given")
 		default:

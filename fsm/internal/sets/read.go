@@ -5,6 +5,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/internal/arg"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/internal/keys"
 	"github.com/mayfly/mayfly/fsm/internal/sample"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
@@ -43,19 +44,9 @@ func replyMembers(c *engine.Call, e keyspace.Entry) {
 }
 
 func sscan(c *engine.Call) error {
-	cursor, err := arg.Cursor(c.Args[2])
+	e, cursor, options, err := keys.BeginScan(c, keyspace.Set)
 	if err != nil {
 		return err
-	}
-	e, found, err := c.Typed(c.Args[1], keyspace.Set)
-	if err != nil {
-		return err
-	}
-	var options arg.Scan
-	if found { // Redis does not look at the options otherwise
-		if options, err = arg.ParseScan(c.Args[3:], keyspace.Set); err != nil {
-			return err
-		}
 	}
 	start, n := c.Out.Len(), 0
 	cursor = set.Scan(e, cursor, options.Count, func(member []byte) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/internal/arg"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/internal/keys"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/zset"
@@ -66,15 +67,7 @@ func (at end) rank(c *engine.Call) error {
 }
 
 func zscan(c *engine.Call) error {
-	cursor, err := arg.Cursor(c.Args[2])
-	if err != nil {
-		return err
-	}
-	e, found, err := c.Typed(c.Args[1], keyspace.ZSet)
-	var options arg.Scan
-	if found {
-		options, err = arg.ParseScan(c.Args[3:], keyspace.ZSet)
-	}
+	e, cursor, options, err := keys.BeginScan(c, keyspace.ZSet)
 	if err != nil {
 		return err
 	}

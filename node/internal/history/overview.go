@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
 )
@@ -77,7 +76,7 @@ func (r *Recorder) Overview() Overview {
 		if old, known := r.accounts[m.ID]; known && !fresh {
 			answers[m.ID] = old
 		}
-		n := Node{Name: m.Name, Role: role(m, status.LeaderID), Addr: m.Meta.ClientAddr, Version: m.Meta.Version, Stale: !fresh, voter: m.Voter}
+		n := Node{Name: m.Name, Role: m.Role(status.LeaderID), Addr: m.Meta.ClientAddr, Version: m.Meta.Version, Stale: !fresh, voter: m.Voter}
 		if a, known := answers[m.ID]; known {
 			n.Figures, n.Behind = &a.Figures, commitIndex-min(a.Figures.AppliedIndex, commitIndex)
 			o.Points = append(o.Points, a.Points...)
@@ -96,18 +95,6 @@ func (r *Recorder) Overview() Overview {
 	o.Verdict, o.Reasons = o.judge()
 	r.accounts, r.latest, r.latestAt = answers, o, time.Now()
 	return o
-}
-
-func role(m cluster.Member, leaderID string) string {
-	switch {
-	case m.ID == leaderID:
-		return "leader"
-	case m.Voter:
-		return "voter"
-	case m.ReadReplica:
-		return "read-replica"
-	}
-	return "joining"
 }
 
 func (r *Recorder) forecast(width time.Duration, n int) Forecast {

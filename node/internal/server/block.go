@@ -105,7 +105,7 @@ func (c *session) stopWaiting() {
 	c.edit(func() {
 		c.blocked = false
 		select {
-		case <-c.unblock:
+		case <-c.unblock: //nolint:errcheck // it came too late, and was meant for the wait that has ended
 		default:
 		}
 	})

@@ -55,7 +55,7 @@ func clusterStatus(c *session, _ [][]byte) error {
 	all := clusterReport{Cluster: s.ClusterID, Node: s.Name, Leader: s.LeaderName, Term: s.Term,
 		CommitIndex: s.CommitIndex, Level: srv.Level(), Members: []memberReport{}}
 	for _, m := range s.Members {
-		row := memberReport{Name: m.Name, ID: m.ID, Role: roleOf(m, s.LeaderID), State: "unreachable", Digest: cluster.Unknown,
+		row := memberReport{Name: m.Name, ID: m.ID, Role: m.Role(s.LeaderID), State: "unreachable", Digest: cluster.Unknown,
 			ClientAddr: m.Meta.ClientAddr, PeerAddr: m.PeerAddr, Version: m.Meta.Version, Level: m.Meta.Level}
 		if r, answered := reports[m.ID]; answered {
 			row.State, row.AppliedIndex, row.SkewMs, row.Digest = "not-serving", r.AppliedIndex, r.Skew.Milliseconds(), r.Audit.Verdict
@@ -71,18 +71,6 @@ func clusterStatus(c *session, _ [][]byte) error {
 	}
 	c.reply().Bulk(text)
 	return nil
-}
-
-func roleOf(m cluster.Member, leaderID string) string {
-	switch {
-	case m.ID == leaderID:
-		return "leader"
-	case m.Voter:
-		return "voter"
-	case m.ReadReplica:
-		return "read-replica"
-	}
-	return "joining"
 }
 
 func transferLead(c *session, args [][]byte) error {

@@ -214,7 +214,7 @@ func (c *Conn) setDeadline(t time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.stopped.Load() {
-		_ = c.Conn.SetReadDeadline(t) // fails only on a closed socket, and so will the read
+		_ = c.SetReadDeadline(t) // fails only on a closed socket, and so will the read
 	}
 }
 
@@ -224,7 +224,7 @@ func (c *Conn) Stop() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.stopped.Swap(true) {
-		_ = c.Conn.SetReadDeadline(longAgo) // as in setDeadline
+		_ = c.SetReadDeadline(longAgo) // as in setDeadline
 	}
 }
 

@@ -39,22 +39,27 @@ func (p *matcher) at(i int) int {
 
 // values returns the captures or, if there are none, the whole match.
 func (p *matcher) values(start, end int) []vm.Value {
-	p.m.Step(4 + 2*len(p.captures))
-	if len(p.captures) == 0 {
-		return []vm.Value{lua.LString(p.text[start:end])}
-	}
-	values := make([]vm.Value, len(p.captures))
-	for i, c := range p.captures {
-		switch c.end {
-		case unfinished:
-			p.m.Raise("unfinished capture")
-		case positionOnly:
-			values[i] = lua.LNumber(c.start + 1)
-		default:
-			values[i] = lua.LString(p.text[c.start:c.end])
-		}
+	values := make([]vm.Value, max(len(p.captures), 1))
+	for i := range values {
+		values[i] = p.value(i, start, end)
 	}
 	return values
+}
+
+// value returns one of values. An unfinished capture is an error only once it is used.
+func (p *matcher) value(i, start, end int) vm.Value {
+	p.m.Step(4)
+	switch {
+	case i == 0 && len(p.captures) == 0:
+		return lua.LString(p.text[start:end])
+	case i >= len(p.captures):
+		p.m.Raise("invalid capture index")
+	case p.captures[i].end == unfinished:
+		p.m.Raise("unfinished capture")
+	case p.captures[i].end == positionOnly:
+		return lua.LNumber(p.captures[i].start + 1)
+	}
+	return lua.LString(p.text[p.captures[i].start:p.captures[i].end])
 }
 
 func (p *matcher) match(i int, pattern string, depth int) int {

@@ -158,14 +158,14 @@ func gsub(m *vm.VM) int {
 
 func (p *matcher) substitute(out *vm.Buffer, with vm.Value, start, end int) {
 	var v vm.Value
-	switch values := p.values(start, end); with.Type() {
+	switch p.m.Step(4); with.Type() {
 	case lua.LTTable:
-		v = p.m.Index(with, values[0], "")
+		v = p.m.Index(with, p.value(0, start, end), "")
 	case lua.LTFunction:
-		v = p.m.Call(with, values...)
+		v = p.m.Call(with, p.values(start, end)...)
 	default:
 		template, _ := p.m.ToString(with)
-		p.expand(out, template, p.text[start:end], values)
+		p.expand(out, template, start, end)
 		return
 	}
 	if lua.LVIsFalse(v) {
@@ -177,7 +177,7 @@ func (p *matcher) substitute(out *vm.Buffer, with vm.Value, start, end int) {
 	}
 }
 
-func (p *matcher) expand(out *vm.Buffer, template, whole string, values []vm.Value) {
+func (p *matcher) expand(out *vm.Buffer, template string, start, end int) {
 	for {
 		plain, rest, found := strings.Cut(template, "%")
 		switch out.Add(plain); {
@@ -187,13 +187,11 @@ func (p *matcher) expand(out *vm.Buffer, template, whole string, values []vm.Val
 			out.AddBytes(0)
 			return
 		case rest[0] == '0':
-			out.Add(whole)
+			out.Add(p.text[start:end])
 		case rest[0]-'0' > 9:
 			out.Add(rest[:1])
-		case int(rest[0]-'0') > len(values):
-			p.m.Raise("invalid capture index")
 		default:
-			out.Add(p.m.Describe(values[rest[0]-'1']))
+			out.Add(p.m.Describe(p.value(int(rest[0]-'1'), start, end)))
 		}
 		template = rest[1:]
 	}
