@@ -179,6 +179,10 @@ func TestOutcomesWithoutAQuorum(t *testing.T) {
 	if first == nil {
 		t.Fatal("a write succeeded without a quorum")
 	}
+	eventually(t, "the lease lapses", func() bool {
+		term := leader.view.Load().own
+		return term == nil || !term.leased()
+	})
 	if _, err := leader.Barrier(brief()); !errors.Is(err, ErrNoQuorum) {
 		t.Errorf("a barrier without a quorum returned %v", err)
 	}

@@ -63,7 +63,7 @@ type Machine struct {
 
 	// Reused by Apply.
 	step    engine.Step
-	op      Op
+	ops     [keyspace.WarmKeys]Op
 	discard resp.Writer
 }
 
@@ -133,12 +133,21 @@ func (m *Machine) applyPart(e *Entry, i int) error {
 		part.Client.Started()
 	}
 	rest, err := openPayload(part.Payload)
-	for position := 0; err == nil && len(rest) > 0; position++ {
-		if rest, err = decodeOp(rest, &m.op); err == nil {
-			err = step.Run(position, &m.op, out)
+	for position := 0; err == nil && len(rest) > 0; {
+		count := 0
+		for ; err == nil && len(rest) > 0 && count < len(m.ops); count++ {
+			rest, err = decodeOp(rest, &m.ops[count])
 		}
-		if clear(m.op.Args); cap(m.op.Args) > 1<<16 {
-			m.op.Args = nil
+		step.Warm(m.ops[:count])
+		for i := range count {
+			op := &m.ops[i]
+			if err == nil {
+				err = step.Run(position, op, out)
+				position++
+			}
+			if clear(op.Args); cap(op.Args) > 1<<12 {
+				op.Args = nil
+			}
 		}
 	}
 	return err

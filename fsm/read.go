@@ -66,6 +66,9 @@ func (m *Machine) Read(q *Query) (answered int, stop ReadStop, err error) {
 		q.Client.Started()
 		kept := q.Out.Len()
 		for i := range q.Ops {
+			if i%keyspace.WarmKeys == 0 {
+				step.Warm(q.Ops[i:min(i+keyspace.WarmKeys, len(q.Ops))])
+			}
 			if err = step.Run(i, &q.Ops[i], q.Out); err != nil {
 				return
 			}

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,8 +9,6 @@ import (
 
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
-
-	"github.com/mayfly/mayfly/cluster/internal/format"
 )
 
 const (
@@ -32,7 +28,7 @@ func Cost(entry *raft.Log) int64 { return int64(len(entry.Data)) + entryOverhead
 // a trailing log measured in bytes. It never has a gap.
 type Log struct {
 	folder *Folder
-	db     *raftboltdb.BoltStore
+	db     logFile
 	keep   atomic.Int64
 
 	writing     sync.Mutex // held across a write and the bookkeeping after it
@@ -49,7 +45,7 @@ type Log struct {
 func openLog(f *Folder) (*Log, error) {
 	l := &Log{folder: f}
 	var err error
-	if l.db, err = f.openBolt(logName, f.opts.NoSync, l.scan); err != nil {
+	if l.db.BoltStore, err = f.openBolt(logName, f.opts.NoSync, l.scan); err != nil {
 		return nil, err
 	}
 	snapshot := f.Snapshots.Latest()
@@ -65,11 +61,12 @@ func openLog(f *Folder) (*Log, error) {
 	return l, nil
 }
 
-func (l *Log) scan(db *raftboltdb.BoltStore) (err error) {
-	if l.first, err = db.FirstIndex(); err != nil {
+func (l *Log) scan(store *raftboltdb.BoltStore) (err error) {
+	db := logFile{store}
+	if l.first, err = db.firstIndex(); err != nil {
 		return err
 	}
-	last, err := db.LastIndex()
+	last, err := db.lastIndex()
 	if err != nil || last == 0 {
 		return err
 	}
@@ -78,29 +75,11 @@ func (l *Log) scan(db *raftboltdb.BoltStore) (err error) {
 	}
 	for index := l.first; index <= last; index++ {
 		var entry raft.Log
-		if err := readEntry(db, index, &entry); err != nil {
+		if err := db.read(index, &entry); err != nil {
 			return err
 		}
 		l.costs = append(l.costs, Cost(&entry))
 	}
-	return nil
-}
-
-func checksum(entry *raft.Log) []byte {
-	header := format.AppendUints(make([]byte, 0, 24), entry.Index, entry.Term, uint64(entry.Type))
-	return binary.BigEndian.AppendUint32(header[:0], format.Checksum(format.Checksum(0, header), entry.Data))
-}
-
-func readEntry(db *raftboltdb.BoltStore, index uint64, entry *raft.Log) error {
-	*entry = raft.Log{}
-	err := guarded(func() error { return db.GetLog(index, entry) })
-	if err == nil && (entry.Index != index || !bytes.Equal(entry.Extensions, checksum(entry))) {
-		err = errChecksum
-	}
-	if err != nil {
-		return fmt.Errorf("entry %d: %w", index, err)
-	}
-	entry.Extensions = nil
 	return nil
 }
 
@@ -136,7 +115,7 @@ func (l *Log) GetLog(index uint64, entry *raft.Log) error {
 		return nil
 	}
 	l.mu.RUnlock()
-	err := readEntry(l.db, index, entry)
+	err := l.db.read(index, entry)
 	if errors.Is(err, raft.ErrLogNotFound) {
 		return raft.ErrLogNotFound // Raft compares with ==
 	}
@@ -165,10 +144,7 @@ func (l *Log) append(entries []*raft.Log) error {
 			return err
 		}
 	}
-	stored := make([]*raft.Log, len(entries))
-	for i, e := range entries {
-		stored[i] = &raft.Log{Index: e.Index, Term: e.Term, Type: e.Type, Data: e.Data, Extensions: checksum(e)}
-	}
+	stored := records(entries)
 	write := func() error { return l.folder.write(logName, func() error { return l.db.StoreLogs(stored) }) }
 	if err := l.beginWrite(); err != nil {
 		return err
@@ -252,7 +228,7 @@ func (l *Log) truncate(from uint64) error {
 		return nil
 	}
 	from = max(from, first)
-	if err := l.folder.write(logName, func() error { return l.db.DeleteRange(from, last) }); err != nil {
+	if err := l.folder.write(logName, func() error { return l.db.remove(from, last) }); err != nil {
 		return err
 	}
 	l.mu.Lock()
@@ -283,7 +259,7 @@ func (l *Log) dropSome(through uint64) (done bool, err error) {
 	for size := int64(0); first+count <= min(through, last) && count < deleteEntries && size < deleteBytes; count++ {
 		size += l.costs[count]
 	}
-	if err := l.folder.write(logName, func() error { return l.db.DeleteRange(first, first+count-1) }); err != nil {
+	if err := l.folder.write(logName, func() error { return l.db.remove(first, first+count-1) }); err != nil {
 		return false, err
 	}
 	l.mu.Lock()
@@ -299,7 +275,7 @@ func (l *Log) dropSome(through uint64) (done bool, err error) {
 // it. Raft keeps them, and as leader could hand out ones that never committed.
 func (l *Log) Reconcile(snapshot Mark) error {
 	var entry raft.Log
-	err := readEntry(l.db, snapshot.Index, &entry)
+	err := l.db.read(snapshot.Index, &entry)
 	switch {
 	case err == nil && entry.Term == snapshot.Term:
 		return nil

@@ -93,12 +93,13 @@ func salvage(dir string, keep func(*raft.Log) error) (Salvage, error) {
 		return s, err
 	}
 	var keepErr error
-	s.Damage = f.readBolt(logName, func(db *raftboltdb.BoltStore) error {
-		last, err := db.LastIndex()
+	s.Damage = f.readBolt(logName, func(store *raftboltdb.BoltStore) error {
+		db := logFile{store}
+		last, err := db.lastIndex()
 		for err == nil && keepErr == nil && s.Index < last {
 			entry := new(raft.Log)
 			// An earlier term after a later one is a tail that a snapshot has overtaken.
-			if err = readEntry(db, s.Index+1, entry); err != nil || entry.Term < s.Term {
+			if err = db.read(s.Index+1, entry); err != nil || entry.Term < s.Term {
 				break
 			}
 			s.note(entry)

@@ -70,6 +70,21 @@ type Call struct {
 	InScript bool
 }
 
+// Warm speeds up the commands that are to run next. It takes each first argument
+// for a key, since a wrong guess costs less than finding out.
+func (s *Step) Warm(ops []Op) {
+	if len(ops) < 2 {
+		return
+	}
+	var keys keyspace.Warmer
+	for i := range ops {
+		if op := &ops[i]; len(op.Args) > 1 {
+			keys.Add(s.Keys.DB(op.DB), op.Args[1])
+		}
+	}
+	keys.Warm()
+}
+
 // Run runs the batch's command at the position. An error stops the node.
 func (s *Step) Run(position int, op *Op, out *resp.Writer) error {
 	row, err := s.Catalog.Resolve(op.Args)
