@@ -19,6 +19,7 @@ func (w *writer) run() {
 	context.AfterFunc(w.c.ctx, w.stop)
 	for w.due.wait(w.c.ctx) {
 		for w.waiting() && w.c.ctx.Err() == nil {
+			w.gather()
 			w.fly()
 		}
 	}

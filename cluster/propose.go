@@ -27,14 +27,18 @@ type Proposal struct {
 	deadline time.Time
 	sent     int // the bytes applied so far, if it goes in pieces
 	hello    bool
+
+	// prompt means that it was last proposed again by promptUntil, soon after it landed.
+	prompt              bool
+	landed, promptUntil time.Time
 }
 
 // writer takes this node's proposals to the log, each exactly once.
 //
 // One entry is in flight at a time, and whatever arrives meanwhile makes up
-// the next, so batches grow with load and no timer adds latency. An entry that
-// may have been appended is sent again unchanged until it is applied here or
-// nobody waits for it; the applier drops the duplicates.
+// the next, so batches grow with load. An entry that may have been appended is
+// sent again unchanged until it is applied here or nobody waits for it; the
+// applier drops the duplicates.
 type writer struct {
 	c   *Cluster
 	due signal
@@ -44,6 +48,9 @@ type writer struct {
 	flight  *flight
 	seq     uint64
 	stopped bool
+	// bytes and work sum up the queue, if nothing has left it but by boarding.
+	bytes, work int
+	gathering   gathering
 	// One timer serves every deadline. alarmAt is zero while it is idle.
 	alarm   *time.Timer
 	alarmAt time.Time
@@ -53,6 +60,7 @@ type writer struct {
 type flight struct {
 	seq, seen uint64
 	data      []byte
+	left      time.Time
 	// riders has one element for each part: nil once that proposal has timed out.
 	riders []*Proposal
 	// upTo is how much of its one rider a piece other than the last completes.
@@ -77,7 +85,8 @@ func (c *Cluster) Propose(p *Proposal, deadline time.Time) error {
 		p.done = make(chan error, 1)
 	}
 	p.deadline, p.sent = deadline, 0
-	if time.Until(deadline) <= 0 {
+	now := time.Now()
+	if !now.Before(deadline) {
 		return ErrNotApplied
 	}
 	w := c.writer
@@ -88,13 +97,16 @@ func (c *Cluster) Propose(p *Proposal, deadline time.Time) error {
 	}
 	w.queue = append(w.queue, p)
 	w.watch(p)
-	first := len(w.queue) == 1
+	w.bytes, w.work = w.bytes+len(p.Payload), w.work+max(p.Work, 1)
+	wake := w.gathering.arrive(p, now) || len(w.queue) == 1 || w.full()
 	w.mu.Unlock()
-	if first {
+	if wake {
 		w.due.raise()
 	}
 	return <-p.done
 }
+
+func (w *writer) full() bool { return w.bytes >= maxEntryBytes || w.work >= maxEntryWork }
 
 // watch makes sure that the alarm rings by p's deadline.
 func (w *writer) watch(p *Proposal) {
@@ -161,7 +173,7 @@ func (w *writer) board() *flight {
 		return nil
 	}
 	w.seq++
-	f := &flight{seq: w.seq, seen: w.c.applier.applied.Load(), landed: make(chan struct{})}
+	f := &flight{seq: w.seq, seen: w.c.applier.applied.Load(), left: time.Now(), landed: make(chan struct{})}
 	entry := format.Entry{
 		Kind: format.Batch, Origin: w.c.origin.ID, Boot: w.c.origin.Boot, Seq: f.seq, Floor: f.seq, Seen: f.seen,
 	}
@@ -183,7 +195,10 @@ func (w *writer) board() *flight {
 	f.data = entry.Encode()
 	f.riders = slices.Clone(w.queue[:count])
 	w.queue = slices.Delete(w.queue, 0, count)
-	w.flight = f
+	w.flight, w.bytes, w.work = f, 0, 0
+	for _, p := range w.queue {
+		w.bytes, w.work = w.bytes+len(p.Payload), w.work+max(p.Work, 1)
+	}
 	return f
 }
 
@@ -256,6 +271,8 @@ func (w *writer) land(f *flight, outcome error) {
 		}
 		outcome = ErrNotApplied
 	}
+	now := time.Now()
+	w.gathering.land(f.riders, now, now.Sub(f.left))
 	for _, p := range f.riders {
 		if p != nil {
 			p.done <- outcome
