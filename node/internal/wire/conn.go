@@ -141,7 +141,11 @@ func (c *Conn) fill() error {
 	} else if c.start > 0 && len(pending) <= size/2 {
 		c.buf, c.start = append(c.buf[:0], pending...), 0
 	}
-	n, err := c.Conn.Read(c.buf[len(c.buf):cap(c.buf)])
+	var source io.Reader = c.Conn
+	if c.Out.socket != nil {
+		source = c.Out.socket
+	}
+	n, err := source.Read(c.buf[len(c.buf):cap(c.buf)])
 	c.buf = c.buf[:len(c.buf)+n]
 	c.filled = len(c.buf) == cap(c.buf)
 	c.Out.traffic.In.Add(int64(n))

@@ -7,7 +7,6 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/mayfly/mayfly/fsm/setting"
@@ -37,13 +36,9 @@ type Traffic struct {
 // while it holds a lock.
 type Outbox struct {
 	conn    net.Conn
+	socket  *socket // if nil, everything is queued
 	traffic *Traffic
 	limit   func() setting.OutputLimit
-
-	// raw is nil under TLS. writeOnce is kept so that a reply allocates nothing.
-	raw       syscall.RawConn
-	writeOnce func(fd uintptr) bool
-	unwritten []byte
 
 	mu       sync.Mutex
 	queue    [][]byte
@@ -58,18 +53,7 @@ type Outbox struct {
 }
 
 func newOutbox(conn net.Conn, traffic *Traffic) *Outbox {
-	o := &Outbox{conn: conn, traffic: traffic, progress: make(chan struct{}, 1)}
-	if direct, ok := conn.(syscall.Conn); ok {
-		o.raw, _ = direct.SyscallConn() // without it everything is queued
-	}
-	o.writeOnce = func(fd uintptr) bool {
-		if n, err := syscall.Write(int(fd), o.unwritten); err == nil {
-			o.unwritten = o.unwritten[n:]
-			o.traffic.Out.Add(int64(n))
-		}
-		return true
-	}
-	return o
+	return &Outbox{conn: conn, socket: newSocket(conn), traffic: traffic, progress: make(chan struct{}, 1)}
 }
 
 // Hold keeps pushes back until the next Send. Otherwise the invalidation of a
@@ -84,10 +68,10 @@ func (o *Outbox) Hold() {
 // it, and may reuse b afterwards.
 func (o *Outbox) Send(b []byte) {
 	o.mu.Lock()
-	if len(b) > 0 && !o.draining && o.raw != nil {
-		o.unwritten = b
-		_ = o.raw.Write(o.writeOnce) // what is left is queued, and fails there
-		b, o.unwritten = o.unwritten, nil
+	if len(b) > 0 && !o.draining && o.socket != nil {
+		n := o.socket.offer(b)
+		o.traffic.Out.Add(int64(n))
+		b = b[n:]
 	}
 	o.backlog -= len(o.held)
 	o.enqueue(b)

@@ -1,0 +1,68 @@
+package wire
+
+import (
+	"io"
+	"net"
+	"os"
+	"syscall"
+)
+
+// socket reads and writes a plain connection's descriptor, which never blocks.
+// One goroutine may read while another writes.
+type socket struct {
+	raw syscall.RawConn
+	// The callbacks and their arguments are kept here so that a call allocates nothing.
+	readOnce, writeOnce func(fd uintptr) bool
+	in, out             []byte
+	got, put            int
+	readErr             error
+}
+
+// newSocket returns nil for a connection that has no descriptor of its own, as under TLS.
+func newSocket(conn net.Conn) *socket {
+	direct, ok := conn.(syscall.Conn)
+	if !ok {
+		return nil
+	}
+	raw, err := direct.SyscallConn()
+	if err != nil {
+		return nil
+	}
+	s := &socket{raw: raw}
+	s.readOnce = func(fd uintptr) bool {
+		for s.readErr = syscall.EINTR; s.readErr == syscall.EINTR; {
+			s.got, s.readErr = sysRead(fd, s.in)
+		}
+		return s.readErr != syscall.EAGAIN
+	}
+	s.writeOnce = func(fd uintptr) bool {
+		if n, err := sysWrite(fd, s.out); err == nil {
+			s.put = n
+		}
+		return true
+	}
+	return s
+}
+
+// Read waits for input, until the connection's deadline.
+func (s *socket) Read(p []byte) (int, error) {
+	s.in = p
+	err := s.raw.Read(s.readOnce)
+	switch s.in = nil; {
+	case err != nil:
+		return 0, err
+	case s.readErr != nil:
+		return 0, os.NewSyscallError("read", s.readErr)
+	case s.got == 0 && len(p) > 0:
+		return 0, io.EOF
+	}
+	return s.got, nil
+}
+
+// offer writes what the socket has room for, which after a failure is nothing.
+func (s *socket) offer(p []byte) int {
+	s.out, s.put = p, 0
+	_ = s.raw.Write(s.writeOnce) // the caller's next write of the rest meets the error
+	s.out = nil
+	return s.put
+}

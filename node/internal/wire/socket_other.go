@@ -1,0 +1,8 @@
+//go:build !linux
+
+package wire
+
+import "syscall"
+
+func sysRead(fd uintptr, p []byte) (int, error)  { return syscall.Read(int(fd), p) }
+func sysWrite(fd uintptr, p []byte) (int, error) { return syscall.Write(int(fd), p) }
