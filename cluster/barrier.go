@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"runtime"
 	"sync"
 	"time"
 
@@ -86,6 +87,8 @@ func (r *reader) run() {
 		if v == nil {
 			return
 		}
+		// Readers that are ready to run join this round, and do not need one of their own.
+		runtime.Gosched()
 		r.mu.Lock()
 		current := r.next
 		r.next = nil

@@ -25,6 +25,36 @@ type Row[H any] struct {
 type Table[H any] struct {
 	byName map[string]*Row[H]
 	rows   []*Row[H]
+	// short repeats the short names, by a hash that costs far less than the map's.
+	// Where two collide, the first keeps the place.
+	short [1 << shortBits]shortName[H]
+}
+
+const shortBits = 10
+
+type shortName[H any] struct {
+	packed uint64
+	row    *Row[H]
+}
+
+// pack returns a name of up to seven bytes, in lower case, with its length; and
+// its place in Table.short. A longer name gives zero.
+func pack(name []byte) (packed uint64, place int) {
+	if len(name) > 7 {
+		return 0, 0
+	}
+	packed = uint64(len(name))
+	for _, c := range name {
+		packed = packed<<8 | uint64(toLower(c))
+	}
+	return packed, int(packed * 0x9e3779b97f4a7c15 >> (64 - shortBits))
+}
+
+func toLower(c byte) byte {
+	if 'A' <= c && c <= 'Z' {
+		return c + 'a' - 'A'
+	}
+	return c
 }
 
 const longestName = 40
@@ -53,6 +83,9 @@ func (t *Table[H]) Add(spec Spec, run H) {
 		panic("command " + spec.Name + " is declared twice, after its subcommands, or with too long a name")
 	}
 	names[name] = row
+	if packed, place := pack([]byte(name)); packed != 0 && name == spec.Name && t.short[place].row == nil {
+		t.short[place] = shortName[H]{packed, row}
+	}
 }
 
 func lookup[H any](rows map[string]*Row[H], name []byte) *Row[H] {
@@ -61,10 +94,7 @@ func lookup[H any](rows map[string]*Row[H], name []byte) *Row[H] {
 	}
 	var lower [longestName]byte
 	for i, c := range name {
-		if 'A' <= c && c <= 'Z' {
-			c += 'a' - 'A'
-		}
-		lower[i] = c
+		lower[i] = toLower(c)
 	}
 	return rows[string(lower[:len(name)])]
 }
@@ -72,9 +102,12 @@ func lookup[H any](rows map[string]*Row[H], name []byte) *Row[H] {
 // Resolve returns the command that the arguments name, with its arity checked.
 // The error is Redis's reply. With an arity error the row is returned too.
 func (t *Table[H]) Resolve(args [][]byte) (*Row[H], error) {
-	row := lookup(t.byName, args[0])
-	if row == nil {
-		return nil, unknown(args)
+	packed, place := pack(args[0])
+	row := t.short[place].row
+	if row == nil || t.short[place].packed != packed {
+		if row = lookup(t.byName, args[0]); row == nil {
+			return nil, unknown(args)
+		}
 	}
 	if row.Subs != nil && len(args) > 1 {
 		sub := lookup(row.Subs, args[1])

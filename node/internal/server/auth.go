@@ -23,8 +23,9 @@ type login struct {
 	password    string
 
 	// account is the connection's user as of users, or nil if it was deleted.
-	users   *acl.Users
-	account *acl.User
+	// fallback is the default user.
+	users             *acl.Users
+	account, fallback *acl.User
 }
 
 func (s *Server) user(name string) *acl.User { return (*s.Machine.Users())[cmp.Or(name, acl.Default)] }
@@ -80,7 +81,15 @@ func (c *session) loggedIn() bool {
 			c.edit(func() { c.user = "" })
 		}
 	}
-	return c.login.ok || c.srv.Passwordless()
+	return c.login.ok || c.current().fallback.Open(c.srv.Settings().RequirePass)
+}
+
+// current returns the login, with its accounts as they are now.
+func (c *session) current() *login {
+	if users := c.srv.Machine.Users(); users != c.login.users {
+		c.login.users, c.login.account, c.login.fallback = users, (*users)[cmp.Or(c.user, acl.Default)], (*users)[acl.Default]
+	}
+	return &c.login
 }
 
 // authorize decides whether the connection's user may run the command.
@@ -90,10 +99,7 @@ func (c *session) authorize(r *row, args [][]byte) error {
 	} else if !c.loggedIn() {
 		return errNoAuth
 	}
-	if users := c.srv.Machine.Users(); users != c.login.users {
-		c.login.users, c.login.account = users, (*users)[cmp.Or(c.user, acl.Default)]
-	}
-	if c.login.account == nil {
+	if c.current().account == nil {
 		c.conn.Stop()
 		return errNoAuth
 	}
