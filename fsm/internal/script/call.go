@@ -3,6 +3,7 @@ package script
 import (
 	"errors"
 	"strconv"
+	"strings"
 
 	lua "github.com/yuin/gopher-lua"
 
@@ -121,7 +122,7 @@ func (r *runner) execute() error {
 		return errForbidden
 	}
 	if err := r.authorize(spec); err != nil {
-		return err
+		return resp.Error("ERR ACL failure in script: " + strings.TrimPrefix(err.Error(), "NOPERM "))
 	}
 	switch {
 	case r.readOnly && spec.Replicated():
