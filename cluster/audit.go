@@ -143,7 +143,7 @@ func (t *Term) auditPoint(quiet time.Duration) (index uint64, ok bool) {
 	if t.c.applier.applied.Load() == index {
 		return index, true
 	}
-	index, err := t.append((&format.Entry{Kind: format.Mark}).Encode())
+	index, err := t.append("", (&format.Entry{Kind: format.Mark}).Encode())
 	return index, err == nil
 }
 

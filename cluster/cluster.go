@@ -213,6 +213,7 @@ func (c *Cluster) startRaft() error {
 	conf.HeartbeatTimeout, conf.ElectionTimeout, conf.LeaderLeaseTimeout = electionTimeout, electionTimeout, electionTimeout
 	conf.CommitTimeout = commitTimeout
 	conf.MaxAppendEntries = 32
+	conf.BatchApplyCh = true // so that Raft finds a whole convoy waiting
 	conf.ShutdownOnRemove = false
 	conf.NoLegacyTelemetry = true
 	// Raft counts entries. Snapshots and the trailing log go by bytes instead.

@@ -101,7 +101,7 @@ func (r route) release() {
 func (r route) send(f *flight) error {
 	if r.conn == nil {
 		// Raft keeps the bytes, and a second attempt would seal them anew.
-		_, err := r.view.own.append(bytes.Clone(f.data))
+		_, err := r.view.own.append(r.c.origin.ID, bytes.Clone(f.data))
 		return err
 	}
 	defer r.release()

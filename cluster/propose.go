@@ -27,10 +27,7 @@ type Proposal struct {
 	deadline time.Time
 	sent     int // the bytes applied so far, if it goes in pieces
 	hello    bool
-
-	// prompt means that it was last proposed again by promptUntil, soon after it landed.
-	prompt              bool
-	landed, promptUntil time.Time
+	habit    habit
 }
 
 // writer takes this node's proposals to the log, each exactly once.
@@ -98,7 +95,7 @@ func (c *Cluster) Propose(p *Proposal, deadline time.Time) error {
 	w.queue = append(w.queue, p)
 	w.watch(p)
 	w.bytes, w.work = w.bytes+len(p.Payload), w.work+max(p.Work, 1)
-	wake := w.gathering.arrive(p, now) || len(w.queue) == 1 || w.full()
+	wake := w.gathering.arrive(&p.habit, now) || len(w.queue) == 1 || w.full()
 	w.mu.Unlock()
 	if wake {
 		w.due.raise()
@@ -272,9 +269,10 @@ func (w *writer) land(f *flight, outcome error) {
 		outcome = ErrNotApplied
 	}
 	now := time.Now()
-	w.gathering.land(f.riders, now, now.Sub(f.left))
+	w.gathering.land(now, now.Sub(f.left))
 	for _, p := range f.riders {
 		if p != nil {
+			w.gathering.expect(&p.habit)
 			p.done <- outcome
 		}
 	}

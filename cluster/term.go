@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 
@@ -37,6 +36,7 @@ type Term struct {
 	committed atomic.Uint64     // the last index to announce
 	notifiers map[string]signal // used only by the applier
 
+	convoys    convoys
 	electorate atomic.Pointer[electorate]
 
 	changing sync.Mutex // held from the reading of the configuration to a change of it
@@ -50,6 +50,7 @@ func newTerm(ctx context.Context, c *Cluster, number uint64) *Term {
 		c: c, number: number, ctx: ctx,
 		opened:    make(chan struct{}),
 		slots:     make(chan struct{}, maxUnapplied),
+		convoys:   convoys{origins: map[string]*habit{}},
 		notifiers: map[string]signal{},
 		probers:   map[string]*prober{},
 	}
@@ -100,13 +101,14 @@ func (t *Term) Propose(payload []byte) error {
 	if payload != nil {
 		entry.Parts = [][]byte{payload}
 	}
-	_, err := t.append(entry.Encode())
+	_, err := t.append("", entry.Encode())
 	return err
 }
 
 // append seals an encoded entry, which it keeps, and returns its index once it
-// is applied here. It fails with ErrNotApplied or ErrUnknownOutcome.
-func (t *Term) append(data []byte) (index uint64, err error) {
+// is applied here. It fails with ErrNotApplied or ErrUnknownOutcome. The origin
+// is empty for the leader's own commands, which wait for no others.
+func (t *Term) append(origin string, data []byte) (index uint64, err error) {
 	select {
 	case t.slots <- struct{}{}:
 		defer func() { <-t.slots }()
@@ -115,8 +117,14 @@ func (t *Term) append(data []byte) (index uint64, err error) {
 	if t.ctx.Err() != nil {
 		return 0, ErrNotApplied
 	}
-	format.Seal(data, t.number, t.c.Now(), rand.Uint64())
-	future := t.c.raft.Apply(data, 0)
+	var future raft.ApplyFuture
+	if origin == "" {
+		future = t.submit(data)
+	} else {
+		var landed func()
+		future, landed = t.joinConvoy(origin, data)
+		defer landed()
+	}
 	switch err := await(t.ctx, future); {
 	case errors.Is(err, raft.ErrLeadershipTransferInProgress):
 		t.c.checkTransfer()
@@ -175,7 +183,7 @@ func (c *Cluster) serveForward(call peer.Request) ([]byte, error) {
 	if !c.applier.isMember(call.From) {
 		return nil, errors.New("the caller is not a member")
 	}
-	index, err := t.append(call.Body)
+	index, err := t.append(call.From, call.Body)
 	if errors.Is(err, ErrNotApplied) {
 		return nil, err
 	}

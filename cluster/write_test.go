@@ -77,7 +77,7 @@ func TestResentEntryIsAppliedOnce(t *testing.T) {
 		e := format.Entry{
 			Kind: format.Batch, Origin: n.origin.ID, Boot: boot, Seq: seq, Floor: floor, Seen: 1, Parts: [][]byte{[]byte(key)},
 		}
-		if _, err := term.append(e.Encode()); err != nil {
+		if _, err := term.append(e.Origin, e.Encode()); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -235,7 +235,7 @@ func TestSnapshotKeepsHalfASentPayload(t *testing.T) {
 			Offset: offset, Total: 6, Parts: [][]byte{[]byte(text)},
 		}
 		roles(t, []*testNode{leader})
-		if _, err := leader.view.Load().own.append(e.Encode()); err != nil {
+		if _, err := leader.view.Load().own.append(e.Origin, e.Encode()); err != nil {
 			t.Fatal(err)
 		}
 	}
