@@ -13,15 +13,22 @@ import (
 func TestEverySuiteFillsItsTable(t *testing.T) {
 	harness.Require(t, "redis-server")
 	harness.Require(t, "redis-benchmark")
-	var stdout, stderr strings.Builder
-	if status := Main([]string{"--rounds", "1", "--scale", "0.01"}, &stdout, &stderr); status != 0 {
-		t.Fatalf("status %d:\n%s", status, &stderr)
+	binary, err := harness.Build(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
 	}
-	for _, s := range suites {
-		for _, r := range s.rows {
-			if !strings.Contains(stdout.String(), "| "+r.work+" |") {
-				t.Errorf("no row for %q in:\n%s", r.work, &stdout)
+	for name, s := range suites {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var stdout, stderr strings.Builder
+			if status := Main([]string{"--rounds", "1", "--scale", "0.01", "--mayfly", binary, name}, &stdout, &stderr); status != 0 {
+				t.Fatalf("status %d:\n%s", status, &stderr)
 			}
-		}
+			for _, r := range s.rows {
+				if !strings.Contains(stdout.String(), "| "+r.work+" |") {
+					t.Errorf("no row for %q in:\n%s", r.work, &stdout)
+				}
+			}
+		})
 	}
 }
