@@ -8,8 +8,9 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"syscall"
 	"time"
+
+	"github.com/mayfly/mayfly/cluster/socket"
 )
 
 // Op says what a frame is. The numbers are part of the peer protocol.
@@ -66,7 +67,8 @@ func (r Refusal) Error() string { return string(r) }
 type Conn struct {
 	net       *Net
 	tcp       *net.TCPConn
-	stream    net.Conn // tcp, or TLS over it
+	socket    *socket.Conn // over tcp
+	stream    net.Conn     // socket, or TLS over it
 	in        *bufio.Reader
 	out       []byte
 	peerID    string
@@ -185,21 +187,6 @@ func (s steady) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	return s.c.in.Read(p)
-}
-
-// hungUp reports whether the peer has closed an idle connection. Finding that
-// out before a write is sent keeps its outcome known.
-func (c *Conn) hungUp() bool {
-	raw, err := c.tcp.SyscallConn()
-	if err != nil {
-		return true
-	}
-	var peeked error
-	err = raw.Control(func(fd uintptr) {
-		var b [1]byte
-		_, _, peeked = syscall.Recvfrom(int(fd), b[:], syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
-	})
-	return err != nil || !errors.Is(peeked, syscall.EAGAIN)
 }
 
 func (c *Conn) close() {

@@ -53,7 +53,8 @@ func (n *Net) Acquire(ctx context.Context, id string) (*Conn, error) {
 		c := idle[len(idle)-1]
 		n.idle[id] = idle[:len(idle)-1]
 		n.mu.Unlock()
-		if time.Since(c.idleSince) < trustIdle || !c.hungUp() {
+		// Finding that the peer has hung up before a write is sent keeps its outcome known.
+		if time.Since(c.idleSince) < trustIdle || c.socket.Quiet() {
 			return c, nil
 		}
 		c.close()

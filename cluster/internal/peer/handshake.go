@@ -15,6 +15,8 @@ import (
 	"io"
 	"math/big"
 	"time"
+
+	"github.com/mayfly/mayfly/cluster/socket"
 )
 
 // Each side opens with the magic, the protocol version and whether it has a secret.
@@ -113,13 +115,14 @@ func (c *Conn) secure(dialed bool) error {
 	case theirs[len(magic)+1] != ours[len(magic)+1]:
 		return errSecret
 	}
-	c.stream = c.tcp
+	c.socket = socket.New(c.tcp)
+	c.stream = c.socket
 	if c.net.tls != nil {
 		side := tls.Server
 		if dialed {
 			side = tls.Client
 		}
-		secured := side(c.tcp, c.net.tls)
+		secured := side(c.socket, c.net.tls)
 		if err := secured.Handshake(); err != nil {
 			return err
 		}

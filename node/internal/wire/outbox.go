@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mayfly/mayfly/cluster/socket"
+
 	"github.com/mayfly/mayfly/fsm/setting"
 )
 
@@ -36,7 +38,7 @@ type Traffic struct {
 // while it holds a lock.
 type Outbox struct {
 	conn    net.Conn
-	socket  *socket // if nil, everything is queued
+	socket  *socket.Conn // if nil, everything is queued
 	traffic *Traffic
 	limit   func() setting.OutputLimit
 
@@ -53,7 +55,7 @@ type Outbox struct {
 }
 
 func newOutbox(conn net.Conn, traffic *Traffic) *Outbox {
-	return &Outbox{conn: conn, socket: newSocket(conn), traffic: traffic, progress: make(chan struct{}, 1)}
+	return &Outbox{conn: conn, socket: socket.New(conn), traffic: traffic, progress: make(chan struct{}, 1)}
 }
 
 // Hold keeps pushes back until the next Send. Otherwise the invalidation of a
@@ -69,7 +71,7 @@ func (o *Outbox) Hold() {
 func (o *Outbox) Send(b []byte) {
 	o.mu.Lock()
 	if len(b) > 0 && !o.draining && o.socket != nil {
-		n := o.socket.offer(b)
+		n := o.socket.Offer(b)
 		o.traffic.Out.Add(int64(n))
 		b = b[n:]
 	}

@@ -1,4 +1,6 @@
-package wire
+// Package socket makes short reads and writes on a TCP connection cheaper. The
+// peer port and the Redis front end both use it.
+package socket
 
 import (
 	"io"
@@ -7,9 +9,10 @@ import (
 	"syscall"
 )
 
-// socket reads and writes a plain connection's descriptor, which never blocks.
+// Conn reads and writes a plain connection's descriptor, which never blocks.
 // One goroutine may read while another writes.
-type socket struct {
+type Conn struct {
+	net.Conn
 	raw syscall.RawConn
 	// The callbacks and their arguments are kept here so that a call allocates nothing.
 	readOnce, writeOnce func(fd uintptr) bool
@@ -18,8 +21,8 @@ type socket struct {
 	readErr             error
 }
 
-// newSocket returns nil for a connection that has no descriptor of its own, as under TLS.
-func newSocket(conn net.Conn) *socket {
+// New returns nil for a connection that has no descriptor of its own, as under TLS.
+func New(conn net.Conn) *Conn {
 	direct, ok := conn.(syscall.Conn)
 	if !ok {
 		return nil
@@ -28,7 +31,7 @@ func newSocket(conn net.Conn) *socket {
 	if err != nil {
 		return nil
 	}
-	s := &socket{raw: raw}
+	s := &Conn{Conn: conn, raw: raw}
 	s.readOnce = func(fd uintptr) bool {
 		for s.readErr = syscall.EINTR; s.readErr == syscall.EINTR; {
 			s.got, s.readErr = sysRead(fd, s.in)
@@ -45,7 +48,7 @@ func newSocket(conn net.Conn) *socket {
 }
 
 // Read waits for input, until the connection's deadline.
-func (s *socket) Read(p []byte) (int, error) {
+func (s *Conn) Read(p []byte) (int, error) {
 	s.in = p
 	err := s.raw.Read(s.readOnce)
 	switch s.in = nil; {
@@ -59,10 +62,28 @@ func (s *socket) Read(p []byte) (int, error) {
 	return s.got, nil
 }
 
-// offer writes what the socket has room for, which after a failure is nothing.
-func (s *socket) offer(p []byte) int {
+// Write waits for room, until the connection's deadline.
+func (s *Conn) Write(p []byte) (int, error) {
+	n := s.Offer(p)
+	if n == len(p) {
+		return n, nil
+	}
+	rest, err := s.Conn.Write(p[n:])
+	return n + rest, err
+}
+
+// Offer writes what the socket has room for, which after a failure is nothing.
+func (s *Conn) Offer(p []byte) int {
 	s.out, s.put = p, 0
 	_ = s.raw.Write(s.writeOnce) // the caller's next write of the rest meets the error
 	s.out = nil
 	return s.put
+}
+
+// Quiet reports whether the connection is open with nothing to read. If there
+// was input, some of it is lost.
+func (s *Conn) Quiet() bool {
+	var got error
+	err := s.raw.Control(func(fd uintptr) { _, got = sysRead(fd, make([]byte, 1)) })
+	return err == nil && got == syscall.EAGAIN
 }
