@@ -144,7 +144,7 @@ func (s *frozen) stream(to io.Writer) error {
 
 func (s *frozen) Persist(sink raft.SnapshotSink) error {
 	c := s.c
-	if err := s.stream(sink); err != nil {
+	if err := s.stream(&paced{to: sink, state: s, applied: s.index, resumed: time.Now()}); err != nil {
 		return err
 	}
 	c.applier.unsaved.Store(max(0, c.applier.unsaved.Load()-s.cost))

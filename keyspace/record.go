@@ -156,7 +156,7 @@ func (r record) size() int {
 func (r record) header() header     { return header(le.Uint32(r[headerAt:])) }
 func (r record) setHeader(h header) { le.PutUint32(r[headerAt:], uint32(h)) }
 
-// hint is the only part of a record that changes while a view shares its page. Views never read it.
+// The hint and the place in the timer heap change while a view shares the page. Views read neither.
 func (r record) hint() *atomic.Uint32 { return (*atomic.Uint32)(unsafe.Pointer(&r[0])) }
 
 // setHint is for the writer, which has no reader to race with.
@@ -171,7 +171,7 @@ func (r record) deadlines() (key, field Deadline) {
 	if r.header().has(wide) {
 		return Deadline(le.Uint64(r[wideAt:])), Deadline(le.Uint64(r[wideAt+8:]))
 	}
-	return Deadline(le.Uint64(r[timerAt:]) >> 16), 0
+	return Deadline(le.Uint16(r[timerAt+2:])) | Deadline(le.Uint32(r[timerAt+4:]))<<16, 0
 }
 
 func (r record) due() Deadline { return earlier(r.deadlines()) }

@@ -48,7 +48,7 @@ func (s *segment) sift(i int, r ref) {
 
 func (s *segment) setTimer(i int, r ref) {
 	s.timers[i] = r
-	s.edit(r).setTimer(i)
+	s.at(r).setTimer(i)
 	if i == 0 {
 		s.due = s.at(r).due()
 	}

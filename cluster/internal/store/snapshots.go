@@ -122,14 +122,31 @@ func (s *Snapshots) failed(err error) error {
 
 type sink struct {
 	raft.SnapshotSink
-	store *Snapshots
-	mark  Mark
+	store    *Snapshots
+	mark     Mark
+	unsynced int
 }
+
+// syncBytes is how much of a snapshot is synced at a time. All of it at the end
+// would hold up the log's own syncs for as long as the disk takes.
+const syncBytes = 4 << 20
 
 func (k *sink) Write(p []byte) (int, error) {
 	n, err := k.SnapshotSink.Write(p)
 	k.mark.Size += int64(n)
+	if k.unsynced += n; k.unsynced >= syncBytes && err == nil {
+		k.unsynced, err = 0, k.sync()
+	}
 	return n, k.store.failed(err)
+}
+
+// sync opens the file a second time, because the library keeps its handle to itself.
+func (k *sink) sync() error {
+	file, err := os.Open(filepath.Join(k.store.folder.path(snapshotsName), k.ID()+".tmp", "state.bin"))
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
 }
 
 func (k *sink) Close() error {

@@ -22,6 +22,8 @@ type drive struct {
 	duration time.Duration
 	// pipelines is called once for each connection.
 	pipelines func(random *rand.Rand) pipeline
+	// prolonged, if set, keeps the load going past its duration.
+	prolonged func() bool
 }
 
 // A pipeline writes commands and returns how many, and how many of them are
@@ -49,7 +51,7 @@ func (r *run) drive(d drive, servers ...*harness.Server) (driven, error) {
 			err = conn.SetDeadline(end.Add(harness.Patience))
 			in, next := bufio.NewReader(conn), d.pipelines(rand.New(rand.NewPCG(uint64(i), 0)))
 			var out resp.Writer
-			for err == nil && ctx.Err() == nil && (work[i] == 0 || time.Now().Before(end)) {
+			for err == nil && ctx.Err() == nil && (work[i] == 0 || time.Now().Before(end) || d.prolonged != nil && d.prolonged()) {
 				out.Truncate(0)
 				commands, counted := next(&out)
 				sent := time.Now()
@@ -116,7 +118,7 @@ func keyCommand(out *resp.Writer, name string, key uint64, rest ...string) {
 
 // sets makes pipelines of SETs, each ended by the given command, if any.
 func sets(depth int, last ...string) drive {
-	return drive{50, 2 * time.Second, func(random *rand.Rand) pipeline {
+	return drive{clients: 50, duration: 2 * time.Second, pipelines: func(random *rand.Rand) pipeline {
 		return func(out *resp.Writer) (int, int) {
 			for range depth {
 				keyCommand(out, "SET", random.Uint64N(100_000), smallValue)
@@ -132,7 +134,7 @@ func sets(depth int, last ...string) drive {
 
 // mixture makes pipelines of 1 to 32 commands, a share of them SETs with a TTL.
 func mixture(duration time.Duration, setsInTen int, keys func(*rand.Rand) func() uint64) drive {
-	return drive{50, duration, func(random *rand.Rand) pipeline {
+	return drive{clients: 50, duration: duration, pipelines: func(random *rand.Rand) pipeline {
 		key := keys(random)
 		return func(out *resp.Writer) (int, int) {
 			depth := 1 + random.IntN(32)

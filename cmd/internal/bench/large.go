@@ -3,6 +3,7 @@ package bench
 import (
 	"errors"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -24,7 +25,7 @@ func init() {
 	register(suite{
 		name: "large",
 		about: "10M keys against 100,000: half GET and half SET on the leader, over all the keys, for 10 s " +
-			"in which every node takes a snapshot and compacts its log. Latency is that of a whole pipeline.",
+			"or until every node has taken a snapshot and compacted its log. Latency is that of a whole pipeline.",
 		trials: []trial{{"10M keys", largeCluster}, {"100,000 keys", smallCluster}},
 		rows: []row{
 			{"Anonymous resident memory at 10M keys", "bytes a key", largeBytes, "", target{atMost: 105, absolute: true}},
@@ -73,12 +74,18 @@ func smallCluster(r *run) error {
 
 func (r *run) acrossSnapshot(nodes []*harness.Server, keys int, rate, p99, slowest string) error {
 	var saving errgroup.Group
+	var saved atomic.Int64
 	for _, n := range nodes {
-		saving.Go(func() error { return n.Client().Save(r.ctx).Err() })
+		saving.Go(func() error {
+			defer saved.Add(1)
+			return n.Client().Save(r.ctx).Err()
+		})
 	}
-	result, err := r.drive(mixture(largeDuration, 5, func(random *rand.Rand) func() uint64 {
+	load := mixture(largeDuration, 5, func(random *rand.Rand) func() uint64 {
 		return func() uint64 { return random.Uint64N(uint64(keys)) }
-	}), nodes[0])
+	})
+	load.prolonged = func() bool { return saved.Load() < int64(len(nodes)) }
+	result, err := r.drive(load, nodes[0])
 	r.record(rate, result.perSecond)
 	r.record(p99, millis(result.p99))
 	r.record(slowest, millis(result.slowest))

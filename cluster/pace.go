@@ -1,0 +1,46 @@
+package cluster
+
+import (
+	"io"
+	"runtime"
+	"time"
+
+	"github.com/mayfly/mayfly/cluster/internal/peer"
+)
+
+const (
+	// While entries are being applied, a save takes one part in saveShare of the cores.
+	saveShare = 8
+	// busyFor is how long after an entry the node counts as busy.
+	busyFor = 50 * time.Millisecond
+	// maxRest keeps a save going when its work is slowed by the disk or the scheduler.
+	maxRest = 10 * time.Millisecond
+)
+
+// paced makes a save rest between blocks. On a machine with few cores it would
+// otherwise make every step of every write wait for a time slice.
+type paced struct {
+	to                 io.Writer
+	state              *frozen
+	applied            uint64
+	resumed, busyUntil time.Time
+}
+
+func (p *paced) Write(block []byte) (int, error) {
+	n, err := p.to.Write(block)
+	c := p.state.c
+	if applied := c.applier.applied.Load(); applied != p.applied {
+		p.applied, p.busyUntil = applied, time.Now().Add(busyFor)
+	}
+	// The log cannot be compacted until the save ends, so one that falls behind hurries.
+	behind := c.applier.unsaved.Load()-p.state.cost > c.snapshotThreshold()/2
+	if rest := restAfter(time.Since(p.resumed), runtime.GOMAXPROCS(0)); rest > 0 && !behind && time.Now().Before(p.busyUntil) {
+		peer.Sleep(c.ctx, rest)
+	}
+	p.resumed = time.Now()
+	return n, err
+}
+
+func restAfter(work time.Duration, cores int) time.Duration {
+	return min(work*saveShare/time.Duration(cores)-work, maxRest)
+}
