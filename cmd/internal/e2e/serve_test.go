@@ -116,6 +116,13 @@ func TestHealthFollowsTheQuorum(t *testing.T) {
 
 	c.Nodes[1].Kill()
 	c.Nodes[2].Kill()
+	// A leader's lease outlasts its voters for a moment.
+	eventually(t, func() error {
+		if _, err := n.Get("/readyz"); err == nil {
+			return errors.New("still ready without a quorum")
+		}
+		return nil
+	})
 	failsWith(t, health, "not ready")
 	_, err = n.Get("/healthz")
 	must(t, err)
