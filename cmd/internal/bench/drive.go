@@ -55,6 +55,9 @@ func (r *run) drive(d drive, servers ...*harness.Server) (driven, error) {
 				out.Truncate(0)
 				commands, counted := next(&out)
 				sent := time.Now()
+				if sent.After(end) {
+					_ = conn.SetDeadline(sent.Add(harness.Patience)) // the write reports a closed connection
+				}
 				if _, err = conn.Write(out.Buf); err == nil {
 					err = skipReplies(in, commands)
 				}
