@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/mayfly/mayfly/cluster/socket"
-
 	"github.com/mayfly/mayfly/fsm/setting"
 )
 
