@@ -26,3 +26,29 @@ func TestMatch(t *testing.T) {
 		}
 	}
 }
+
+// matchAnyWay tries every length for every star.
+func matchAnyWay(pattern, text string) bool {
+	switch {
+	case pattern == "":
+		return text == ""
+	case pattern[0] == '*':
+		return matchAnyWay(pattern[1:], text) || text != "" && matchAnyWay(pattern, text[1:])
+	case text == "":
+		return false
+	}
+	next, ok := matchByte(pattern, 0, text[0])
+	return ok && matchAnyWay(pattern[next:], text[1:])
+}
+
+func FuzzMatch(f *testing.F) {
+	f.Add("*ab*c", "aabxabc")
+	f.Add(`[^a-\]*?\`, `x\`)
+	f.Add("*[b-", "ab")
+	f.Fuzz(func(t *testing.T, pattern, text string) {
+		got := Match(pattern, text)
+		if text != "" && len(pattern)+len(text) <= 24 && got != matchAnyWay(pattern, text) {
+			t.Errorf("Match(%q, %q) = %v", pattern, text, got)
+		}
+	})
+}

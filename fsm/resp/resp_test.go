@@ -2,6 +2,7 @@ package resp
 
 import (
 	"math"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -67,4 +68,23 @@ func TestWriterStopsAtItsLimit(t *testing.T) {
 	if string(w.Buf) != "$4\r\nfits\r\n" || !w.Overflow {
 		t.Errorf("got %q, overflow %v", w.Buf, w.Overflow)
 	}
+}
+
+func FuzzNumbers(f *testing.F) {
+	for _, text := range []string{"0", "-0", "+1", "-9223372036854775808", "18446744073709551617", "1.5e-7", "0x.8", "1e-400", "-inf", "nan"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		want, err := strconv.ParseInt(text, 10, 64)
+		canonical := err == nil && strconv.FormatInt(want, 10) == text
+		if got, ok := ParseInt([]byte(text)); ok != canonical || ok && got != want {
+			t.Errorf("ParseInt(%q) = %d, %v", text, got, ok)
+		}
+		if x, ok := ParseFloat([]byte(text)); ok {
+			shown := AppendFloat(nil, x)
+			if again, ok := ParseFloat(shown); !ok || math.Float64bits(again) != math.Float64bits(x) {
+				t.Errorf("%q is shown as %q, which reads as %v, %v", text, shown, again, ok)
+			}
+		}
+	})
 }

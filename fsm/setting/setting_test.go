@@ -49,3 +49,20 @@ func TestLaterLayerWins(t *testing.T) {
 		t.Error("an unknown setting was accepted")
 	}
 }
+
+func FuzzSet(f *testing.F) {
+	for _, s := range All() {
+		f.Add(s.Name, s.Default)
+	}
+	f.Add("notify-keyspace-events", "KEg$lshzxetmdn")
+	f.Fuzz(func(t *testing.T, name, text string) {
+		values, err := Resolve(map[string]string{name: text})
+		if err != nil {
+			return
+		}
+		shown := Find(name).Get(values)
+		if again, err := Resolve(map[string]string{name: shown}); err != nil || *again != *values {
+			t.Errorf("%s %q is shown as %q, which sets %+v, %v", name, text, shown, again, err)
+		}
+	})
+}
