@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 )
 
@@ -12,6 +13,8 @@ const (
 	maxIdle     = 8
 	// trustIdle is how long an idle connection is reused without a check.
 	trustIdle = 5 * time.Millisecond
+	// sweepEvery is how often all idle connections are checked.
+	sweepEvery = 10 * time.Second
 )
 
 func (n *Net) dial(ctx context.Context, addr string, lane lane, to string) (*Conn, error) {
@@ -79,6 +82,29 @@ func (c *Conn) Release() {
 	}
 	n.mu.Unlock()
 	for _, c := range unwanted {
+		c.close()
+	}
+}
+
+// sweep closes the idle connections whose peer has hung up, or has failed TCP's
+// keep-alive. Acquire never meets those to a member that has left for good.
+func (n *Net) sweep() {
+	var dead []*Conn
+	n.mu.Lock()
+	for id, idle := range n.idle {
+		idle = slices.DeleteFunc(idle, func(c *Conn) bool {
+			gone := !c.socket.Quiet()
+			if gone {
+				dead = append(dead, c)
+			}
+			return gone
+		})
+		if n.idle[id] = idle; len(idle) == 0 {
+			delete(n.idle, id)
+		}
+	}
+	n.mu.Unlock()
+	for _, c := range dead {
 		c.close()
 	}
 }

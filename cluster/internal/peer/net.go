@@ -162,6 +162,11 @@ func (n *Net) Handle(op Op, h Handler) { n.handlers[op] = h }
 // Serve starts accepting connections.
 func (n *Net) Serve() {
 	n.serving.Go(func() {
+		for Sleep(n.ctx, sweepEvery) {
+			n.sweep()
+		}
+	})
+	n.serving.Go(func() {
 		for n.ctx.Err() == nil {
 			tcp, err := n.tcp.AcceptTCP()
 			if err != nil {

@@ -85,3 +85,28 @@ func TestConnectionToAStoppedPeerIsNotHandedOut(t *testing.T) {
 	}
 	t.Error("the dead connection stayed in use")
 }
+
+func TestSweepClosesOnlyTheConnectionsToAPeerThatHasGone(t *testing.T) {
+	server := listen(t, "server", "c", "secret", nil)
+	client := listen(t, "client", "c", "secret", server)
+	if _, err := client.Call(t.Context(), "server", patient, OpServe); err != nil {
+		t.Fatal(err)
+	}
+	held := func() (peers, sockets int) {
+		client.sweep()
+		client.mu.Lock()
+		defer client.mu.Unlock()
+		return len(client.idle), len(client.open)
+	}
+	if peers, sockets := held(); peers != 1 || sockets != 1 {
+		t.Fatalf("%d sockets to %d live peers are kept, want 1 to 1", sockets, peers)
+	}
+	server.Close()
+	for deadline := time.Now().Add(patient); ; time.Sleep(time.Millisecond) {
+		if peers, sockets := held(); peers+sockets == 0 {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("%d sockets to %d stopped peers are kept", sockets, peers)
+		}
+	}
+}
