@@ -14,6 +14,7 @@ import (
 const (
 	largeKeys, smallKeys = 10_000_000, 100_000
 	largeDuration        = 10 * time.Second
+	saveTimeout          = 5 * harness.Patience // a snapshot rests while writes go on
 
 	largeBytes, restartTime    = "bytes a key at 10M", "restart"
 	largeRate, smallRate       = "rate at 10M", "100,000 keys"
@@ -78,7 +79,7 @@ func (r *run) acrossSnapshot(nodes []*harness.Server, keys int, rate, p99, slowe
 	for _, n := range nodes {
 		saving.Go(func() error {
 			defer saved.Add(1)
-			return n.Client().Save(r.ctx).Err()
+			return n.Client().WithTimeout(saveTimeout).Save(r.ctx).Err()
 		})
 	}
 	load := mixture(largeDuration, 5, func(random *rand.Rand) func() uint64 {
