@@ -44,8 +44,12 @@ func measure(n *node) (sample, error) {
 	if err != nil {
 		return sample{}, err
 	}
-	disk, err := n.DiskUse()
-	return sample{memory: memory, disk: disk}, err
+	s := sample{memory: memory}
+	files, err := n.Files()
+	for _, bytes := range files {
+		s.disk += bytes
+	}
+	return s, err
 }
 
 const (

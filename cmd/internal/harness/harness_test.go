@@ -1,12 +1,8 @@
 package harness
 
 import (
-	"crypto/rand"
 	"errors"
-	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"sync"
 	"testing"
 )
@@ -51,30 +47,5 @@ func TestProcessLifeCycle(t *testing.T) {
 	}
 	if err := lab.Close(); err != nil || p.Running() {
 		t.Errorf("Close = %v; still running: %v", err, p.Running())
-	}
-}
-
-func TestDiskUseCountsDataAndNotHoles(t *testing.T) {
-	const written, length = 1 << 20, 1 << 30
-	n := &Node{Server: &Server{Dir: t.TempDir()}}
-	path := filepath.Join(n.Dir, "snapshots", "sparse")
-	data := make([]byte, written)
-	_, _ = rand.Read(data) // so that no file system can compress it
-	if err := errors.Join(os.Mkdir(filepath.Dir(path), 0o700), os.WriteFile(path, data, 0o600), os.Truncate(path, length)); err != nil {
-		t.Fatal(err)
-	}
-	if files, err := n.Files(); err != nil || files[path] != length {
-		t.Errorf("Files = %v, %v; want a size of %d", files, err, length)
-	}
-	// Some file systems give a file its blocks a few seconds after the write.
-	err := Poll(func() error {
-		used, err := n.DiskUse()
-		if err == nil && (used < written || used > length/16) {
-			err = fmt.Errorf("DiskUse = %d, want about %d", used, written)
-		}
-		return err
-	})
-	if err != nil {
-		t.Error(err)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"syscall"
 )
 
 // A Node is one "mayfly serve" process. It keeps its addresses and its data
@@ -79,24 +78,11 @@ func (n *Node) Wipe() error {
 // that a running node removes meanwhile is left out.
 func (n *Node) Files() (map[string]int64, error) {
 	sizes := map[string]int64{}
-	return sizes, n.eachFile(func(path string, info fs.FileInfo) { sizes[path] = info.Size() })
-}
-
-// DiskUse returns the bytes of disk that the data folder's files occupy. Their
-// sizes would say more: Bolt lengthens its file ahead of need, with a hole.
-func (n *Node) DiskUse() (int64, error) {
-	const blockBytes = 512 // the unit of stat(2), whatever the file system's
-	var total int64
-	err := n.eachFile(func(_ string, info fs.FileInfo) { total += info.Sys().(*syscall.Stat_t).Blocks * blockBytes })
-	return total, err
-}
-
-func (n *Node) eachFile(visit func(path string, info fs.FileInfo)) error {
-	return filepath.WalkDir(n.Dir, func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(n.Dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			var info fs.FileInfo
 			if info, err = entry.Info(); err == nil {
-				visit(path, info)
+				sizes[path] = info.Size()
 			}
 		}
 		if os.IsNotExist(err) && path != n.Dir {
@@ -104,4 +90,5 @@ func (n *Node) eachFile(visit func(path string, info fs.FileInfo)) error {
 		}
 		return err
 	})
+	return sizes, err
 }
