@@ -145,6 +145,32 @@ func TestDiskUseStaysBoundedUnderEndlessWrites(t *testing.T) {
 	}
 }
 
+func TestDiskIsGivenBackAfterALargeLog(t *testing.T) {
+	t.Parallel()
+	const large = 16 << 20
+	n := startCluster(t, 1)[0]
+	payload := "k " + strings.Repeat("x", 128<<10)
+	for range large / len(payload) {
+		n.write(payload)
+	}
+	n.stop()
+	if size, _ := folderUse(t, n.conf.Dir); size < large {
+		t.Fatalf("the folder holds only %d bytes", size)
+	}
+	n.conf.SnapshotBytes = 256 << 10
+	n.start().ready()
+	eventually(t, "the folder shrinks", func() bool {
+		n.write(payload)
+		size, _ := folderUse(t, n.conf.Dir)
+		return size < large/4
+	})
+	before := n.read()
+	n.crash()
+	if after := n.start().ready().read(); after.Digest != before.Digest {
+		t.Errorf("the state was %v, and after a restart is %v", before, after)
+	}
+}
+
 func TestIdleClusterAndItsReadsWriteNothing(t *testing.T) {
 	t.Parallel()
 	nodes := startCluster(t, 3)

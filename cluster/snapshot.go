@@ -32,10 +32,14 @@ func (c *Cluster) compact() {
 		if c.applier.unsaved.Load() < c.snapshotThreshold() {
 			continue
 		}
-		if err := c.SnapshotNow(); err != nil && c.ctx.Err() == nil {
+		if err := c.SnapshotNow(); c.ctx.Err() != nil {
+			return
+		} else if err != nil {
 			c.log.Warn("snapshot put off", "error", err)
 			peer.Sleep(c.ctx, time.Second)
 			c.applier.snapshotDue.raise()
+		} else if err := c.folder.Log.Shrink(c.ctx); err != nil && c.ctx.Err() == nil {
+			c.log.Warn("disk space not given back", "error", err)
 		}
 	}
 }

@@ -27,6 +27,7 @@ const (
 	lockName      = "lock"
 	identityName  = "node.json"
 	logName       = "log.db"
+	newLogName    = "log.db.tmp"
 	voteName      = "vote.db"
 	snapshotsName = "snapshots" // chosen by the Raft library
 )

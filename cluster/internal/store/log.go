@@ -3,7 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"os"
 	"sync"
 	"sync/atomic"
 
@@ -15,9 +15,6 @@ const (
 	// entryOverhead is roughly what Bolt spends on an entry beside its data.
 	entryOverhead = 256
 	cacheBytes    = 4 << 20
-	// One delete transaction holds up every append, so it is kept this small.
-	deleteEntries = 1024
-	deleteBytes   = 8 << 20
 )
 
 // Cost is the disk space that an entry is taken to use.
@@ -28,10 +25,17 @@ func Cost(entry *raft.Log) int64 { return int64(len(entry.Data)) + entryOverhead
 // a trailing log measured in bytes. It never has a gap.
 type Log struct {
 	folder *Folder
-	db     logFile
 	keep   atomic.Int64
+	// beforeCompaction is the cost of the log as the last compaction found it.
+	beforeCompaction atomic.Int64
+
+	// Using db needs one of writing and swapping, and replacing it needs both.
+	db       logFile
+	swapping sync.RWMutex
 
 	writing     sync.Mutex // held across a write and the bookkeeping after it
+	broken      error      // why the file may lack entries that the log has counted
+	removals    atomic.Uint64
 	late        atomic.Pointer[lateWrite]
 	leadsOthers atomic.Pointer[func() bool]
 
@@ -44,7 +48,10 @@ type Log struct {
 
 func openLog(f *Folder) (*Log, error) {
 	l := &Log{folder: f}
-	var err error
+	err := os.RemoveAll(f.path(newLogName)) // left by a crash
+	if err != nil {
+		return nil, err
+	}
 	if l.db.BoltStore, err = f.openBolt(logName, f.opts.NoSync, l.scan); err != nil {
 		return nil, err
 	}
@@ -115,7 +122,7 @@ func (l *Log) GetLog(index uint64, entry *raft.Log) error {
 		return nil
 	}
 	l.mu.RUnlock()
-	err := l.db.read(index, entry)
+	err := l.read(index, entry)
 	if errors.Is(err, raft.ErrLogNotFound) {
 		return raft.ErrLogNotFound // Raft compares with ==
 	}
@@ -123,6 +130,12 @@ func (l *Log) GetLog(index uint64, entry *raft.Log) error {
 		l.folder.halt(damaged(logName, err))
 	}
 	return nil
+}
+
+func (l *Log) read(index uint64, entry *raft.Log) error {
+	l.swapping.RLock()
+	defer l.swapping.RUnlock()
+	return l.db.read(index, entry)
 }
 
 // StoreLog implements raft.LogStore.
@@ -184,103 +197,4 @@ func (l *Log) evictOldest() {
 	l.cached -= Cost(l.tail[0])
 	l.tail[0] = nil
 	l.tail = l.tail[1:]
-}
-
-// Keep sets how many bytes of entries outlive a snapshot that covers them, for
-// followers that are a little behind.
-func (l *Log) Keep(bytes int64) { l.keep.Store(bytes) }
-
-// DeleteRange implements raft.LogStore. Raft deletes either what a snapshot
-// covers, where it does not mind if some is left, or a conflicting tail.
-func (l *Log) DeleteRange(from, to uint64) error {
-	var err error
-	if to <= l.folder.Snapshots.Latest().Index {
-		err = l.dropThrough(min(to, l.lastUnkept()))
-	} else {
-		err = l.truncate(from)
-	}
-	if err != nil {
-		l.folder.halt(err)
-	}
-	return nil
-}
-
-func (l *Log) lastUnkept() uint64 {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	room := l.keep.Load()
-	for i, cost := range slices.Backward(l.costs) {
-		if room -= cost; room < 0 {
-			return l.first + uint64(i)
-		}
-	}
-	return 0
-}
-
-// truncate removes the entries from an index on, in one transaction.
-func (l *Log) truncate(from uint64) error {
-	if err := l.beginWrite(); err != nil {
-		return err
-	}
-	defer l.writing.Unlock()
-	first, last := l.bounds()
-	if last == 0 || from > last {
-		return nil
-	}
-	from = max(from, first)
-	if err := l.folder.write(logName, func() error { return l.db.remove(from, last) }); err != nil {
-		return err
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.costs, l.tail, l.cached = l.costs[:from-first], nil, 0
-	return nil
-}
-
-// dropThrough removes the entries up to an index, oldest first, letting appends in between.
-func (l *Log) dropThrough(index uint64) error {
-	for {
-		if done, err := l.dropSome(index); done || err != nil {
-			return err
-		}
-	}
-}
-
-func (l *Log) dropSome(through uint64) (done bool, err error) {
-	if err := l.beginWrite(); err != nil {
-		return false, err
-	}
-	defer l.writing.Unlock()
-	first, last := l.bounds()
-	if last == 0 || first > through {
-		return true, nil
-	}
-	var count uint64
-	for size := int64(0); first+count <= min(through, last) && count < deleteEntries && size < deleteBytes; count++ {
-		size += l.costs[count]
-	}
-	if err := l.folder.write(logName, func() error { return l.db.remove(first, first+count-1) }); err != nil {
-		return false, err
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.first, l.costs = first+count, l.costs[count:]
-	for len(l.tail) > 0 && l.tail[0].Index < l.first {
-		l.evictOldest()
-	}
-	return false, nil
-}
-
-// Reconcile drops the entries that a snapshot covers unless they lead up to
-// it. Raft keeps them, and as leader could hand out ones that never committed.
-func (l *Log) Reconcile(snapshot Mark) error {
-	var entry raft.Log
-	err := l.db.read(snapshot.Index, &entry)
-	switch {
-	case err == nil && entry.Term == snapshot.Term:
-		return nil
-	case err == nil || errors.Is(err, raft.ErrLogNotFound):
-		return l.dropThrough(snapshot.Index)
-	}
-	return damaged(logName, err)
 }

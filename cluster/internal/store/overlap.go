@@ -42,6 +42,7 @@ func (l *Log) writeLate(entries []*raft.Log, write func() error) {
 	l.remember(entries)
 	go func() {
 		late.err = write()
+		l.broken = late.err
 		close(late.done)
 		if l.writing.Unlock(); late.err != nil {
 			l.folder.halt(late.err)
@@ -49,15 +50,14 @@ func (l *Log) writeLate(entries []*raft.Log, write func() error) {
 	}()
 }
 
-// beginWrite takes l.writing. After a late write has failed it refuses, since
-// the file lacks entries that the log has counted.
+// beginWrite takes l.writing, unless the log is broken.
 func (l *Log) beginWrite() error {
 	l.writing.Lock()
-	if late := l.late.Load(); late != nil && late.err != nil {
+	err := l.broken
+	if err != nil {
 		l.writing.Unlock()
-		return late.err
 	}
-	return nil
+	return err
 }
 
 // AwaitWritten returns nil once the log's entries up to the index are on disk.

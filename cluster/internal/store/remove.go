@@ -1,0 +1,129 @@
+package store
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/hashicorp/raft"
+)
+
+// One delete transaction holds up every append, so it is kept this small.
+const (
+	deleteEntries = 1024
+	deleteBytes   = 8 << 20
+)
+
+// Keep sets how many bytes of entries outlive a snapshot that covers them, for
+// followers that are a little behind.
+func (l *Log) Keep(bytes int64) { l.keep.Store(bytes) }
+
+// DeleteRange implements raft.LogStore. Raft deletes either what a snapshot
+// covers, where it does not mind if some is left, or a conflicting tail.
+func (l *Log) DeleteRange(from, to uint64) error {
+	var err error
+	if to <= l.folder.Snapshots.Latest().Index {
+		l.beforeCompaction.Store(l.cost())
+		err = l.dropThrough(min(to, l.lastUnkept()))
+	} else {
+		err = l.truncate(from)
+	}
+	if err != nil {
+		l.folder.halt(err)
+	}
+	return nil
+}
+
+func (l *Log) cost() (total int64) {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	for _, cost := range l.costs {
+		total += cost
+	}
+	return total
+}
+
+// remove needs l.writing.
+func (l *Log) remove(first, last uint64) error {
+	l.removals.Add(1)
+	return l.folder.write(logName, func() error { return l.db.remove(first, last) })
+}
+
+func (l *Log) lastUnkept() uint64 {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	room := l.keep.Load()
+	for i, cost := range slices.Backward(l.costs) {
+		if room -= cost; room < 0 {
+			return l.first + uint64(i)
+		}
+	}
+	return 0
+}
+
+// truncate removes the entries from an index on, in one transaction.
+func (l *Log) truncate(from uint64) error {
+	if err := l.beginWrite(); err != nil {
+		return err
+	}
+	defer l.writing.Unlock()
+	first, last := l.bounds()
+	if last == 0 || from > last {
+		return nil
+	}
+	from = max(from, first)
+	if err := l.remove(from, last); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.costs, l.tail, l.cached = l.costs[:from-first], nil, 0
+	return nil
+}
+
+// dropThrough removes the entries up to an index, oldest first, letting appends in between.
+func (l *Log) dropThrough(index uint64) error {
+	for {
+		if done, err := l.dropSome(index); done || err != nil {
+			return err
+		}
+	}
+}
+
+func (l *Log) dropSome(through uint64) (done bool, err error) {
+	if err := l.beginWrite(); err != nil {
+		return false, err
+	}
+	defer l.writing.Unlock()
+	first, last := l.bounds()
+	if last == 0 || first > through {
+		return true, nil
+	}
+	var count uint64
+	for size := int64(0); first+count <= min(through, last) && count < deleteEntries && size < deleteBytes; count++ {
+		size += l.costs[count]
+	}
+	if err := l.remove(first, first+count-1); err != nil {
+		return false, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.first, l.costs = first+count, l.costs[count:]
+	for len(l.tail) > 0 && l.tail[0].Index < l.first {
+		l.evictOldest()
+	}
+	return false, nil
+}
+
+// Reconcile drops the entries that a snapshot covers unless they lead up to
+// it. Raft keeps them, and as leader could hand out ones that never committed.
+func (l *Log) Reconcile(snapshot Mark) error {
+	var entry raft.Log
+	err := l.read(snapshot.Index, &entry)
+	switch {
+	case err == nil && entry.Term == snapshot.Term:
+		return nil
+	case err == nil || errors.Is(err, raft.ErrLogNotFound):
+		return l.dropThrough(snapshot.Index)
+	}
+	return damaged(logName, err)
+}
