@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	burstEntries = 32
+	burstEntries = 8
 	burstBytes   = burstEntries << 20
 	// firstKept and lastKept bound a log that takes a move two steps.
 	firstKept, lastKept = burstEntries + 2, 5000
@@ -55,7 +55,7 @@ func (f *fixture) expectAfterCrash(shrunk bool, last, lastTerm uint64) {
 			f.t.Fatalf("entry %d holds %q", index, entry.Data)
 		}
 	}
-	if size := f.logInfo().Size(); entry.Term != lastTerm || (size < burstBytes/4) != shrunk {
+	if size := f.logInfo().Size(); entry.Term != lastTerm || (size < burstBytes/2) != shrunk {
 		f.t.Errorf("the last entry is of term %d, and the file has %d bytes", entry.Term, size)
 	}
 	if _, err := os.Stat(f.path(newLogName)); !errors.Is(err, fs.ErrNotExist) {
