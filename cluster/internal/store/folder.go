@@ -230,7 +230,7 @@ func (f *Folder) Update(change func(*Identity) bool) bool {
 		return false
 	}
 	if err := f.write(identityName, func() error { return writeIdentity(f.opts.Dir, id) }); err != nil {
-		f.opts.Fatal(f.wrap(err))
+		f.fail(err)
 		return false
 	}
 	f.identity.Store(&id)
@@ -266,9 +266,12 @@ func (f *Folder) release() (err error) {
 	return err
 }
 
+// fail reports a failure that the node cannot outlive.
+func (f *Folder) fail(err error) { f.opts.Fatal(f.wrap(err)) }
+
 // halt reports a failure and ends the calling goroutine.
 func (f *Folder) halt(err error) {
-	f.opts.Fatal(f.wrap(err))
+	f.fail(err)
 	runtime.Goexit()
 }
 
@@ -289,7 +292,7 @@ func (f *Folder) write(name string, do func() error) error {
 	watchdog := time.AfterFunc(f.opts.HangAfter, func() {
 		// If it was the whole process that stood still, the write now gets time to finish.
 		if time.Sleep(f.opts.StallAfter); !finished.Load() {
-			f.opts.Fatal(f.wrap(fmt.Errorf("a write to %s has hung for over %v", name, f.opts.HangAfter)))
+			f.fail(fmt.Errorf("a write to %s has hung for over %v", name, f.opts.HangAfter))
 		}
 	})
 	defer watchdog.Stop()

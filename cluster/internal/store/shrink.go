@@ -105,7 +105,9 @@ func (m *move) readSome() (entries []*raft.Log, err error) {
 	for until := m.copied + moveBytes; last != 0 && m.next <= last && m.copied < until; m.next++ {
 		entry := new(raft.Log)
 		if err := l.db.read(m.next, entry); err != nil {
-			return nil, m.fatal(damaged(logName, err))
+			err = damaged(logName, err)
+			l.folder.fail(err)
+			return nil, err
 		}
 		entries, m.copied = append(entries, entry), m.copied+Cost(entry)
 	}
@@ -124,18 +126,13 @@ func (m *move) swap() error {
 	})
 	if err != nil {
 		l.broken = err
-		return m.fatal(err)
+		f.fail(err)
+		return err
 	}
 	l.swapping.Lock()
 	defer l.swapping.Unlock()
 	l.db, m.to = m.to, l.db
 	return nil
-}
-
-func (m *move) fatal(err error) error {
-	f := m.log.folder
-	f.opts.Fatal(f.wrap(err))
-	return err
 }
 
 // end gets rid of whichever file is left over.

@@ -97,7 +97,7 @@ func (s *Snapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 		// A snapshot that is gone altogether has just been replaced by a newer one.
 		newest, _ := s.files.List()
 		if replaced := errors.Is(err, fs.ErrNotExist) && len(newest) > 0 && newest[0].ID != id; !replaced {
-			s.folder.opts.Fatal(s.folder.wrap(damaged("snapshot "+id, err)))
+			s.folder.fail(damaged("snapshot "+id, err))
 		}
 	}
 	return meta, data, err
@@ -115,7 +115,7 @@ func (s *Snapshots) Create(version raft.SnapshotVersion, index, term uint64, con
 // failed stops a node that cannot save snapshots: its log would grow without end.
 func (s *Snapshots) failed(err error) error {
 	if err != nil {
-		s.folder.opts.Fatal(s.folder.wrap(fmt.Errorf("write a snapshot: %w", err)))
+		s.folder.fail(fmt.Errorf("write a snapshot: %w", err))
 	}
 	return err
 }
