@@ -1,7 +1,7 @@
 package fsm
 
 import (
-	"github.com/mayfly/mayfly/fsm/internal/dump"
+	"github.com/mayfly/mayfly/fsm/internal/data/dump"
 	"github.com/mayfly/mayfly/keyspace"
 )
 

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/mayfly/mayfly/fsm/internal/control"
+	"github.com/mayfly/mayfly/fsm/internal/meta/control"
 	"github.com/mayfly/mayfly/keyspace"
 )
 

@@ -3,7 +3,7 @@ package fsm
 import (
 	"strconv"
 
-	"github.com/mayfly/mayfly/fsm/internal/control"
+	"github.com/mayfly/mayfly/fsm/internal/meta/control"
 )
 
 // EvictOp removes the keys in turn until the data is headroom bytes under

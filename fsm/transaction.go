@@ -3,7 +3,7 @@ package fsm
 import (
 	"strconv"
 
-	"github.com/mayfly/mayfly/fsm/internal/tx"
+	"github.com/mayfly/mayfly/fsm/internal/meta/tx"
 )
 
 // WatchOp adds keys to the watch with the name, which its origin has never used

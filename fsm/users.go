@@ -2,7 +2,7 @@ package fsm
 
 import (
 	"github.com/mayfly/mayfly/fsm/acl"
-	"github.com/mayfly/mayfly/fsm/internal/access"
+	"github.com/mayfly/mayfly/fsm/internal/meta/access"
 )
 
 // Users returns the users without taking the lock. The pointer changes whenever they do.

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/mayfly/mayfly/cmd/internal/bench"
+	"github.com/mayfly/mayfly/cmd/internal/lab/bench"
 )
 
 func main() { os.Exit(bench.Main(os.Args[1:], os.Stdout, os.Stderr)) }

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/mayfly/mayfly/cmd/internal/faults"
+	"github.com/mayfly/mayfly/cmd/internal/lab/faults"
 )
 
 func main() { os.Exit(faults.Main(os.Args[1:], os.Stdout, os.Stderr)) }

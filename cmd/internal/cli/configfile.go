@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/mayfly/mayfly/cmd/internal/redisconf"
+	"github.com/mayfly/mayfly/cmd/internal/cli/redisconf"
 	"github.com/mayfly/mayfly/fsm/setting"
 )
 

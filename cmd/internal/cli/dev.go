@@ -16,8 +16,8 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mayfly/mayfly/cmd/internal/demo"
-	"github.com/mayfly/mayfly/cmd/internal/heap"
+	"github.com/mayfly/mayfly/cmd/internal/cli/demo"
+	"github.com/mayfly/mayfly/cmd/internal/cli/heap"
 	"github.com/mayfly/mayfly/node"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/mayfly/mayfly/cmd/internal/heap"
+	"github.com/mayfly/mayfly/cmd/internal/cli/heap"
 	"github.com/mayfly/mayfly/node"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/mayfly/mayfly/cmd/internal/harness"
+	"github.com/mayfly/mayfly/cmd/internal/lab/harness"
 )
 
 var (

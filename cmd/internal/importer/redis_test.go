@@ -16,7 +16,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/mayfly/mayfly/cmd/internal/harness"
+	"github.com/mayfly/mayfly/cmd/internal/lab/harness"
 )
 
 const farAhead = 4102444800000

@@ -1,0 +1,125 @@
+package dump
+
+import (
+	"io"
+
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/internal/lua/script"
+	"github.com/mayfly/mayfly/fsm/internal/meta/feeds"
+	"github.com/mayfly/mayfly/fsm/rdb"
+	"github.com/mayfly/mayfly/keyspace"
+)
+
+// Backup is the data at one moment, to be written as an RDB file while writes go on.
+//
+// The file's version and size are sent ahead of it, and both depend on every
+// key. A view can be read only once, so a backup holds three of the same moment:
+// to choose the version, to count the bytes, and to write them.
+type Backup struct {
+	survey, trial, final *keyspace.View
+	now                  keyspace.Millis
+	libraries            [][]byte
+	// Feeds come after the keys, so that nothing is appended to a stream while it
+	// is being imported. A feed whose key holds another type could not be added
+	// then, so it comes before.
+	earlyFeeds, lateFeeds []feed
+	version               int
+}
+
+type feed struct {
+	db   int
+	args [][]byte
+}
+
+// Freeze needs the writer's lock. What is dead at now is left out.
+func Freeze(s *engine.State, now keyspace.Millis) *Backup {
+	b := &Backup{survey: s.Keys.Freeze(), trial: s.Keys.Freeze(), final: s.Keys.Freeze(), now: now, libraries: script.Libraries(s)}
+	for db := range keyspace.Databases {
+		for _, args := range feeds.Definitions(s, db) {
+			if e, found := s.Keys.DB(db).Get(args[0]); found && e.Type != keyspace.Stream {
+				b.earlyFeeds = append(b.earlyFeeds, feed{db, args})
+			} else {
+				b.lateFeeds = append(b.lateFeeds, feed{db, args})
+			}
+		}
+	}
+	return b
+}
+
+// Release frees what the backup holds, and ends a Plan or Save that is under way.
+func (b *Backup) Release() {
+	b.survey.Release()
+	b.trial.Release()
+	b.final.Release()
+}
+
+// Plan settles on a version, the lowest that holds the data if given zero, and
+// returns the file's size. It fails if the version cannot hold everything.
+func (b *Backup) Plan(version int) (size int64, err error) {
+	if b.version = version; version == 0 {
+		if b.version = rdb.OldestVersion; len(b.libraries) > 0 {
+			b.version = rdb.FunctionVersion
+		}
+		err = b.each(b.survey, func(_ *rdb.Key, v *rdb.Value) error {
+			b.version = max(b.version, v.Version())
+			return nil
+		})
+	}
+	b.survey.Release()
+	var n counter
+	if err == nil {
+		err = b.write(b.trial, &n)
+	}
+	return int64(n), err
+}
+
+// Save writes the file that Plan measured.
+func (b *Backup) Save(w io.Writer) error { return b.write(b.final, w) }
+
+type counter int64
+
+func (n *counter) Write(p []byte) (int, error) {
+	*n += counter(len(p))
+	return len(p), nil
+}
+
+func (b *Backup) each(view *keyspace.View, fn func(*rdb.Key, *rdb.Value) error) error {
+	passed := func(d keyspace.Deadline) bool { return d.Passed(b.now) }
+	var key rdb.Key
+	return view.Each(func(db int, name []byte, e keyspace.Entry) error {
+		v := export(e, passed)
+		if passed(e.Deadline) || (e.Type == keyspace.Hash && v.Len == 0) {
+			return nil
+		}
+		key = rdb.Key{DB: db, Name: name, Deadline: e.Deadline, Channel: e.Channel}
+		return fn(&key, v)
+	})
+}
+
+func (b *Backup) write(view *keyspace.View, to io.Writer) error {
+	w := rdb.NewWriter(to, b.version)
+	for _, code := range b.libraries {
+		if err := w.Function(code); err != nil {
+			return err
+		}
+	}
+	if err := writeFeeds(w, b.earlyFeeds); err != nil {
+		return err
+	}
+	if err := b.each(view, w.Key); err != nil {
+		return err
+	}
+	if err := writeFeeds(w, b.lateFeeds); err != nil {
+		return err
+	}
+	return w.Close()
+}
+
+func writeFeeds(w *rdb.Writer, all []feed) error {
+	for _, f := range all {
+		if err := w.Feed(f.db, f.args); err != nil {
+			return err
+		}
+	}
+	return nil
+}

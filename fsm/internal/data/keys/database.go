@@ -1,0 +1,104 @@
+package keys
+
+import (
+	"math"
+
+	"github.com/mayfly/mayfly/fsm/internal/data/arg"
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace"
+)
+
+// list writes the live keys that one step of a scan finds, with no header.
+func list(c *engine.Call, cursor uint64, s *arg.Scan) (next uint64, n int) {
+	next = c.Database().Scan(cursor, s.Count, func(key []byte, e keyspace.Entry) {
+		if (s.Type == nil || resp.Is(s.Type, e.Type.String())) && s.Pattern.Match(key) && c.Visible(key, e) {
+			c.Out.Bulk(key)
+			n++
+		}
+	})
+	return next, n
+}
+
+func keys(c *engine.Call) error {
+	s, start := arg.Scan{Count: math.MaxInt, Pattern: arg.NewPattern(c.Args[1])}, c.Out.Len()
+	_, n := list(c, 0, &s)
+	c.Out.InsertArray(start, n)
+	return s.Pattern.Err()
+}
+
+func scan(c *engine.Call) error {
+	cursor, err := arg.Cursor(c.Args[1])
+	if err != nil {
+		return err
+	}
+	s, err := arg.ParseScan(c.Args[2:], keyspace.None)
+	if err != nil {
+		return err
+	}
+	start := c.Out.Len()
+	next, n := list(c, cursor, &s)
+	arg.ScanReply(c.Out, start, next, n)
+	return s.Pattern.Err()
+}
+
+// randomCandidates is how many neighbours in hash order RANDOMKEY chooses among.
+// With one, a key's chance would be the size of the gap before it.
+const randomCandidates = 16
+
+func randomKey(c *engine.Call) error {
+	var live [][]byte
+	cursor := c.Rand().Uint64N(keyspace.CursorLimit)
+	for unseen := c.Database().Len(); unseen > 0 && len(live) < randomCandidates; {
+		cursor = c.Database().Scan(cursor, min(unseen, randomCandidates-len(live)), func(key []byte, e keyspace.Entry) {
+			if unseen--; c.Visible(key, e) {
+				live = append(live, key)
+			}
+		})
+		if len(live) > 0 && c.Database().Len()-unseen > randomCandidates {
+			break // dead keys abound, and one live one is enough
+		}
+	}
+	if len(live) == 0 {
+		c.Out.Null()
+	} else {
+		c.Out.Bulk(live[c.Rand().IntN(len(live))])
+	}
+	return nil
+}
+
+func dbSize(c *engine.Call) error {
+	c.Out.Int(c.Database().Len())
+	return nil
+}
+
+func swapDB(c *engine.Call) error {
+	a, errA := parseDB(c.Args[1])
+	b, errB := parseDB(c.Args[2])
+	switch {
+	case errA != nil && errA != resp.ErrBadDB:
+		return resp.Error("ERR invalid first DB index")
+	case errB != nil && errB != resp.ErrBadDB:
+		return resp.Error("ERR invalid second DB index")
+	case errA != nil || errB != nil:
+		return resp.ErrBadDB
+	}
+	c.Swap(a, b)
+	c.Out.OK()
+	return nil
+}
+
+func flushDB(c *engine.Call) error  { return flush(c, c.DB, c.DB+1) }
+func flushAll(c *engine.Call) error { return flush(c, 0, keyspace.Databases) }
+
+// flush takes SYNC and ASYNC alike: emptying a database visits no key.
+func flush(c *engine.Call, from, to int) error {
+	if len(c.Args) > 2 || len(c.Args) == 2 && !resp.Is(c.Args[1], "sync") && !resp.Is(c.Args[1], "async") {
+		return resp.ErrSyntax
+	}
+	for db := from; db < to; db++ {
+		c.Flush(db)
+	}
+	c.Out.OK()
+	return nil
+}

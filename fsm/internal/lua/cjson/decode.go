@@ -1,0 +1,196 @@
+package cjson
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	lua "github.com/yuin/gopher-lua"
+
+	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
+)
+
+// token is named as errors name it. One that is a mistake has the mistake as its kind.
+type token struct {
+	kind  string
+	at    int
+	value vm.Value
+}
+
+const (
+	objectBegin, objectEnd = "T_OBJ_BEGIN", "T_OBJ_END"
+	arrayBegin, arrayEnd   = "T_ARR_BEGIN", "T_ARR_END"
+	colon, comma, end      = "T_COLON", "T_COMMA", "T_END"
+	text                   = "T_STRING"
+)
+
+var (
+	punctuation = [256]string{'{': objectBegin, '}': objectEnd, '[': arrayBegin, ']': arrayEnd, ':': colon, ',': comma, 0: end}
+	// cNumber is what strtod takes, and lenient the starts of those that JSON forbids.
+	cNumber = regexp.MustCompile(`^(?i)[-+]?(0x([\da-f]+\.?[\da-f]*|\.[\da-f]+)(p[-+]?\d+)?|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?|nan)`)
+	lenient = regexp.MustCompile(`^(?i)(\+|-?(0[x\d]|inf|nan))`)
+)
+
+type decoder struct {
+	m     *vm.VM
+	input string
+	at    int
+}
+
+func decode(m *vm.VM) int {
+	if m.Count() != 1 {
+		m.BadArg(1, "expected 1 argument")
+	}
+	d := decoder{m: m, input: m.Text(1)}
+	if len(d.input) >= 2 && (d.input[0] == 0 || d.input[1] == 0) {
+		m.Raise("JSON parser does not support UTF-16 or UTF-32")
+	}
+	m.Step(len(d.input) / 8)
+	v := d.value(d.next(), 0)
+	d.expect(d.next(), end, "the end")
+	return m.Return(v)
+}
+
+func (d *decoder) expect(t token, kind, what string) {
+	if t.kind != kind {
+		d.m.Raise("Expected %s but found %s at character %d", what, t.kind, t.at+1)
+	}
+}
+
+func (d *decoder) value(t token, depth int) vm.Value {
+	if t.value != nil {
+		return t.value
+	}
+	if t.kind != objectBegin {
+		d.expect(t, arrayBegin, "value")
+	}
+	if depth++; depth > min(decodeDepth.get(d.m), maxDepth) {
+		d.m.Raise("Found too many nested data structures (%d) at character %d", depth, d.at)
+	}
+	table, closing, what := d.m.NewList(nil), arrayEnd, "comma or array end"
+	if t.kind == objectBegin {
+		closing, what = objectEnd, "comma or object end"
+	}
+	if t = d.next(); t.kind == closing {
+		return table
+	}
+	for i := 1; ; i, t = i+1, d.next() {
+		if closing == arrayEnd {
+			d.m.SetAt(table, i, d.value(t, depth))
+		} else {
+			d.expect(t, text, "object key string")
+			d.expect(d.next(), colon, "colon")
+			d.m.RawSet(table, t.value, d.value(d.next(), depth))
+		}
+		if t = d.next(); t.kind == closing {
+			return table
+		}
+		d.expect(t, comma, what)
+	}
+}
+
+func (d *decoder) next() token {
+	d.m.Step(2)
+	rest := strings.TrimLeft(d.input[d.at:], " \t\n\r")
+	d.at = len(d.input) - len(rest)
+	take := func(n int, kind string, v vm.Value) token {
+		d.at += n
+		return token{kind, d.at - n, v}
+	}
+	switch {
+	case rest == "":
+		return take(0, end, nil)
+	case punctuation[rest[0]] != "":
+		return take(1, punctuation[rest[0]], nil)
+	case rest[0] == '"':
+		return d.text()
+	case strings.HasPrefix(rest, "true"):
+		return take(4, "T_BOOLEAN", lua.LTrue)
+	case strings.HasPrefix(rest, "false"):
+		return take(5, "T_BOOLEAN", lua.LFalse)
+	case strings.HasPrefix(rest, "null"):
+		return take(4, "T_NULL", vm.Null)
+	}
+	number, mistake := d.number(rest)
+	if n, ok := d.m.ToNumber(lua.LString(number)); ok {
+		return take(len(number), "T_NUMBER", lua.LNumber(n))
+	}
+	return take(0, mistake, nil)
+}
+
+// number returns the number that starts s, or else what is wrong.
+func (d *decoder) number(s string) (number, mistake string) {
+	after := strings.TrimLeft(s, "0123456789")
+	if after != s && s[0] != '0' && (after == "" || punctuation[after[0]] != "") {
+		return s[:len(s)-len(after)], ""
+	}
+	d.m.Step(40)
+	strict, odd := decodeInvalid.get(d.m) == 0, lenient.MatchString(s[:min(len(s), 4)])
+	if s[0] != '-' && s[0]-'0' > 9 && (strict || !odd) {
+		return "", "invalid token"
+	}
+	if strict && odd {
+		return "", "invalid number"
+	}
+	// No number is cut short here unless it is far longer than a double needs.
+	s = s[:min(len(s), 1024)]
+	number = cNumber.FindString(s[:len(s)-len(strings.TrimLeft(s, "0123456789+-.abcdefinptxyABCDEFINPTXY"))])
+	d.m.Step(4 * len(number))
+	return number, "invalid number"
+}
+
+func (d *decoder) text() token {
+	start, out := d.at, vm.Buffer{VM: d.m}
+	for d.at++; ; {
+		rest := d.input[d.at:]
+		n := strings.IndexAny(rest, "\"\\\x00")
+		if n < 0 {
+			n = len(rest)
+		}
+		if d.at += n; n == len(rest) || rest[n] == 0 {
+			return token{kind: "unexpected end of string", at: d.at}
+		}
+		if out.Add(rest[:n]); rest[n] == '"' {
+			d.at++
+			return token{text, start, out.Value()}
+		}
+		d.m.Step(3)
+		decoded, length, mistake := unescape(rest[n:])
+		if length == 0 {
+			return token{kind: mistake, at: d.at}
+		}
+		out.Add(decoded)
+		d.at += length
+	}
+}
+
+func unescape(s string) (decoded string, length int, mistake string) {
+	if len(s) > 1 {
+		if i := strings.IndexByte(escapeLetters, s[1]); i >= 0 {
+			return escapedBytes[i : i+1], 2, ""
+		}
+	}
+	if !strings.HasPrefix(s, `\u`) {
+		return "", 0, "invalid escape code"
+	}
+	c := codeUnit(s)
+	if c >= 0 && !utf16.IsSurrogate(c) {
+		return string(c), 6, ""
+	}
+	if c = utf16.DecodeRune(c, codeUnit(s[min(6, len(s)):])); c != unicode.ReplacementChar {
+		return string(c), 12, ""
+	}
+	return "", 0, "invalid unicode escape code"
+}
+
+// codeUnit reads \uXXXX, or returns -1.
+func codeUnit(s string) rune {
+	if len(s) >= 6 && strings.HasPrefix(s, `\u`) {
+		if n, err := strconv.ParseUint(s[2:6], 16, 16); err == nil {
+			return rune(n)
+		}
+	}
+	return -1
+}

@@ -1,0 +1,183 @@
+package script
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	lua "github.com/yuin/gopher-lua"
+
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
+	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace"
+)
+
+const (
+	errUnknown   resp.Error = "ERR Unknown Redis command called from script"
+	errArity     resp.Error = "ERR Wrong number of args calling Redis command from script"
+	errForbidden resp.Error = "ERR This Redis command is not allowed from script"
+
+	// info is INFO's reply in a script: only what is true of every node.
+	info = "# Server\r\nredis_version:" + redisVersion + "\r\nredis_mode:standalone\r\n\r\n" +
+		"# Replication\r\nrole:master\r\n\r\n# Cluster\r\ncluster_enabled:0\r\n"
+)
+
+// call is redis.call, or redis.pcall if it does not raise.
+func call(raise bool) vm.Func {
+	return func(m *vm.VM) int {
+		r := runnerOf(m)
+		err := r.gather()
+		if err == nil {
+			err = r.execute()
+		}
+		if err == nil {
+			v, _ := r.value(r.replies.Buf)
+			return m.Return(v)
+		}
+		var reply resp.Error
+		if !errors.As(err, &reply) {
+			m.Abort("%v", err)
+		}
+		failure := m.NewRecord("err", m.NewString(lineBreaks.Replace(string(reply))))
+		if m.Step(40); raise {
+			m.Throw(failure)
+		}
+		return m.Return(failure)
+	}
+}
+
+// gather makes a command of the Lua arguments.
+func (r *runner) gather() error {
+	if r.Count() == 0 {
+		return resp.Error("ERR Please specify at least one argument for this redis lib call")
+	}
+	r.args, r.text = r.args[:0], r.text[:0]
+	for i := 1; i <= r.Count(); i++ {
+		start := len(r.text)
+		switch v := r.Arg(i).(type) {
+		case lua.LString:
+			r.Alloc(len(v))
+			r.text = append(r.text, v...)
+		case lua.LNumber:
+			if v == 0 {
+				v = 0 // drops the sign
+			}
+			r.text = resp.AppendFloat(r.text, float64(v))
+		default:
+			return resp.Error("ERR Lua redis lib command arguments must be strings or integers")
+		}
+		r.Step(argumentSteps)
+		r.args = append(r.args, r.text[start:len(r.text):len(r.text)])
+	}
+	return nil
+}
+
+// resolve finds the gathered command. The row is nil for one of the node's.
+func (r *runner) resolve() (*command.Spec, *command.Row[engine.Handler], error) {
+	row, err := r.outer.Catalog.Resolve(r.args)
+	switch {
+	case row == nil:
+	// An older member would not know a command newer than the one that runs the script.
+	case row.Is(command.Internal) || row.Level > r.outer.Spec.Level:
+		return nil, nil, errUnknown
+	case err != nil:
+		return nil, nil, errArity
+	default:
+		return &row.Spec, row, nil
+	}
+	for _, spec := range answered {
+		if resp.Is(r.args[0], spec.Name) && spec.Accepts(len(r.args)) {
+			return spec, nil, nil
+		} else if resp.Is(r.args[0], spec.Name) {
+			return nil, nil, errArity
+		}
+	}
+	switch local, err := r.outer.NodeCommands.Resolve(r.args); {
+	case local == nil:
+		return nil, nil, errUnknown
+	case err != nil:
+		return nil, nil, errArity
+	default:
+		return &local.Spec, nil, nil
+	}
+}
+
+func (r *runner) authorize(spec *command.Spec) error {
+	if a := engine.SectionOf[engine.Authorizer](r.outer.State); a != nil {
+		return a.Authorize(&r.inner, spec, r.args)
+	}
+	return nil
+}
+
+// execute runs the gathered command, and leaves its reply in r.replies.
+func (r *runner) execute() error {
+	r.Step(commandSteps)
+	spec, row, err := r.resolve()
+	if err != nil {
+		return err
+	}
+	if spec.Is(command.NoScript) {
+		return errForbidden
+	}
+	if err := r.authorize(spec); err != nil {
+		return resp.Error("ERR ACL failure in script: " + strings.TrimPrefix(err.Error(), "NOPERM "))
+	}
+	switch {
+	case r.readOnly && spec.Replicated():
+		return resp.Error("ERR Write commands are not allowed from read-only scripts.")
+	case r.full && spec.Is(command.Grows):
+		return engine.ErrOutOfMemory
+	case spec.Is(command.Write):
+		r.full = false // with no way to undo, a script that has begun to write must finish
+	}
+	r.replies = resp.Writer{Buf: r.replies.Buf[:0], RESP3: r.inner.RESP3, Limit: r.BytesLeft() + 1}
+	if r.inner.Args = r.args; row == nil {
+		return answer(&r.inner, spec.Name)
+	}
+	db, work := r.inner.DB, r.weigh(spec)
+	err = r.inner.Invoke(row)
+	if r.inner.DB = db; r.replies.Overflow {
+		r.Alloc(r.replies.Limit)
+	}
+	r.Step(max(work, r.weigh(spec)))
+	return err
+}
+
+// answered are the node's commands that have the same answer on every node.
+var answered = []*command.Spec{
+	{Name: "ping", Arity: -1, Flags: command.Fast, Group: command.Connection},
+	{Name: "echo", Arity: 2, Flags: command.Fast, Group: command.Connection},
+	{Name: "select", Arity: 2, Flags: command.Fast, Group: command.Connection},
+	{Name: "time", Arity: 1, Flags: command.Fast, Group: command.Server},
+	{Name: "info", Arity: -1, Flags: command.Dangerous, Group: command.Server},
+}
+
+func answer(c *engine.Call, name string) error {
+	switch {
+	case name == "ping" && len(c.Args) == 1:
+		c.Out.Status("PONG")
+	case name == "ping" && len(c.Args) > 2:
+		return answered[0].ArityError()
+	case name == "ping" || name == "echo":
+		c.Out.Bulk(c.Args[1])
+	case name == "time":
+		c.Out.Strings(strconv.FormatInt(int64(c.Now)/1000, 10), strconv.FormatInt(int64(c.Now)%1000*1000, 10))
+	case name == "info":
+		c.Out.Text(info)
+	case name == "select":
+		db, err := resp.Int(c.Args[1])
+		if err != nil {
+			return err
+		}
+		if db < 0 || db >= keyspace.Databases {
+			return resp.Error("ERR DB index is out of range")
+		}
+		c.DB = int(db)
+		c.Out.OK()
+	default:
+		return errForbidden
+	}
+	return nil
+}

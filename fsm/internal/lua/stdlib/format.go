@@ -1,0 +1,120 @@
+package stdlib
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
+)
+
+const digits = "0123456789"
+
+// directive is one % of a format, without its verb.
+type directive struct {
+	flags, width string
+	// precision is empty, or starts with its dot.
+	precision string
+}
+
+var (
+	quoter   = strings.NewReplacer(`"`, `\"`, `\`, `\\`, "\n", "\\\n", "\r", `\r`, "\x00", `\000`)
+	signless = strings.NewReplacer("+", "", " ", "")
+)
+
+func span(s, set string) (head, rest string) {
+	rest = strings.TrimLeft(s, set)
+	return s[:len(s)-len(rest)], rest
+}
+
+func format(m *vm.VM) int {
+	template, out := m.Text(1), vm.Buffer{VM: m}
+	for arg := 1; ; {
+		plain, rest, found := strings.Cut(template, "%")
+		if out.Add(plain); !found {
+			return m.Return(out.Value())
+		}
+		if strings.HasPrefix(rest, "%") {
+			out.Add("%")
+			template = rest[1:]
+			continue
+		}
+		if arg++; arg > m.Count() {
+			m.BadArg(arg, "no value")
+		}
+		var d directive
+		d.flags, rest = span(rest, "-+ #0")
+		if d.width, rest = span(rest, digits); strings.HasPrefix(rest, ".") {
+			d.precision, rest = span(rest[1:], digits)
+			d.precision = "." + d.precision
+		}
+		switch m.Step(12 + (len(d.flags)+len(d.width)+len(d.precision))/4); {
+		case len(d.flags) > 5:
+			m.Raise("invalid format (repeated flags)")
+		case len(d.width) > 2 || len(d.precision) > 3:
+			m.Raise("invalid format (width or precision too long)")
+		case rest == "":
+			m.Raise("invalid option '%%' to 'format'")
+		}
+		out.Add(d.apply(m, rest[0], arg))
+		template = rest[1:]
+	}
+}
+
+func (d directive) apply(m *vm.VM, verb byte, arg int) string {
+	switch verb {
+	case 'c':
+		return d.pad(string([]byte{byte(m.Int(arg))}))
+	case 'd', 'i':
+		return fmt.Sprintf(d.spec('d'), vm.Truncate(m.Number(arg)))
+	case 'u', 'o', 'x', 'X':
+		if d.flags = signless.Replace(d.flags); verb == 'u' {
+			verb = 'd'
+		}
+		return fmt.Sprintf(d.spec(verb), vm.Unsigned(m.Number(arg)))
+	case 'e', 'E', 'f', 'g', 'G':
+		return d.float(m, verb, m.Number(arg))
+	case 'q':
+		m.Step(len(m.Text(arg)))
+		return `"` + quoter.Replace(m.Text(arg)) + `"`
+	case 's':
+		s := m.Text(arg)
+		if d.precision != "" {
+			n, _ := strconv.Atoi(d.precision[1:]) // a lone dot means zero
+			s = s[:min(n, len(s))]
+		}
+		return d.pad(s)
+	}
+	m.Raise("invalid option '%%%c' to 'format'", verb)
+	return ""
+}
+
+func (d directive) float(m *vm.VM, verb byte, n float64) string {
+	if math.IsInf(n, 0) || math.IsNaN(n) {
+		if verb < 'a' {
+			return d.pad(strings.ToUpper(vm.FormatNumber(n)))
+		}
+		return d.pad(vm.FormatNumber(n))
+	}
+	if d.precision == "" {
+		d.precision = ".6"
+	}
+	_, exponent := math.Frexp(n)
+	m.Step(20 + 2*max(exponent, -exponent)) // exact digits take long arithmetic
+	return fmt.Sprintf(d.spec(verb), n)
+}
+
+func (d directive) spec(verb byte) string {
+	return "%" + d.flags + d.width + d.precision + string(rune(verb))
+}
+
+// pad counts bytes, where fmt would count characters.
+func (d directive) pad(s string) string {
+	width, _ := strconv.Atoi(d.width) // none means zero
+	padding := strings.Repeat(" ", max(width-len(s), 0))
+	if strings.Contains(d.flags, "-") {
+		return s + padding
+	}
+	return padding + s
+}

@@ -1,0 +1,292 @@
+package stdlib
+
+import (
+	"strings"
+
+	lua "github.com/yuin/gopher-lua"
+
+	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
+)
+
+const (
+	maxCaptures     = 32
+	maxPatternDepth = 5000
+	// The ends of captures that have none.
+	unfinished   = -1
+	positionOnly = -2
+)
+
+type capture struct{ start, end int }
+
+// matcher matches a Lua pattern by backtracking, and charges for every attempt.
+// Its methods return the end of a match, or -1.
+type matcher struct {
+	m             *vm.VM
+	text, pattern string
+	captures      []capture
+}
+
+// unanchor removes a leading ^, and reports whether there was one.
+func (p *matcher) unanchor() (anchored bool) {
+	p.pattern, anchored = strings.CutPrefix(p.pattern, "^")
+	return anchored
+}
+
+func (p *matcher) at(i int) int {
+	p.captures = p.captures[:0]
+	return p.match(i, p.pattern, 0)
+}
+
+// values returns the captures or, if there are none, the whole match.
+func (p *matcher) values(start, end int) []vm.Value {
+	values := make([]vm.Value, max(len(p.captures), 1))
+	for i := range values {
+		values[i] = p.value(i, start, end)
+	}
+	return values
+}
+
+// value returns one of values. An unfinished capture is an error only once it is used.
+func (p *matcher) value(i, start, end int) vm.Value {
+	p.m.Step(4)
+	switch {
+	case i == 0 && len(p.captures) == 0:
+		return lua.LString(p.text[start:end])
+	case i >= len(p.captures):
+		p.m.Raise("invalid capture index")
+	case p.captures[i].end == unfinished:
+		p.m.Raise("unfinished capture")
+	case p.captures[i].end == positionOnly:
+		return lua.LNumber(p.captures[i].start + 1)
+	}
+	return lua.LString(p.text[p.captures[i].start:p.captures[i].end])
+}
+
+func (p *matcher) match(i int, pattern string, depth int) int {
+	if depth++; depth > maxPatternDepth {
+		p.m.Raise("pattern too complex")
+	}
+	for i >= 0 {
+		switch p.m.Step(1); {
+		case pattern == "" || (pattern == "$" && i == len(p.text)):
+			return i
+		case pattern == "$":
+			return -1
+		case pattern[0] == '(':
+			return p.open(i, pattern[1:], depth)
+		case pattern[0] == ')':
+			return p.close(i, pattern[1:], depth)
+		case strings.HasPrefix(pattern, "%b"):
+			i, pattern = p.balanced(i, pattern[2:])
+		case strings.HasPrefix(pattern, "%f"):
+			i, pattern = p.frontier(i, pattern[2:])
+		case len(pattern) > 1 && pattern[0] == '%' && pattern[1]-'0' <= 9:
+			i, pattern = p.again(i, int(pattern[1])-'1'), pattern[2:]
+		default:
+			class, rest := p.class(pattern)
+			if rest != "" && strings.IndexByte("?*+-", rest[0]) >= 0 {
+				return p.repeated(i, class, rest[0], rest[1:], depth)
+			}
+			if !p.accepts(class, i) {
+				return -1
+			}
+			i, pattern = i+1, rest
+		}
+	}
+	return -1
+}
+
+func (p *matcher) repeated(i int, class string, how byte, rest string, depth int) int {
+	if how == '-' {
+		for ; ; i++ {
+			if end := p.match(i, rest, depth); end >= 0 || !p.accepts(class, i) {
+				return end
+			}
+		}
+	}
+	last := i
+	for (how != '?' || last == i) && p.accepts(class, last) {
+		last++
+	}
+	if how == '+' {
+		i++
+	}
+	for ; last >= i; last-- {
+		if end := p.match(last, rest, depth); end >= 0 {
+			return end
+		}
+	}
+	return -1
+}
+
+func (p *matcher) open(i int, rest string, depth int) int {
+	if len(p.captures) == maxCaptures {
+		p.m.Raise("too many captures")
+	}
+	c := capture{i, unfinished}
+	if strings.HasPrefix(rest, ")") {
+		c.end, rest = positionOnly, rest[1:]
+	}
+	p.captures = append(p.captures, c)
+	end := p.match(i, rest, depth)
+	if end < 0 {
+		p.captures = p.captures[:len(p.captures)-1]
+	}
+	return end
+}
+
+func (p *matcher) close(i int, rest string, depth int) int {
+	for n := len(p.captures) - 1; n >= 0; n-- {
+		if p.captures[n].end == unfinished {
+			p.captures[n].end = i
+			end := p.match(i, rest, depth)
+			if end < 0 {
+				p.captures[n].end = unfinished
+			}
+			return end
+		}
+	}
+	p.m.Raise("invalid pattern capture")
+	return -1
+}
+
+// again matches the text of an earlier capture.
+func (p *matcher) again(i, n int) int {
+	if n < 0 || n >= len(p.captures) || p.captures[n].end == unfinished {
+		p.m.Raise("invalid capture index")
+	}
+	c := p.captures[n]
+	if c.end == positionOnly {
+		return -1
+	}
+	if p.m.Scan(c.end - c.start); !strings.HasPrefix(p.text[i:], p.text[c.start:c.end]) {
+		return -1
+	}
+	return i + c.end - c.start
+}
+
+func (p *matcher) balanced(i int, pattern string) (int, string) {
+	if len(pattern) < 2 {
+		p.m.Raise("unbalanced pattern")
+	}
+	if i == len(p.text) || p.text[i] != pattern[0] {
+		return -1, ""
+	}
+	for level := 1; i+1 < len(p.text); {
+		p.m.Step(1)
+		switch i++; p.text[i] {
+		case pattern[1]:
+			if level--; level == 0 {
+				return i + 1, pattern[2:]
+			}
+		case pattern[0]:
+			level++
+		}
+	}
+	return -1, ""
+}
+
+func (p *matcher) frontier(i int, pattern string) (int, string) {
+	if !strings.HasPrefix(pattern, "[") {
+		p.m.Raise("missing '[' after '%%f' in pattern")
+	}
+	class, rest := p.class(pattern)
+	var before, after byte
+	if i > 0 {
+		before = p.text[i-1]
+	}
+	if i < len(p.text) {
+		after = p.text[i]
+	}
+	if inSet(class, before) || !inSet(class, after) {
+		return -1, ""
+	}
+	return i, rest
+}
+
+// class splits off the part of a pattern that matches one byte.
+func (p *matcher) class(pattern string) (class, rest string) {
+	n := 1
+	switch pattern[0] {
+	case '%':
+		if n++; len(pattern) < n {
+			p.m.Raise("malformed pattern (ends with '%%')")
+		}
+	case '[':
+		if strings.HasPrefix(pattern, "[^") {
+			n++
+		}
+		for first := n; n < len(pattern) && (n == first || pattern[n] != ']'); n++ {
+			if pattern[n] == '%' {
+				n++
+			}
+		}
+		p.m.Step(n / 4)
+		if n++; n > len(pattern) {
+			p.m.Raise("malformed pattern (missing ']')")
+		}
+	}
+	return pattern[:n], pattern[n:]
+}
+
+func (p *matcher) accepts(class string, i int) bool {
+	if p.m.Step(1 + len(class)/4); i >= len(p.text) {
+		return false
+	}
+	switch class[0] {
+	case '.':
+		return true
+	case '%':
+		return inClass(class[1], p.text[i])
+	case '[':
+		return inSet(class, p.text[i])
+	}
+	return class[0] == p.text[i]
+}
+
+func inSet(class string, c byte) bool {
+	set, negated := strings.CutPrefix(class[1:len(class)-1], "^")
+	for set != "" {
+		found, n := set[0] == c, 1
+		if set[0] == '%' && len(set) > 1 {
+			found, n = inClass(set[1], c), 2
+		} else if len(set) > 2 && set[1] == '-' {
+			found, n = set[0] <= c && c <= set[2], 3
+		}
+		if found {
+			return !negated
+		}
+		set = set[n:]
+	}
+	return negated
+}
+
+func inClass(name, c byte) bool {
+	letter, digit := (c|0x20)-'a' < 26, c-'0' < 10
+	var in bool
+	switch name | 0x20 {
+	case 'a':
+		in = letter
+	case 'c':
+		in = c < ' ' || c == 0x7f
+	case 'd':
+		in = digit
+	case 'l':
+		in = c-'a' < 26
+	case 'p':
+		in = c > ' ' && c < 0x7f && !letter && !digit
+	case 's':
+		in = strings.IndexByte(vm.Spaces, c) >= 0
+	case 'u':
+		in = c-'A' < 26
+	case 'w':
+		in = letter || digit
+	case 'x':
+		in = digit || (c|0x20)-'a' < 6
+	case 'z':
+		in = c == 0
+	default:
+		return name == c
+	}
+	return in == (name >= 'a')
+}

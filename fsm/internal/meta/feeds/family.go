@@ -1,0 +1,124 @@
+// Package feeds holds the expiry feeds: streams to which the log entry that
+// deletes an expired key also appends a record of it.
+package feeds
+
+import (
+	"bytes"
+	"math"
+	"slices"
+
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/internal/data/streams"
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/resp"
+)
+
+// These bound what one expiry costs. They are part of the log's meaning.
+const (
+	maxFeeds      = 16 // in each database
+	maxNameLen    = 256
+	maxPatternLen = 256
+	defaultMaxLen = 100_000
+)
+
+// Family declares the commands. A feed shows keys that its maker has not named,
+// so making one is for administrators.
+var Family = &engine.Family{
+	Group: command.Stream, SectionName: "feeds", Section: func() engine.Section { return new(table) },
+	Commands: []engine.Command{
+		{Name: "expire.feed|add", Arity: -3, Flags: command.Write | command.Grows | command.Admin, Keys: command.SecondKey, Run: add,
+			Summary: "Records the database's expired keys in a stream."},
+		{Name: "expire.feed|del", Arity: 3, Flags: command.Write | command.Admin, Keys: command.SecondKey, Run: del,
+			Summary: "Stops a feed and keeps its stream."},
+		{Name: "expire.feed|list", Arity: 2, Flags: command.Read | command.Admin, Run: describe,
+			Summary: "Describes the database's feeds."},
+	},
+}
+
+func feedsOf(c *engine.Call) *[]feed { return &engine.SectionOf[*table](c.State)[c.DB] }
+
+func parseFeed(args [][]byte) (feed, error) {
+	f := feed{stream: args[0], pattern: []byte("*"), maxLen: defaultMaxLen}
+	for i := 1; i < len(args); i++ {
+		switch more := i+1 < len(args); {
+		case resp.Is(args[i], "values"):
+			f.values = true
+		case more && resp.Is(args[i], "match"):
+			i++
+			f.pattern = args[i]
+		case more && resp.Is(args[i], "maxlen"):
+			i++
+			n, err := resp.IntBetween(args[i], 1, math.MaxInt64)
+			if err != nil {
+				return f, resp.Error("ERR MAXLEN must be a positive integer")
+			}
+			f.maxLen = int(n)
+		default:
+			return f, resp.ErrSyntax
+		}
+	}
+	if len(f.stream) > maxNameLen {
+		return f, resp.Errorf("ERR the name of a feed's stream may have at most %d bytes", maxNameLen)
+	}
+	if len(f.pattern) > maxPatternLen {
+		return f, resp.Errorf("ERR a feed's pattern may have at most %d bytes", maxPatternLen)
+	}
+	f.stream, f.pattern = bytes.Clone(f.stream), bytes.Clone(f.pattern)
+	return f, nil
+}
+
+func add(c *engine.Call) error {
+	f, err := parseFeed(c.Args[2:])
+	if err != nil {
+		return err
+	}
+	feeds := feedsOf(c)
+	at, known := find(*feeds, f.stream)
+	if !known && len(*feeds) == maxFeeds {
+		return resp.Errorf("ERR a database may have at most %d feeds", maxFeeds)
+	}
+	s, err := streams.Open(c, f.stream)
+	if err != nil {
+		return err
+	}
+	if !s.Found {
+		s.Store()
+	}
+	if known {
+		f.dropped = (*feeds)[at].dropped
+		(*feeds)[at] = f
+	} else {
+		*feeds = slices.Insert(*feeds, at, f)
+	}
+	c.Out.OK()
+	return nil
+}
+
+func del(c *engine.Call) error {
+	feeds := feedsOf(c)
+	at, known := find(*feeds, c.Args[2])
+	if known {
+		*feeds = slices.Delete(*feeds, at, at+1)
+	}
+	c.Out.Flag(known)
+	return nil
+}
+
+func describe(c *engine.Call) error {
+	feeds := *feedsOf(c)
+	c.Out.Array(len(feeds))
+	for _, f := range feeds {
+		c.Out.Map(5)
+		c.Out.BulkString("stream")
+		c.Out.Bulk(f.stream)
+		c.Out.BulkString("match")
+		c.Out.Bulk(f.pattern)
+		c.Out.BulkString("values")
+		c.Out.Flag(f.values)
+		c.Out.BulkString("maxlen")
+		c.Out.Int(f.maxLen)
+		c.Out.BulkString("dropped")
+		c.Out.Int64(f.dropped)
+	}
+	return nil
+}
