@@ -107,7 +107,9 @@ type Entry struct {
 	// Time is log time in Unix milliseconds: the highest stamp so far.
 	Time int64
 	// Seed is random, and the same on every node.
-	Seed   uint64
+	Seed uint64
+	// Level is the cluster's level at this point of the log. It never falls.
+	Level  uint32
 	Origin Origin
 	Parts  []Part
 }

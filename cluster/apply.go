@@ -188,7 +188,10 @@ func (a *applier) execute(index uint64, e *format.Entry, f *flight) error {
 		}
 		parts = append(parts, part)
 	}
-	a.entry = Entry{Index: index, Time: a.logTime, Seed: e.Seed, Origin: Origin{e.Origin, e.Boot}, Parts: parts}
+	a.entry = Entry{
+		Index: index, Time: a.logTime, Seed: e.Seed, Level: a.roster.Load().level,
+		Origin: Origin{e.Origin, e.Boot}, Parts: parts,
+	}
 	err := a.sm.Apply(&a.entry)
 	clear(parts)
 	return err

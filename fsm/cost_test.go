@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
 )
 
@@ -13,7 +14,7 @@ func TestGetAndSetDoNotAllocate(t *testing.T) {
 	r := newRig(t)
 	var out resp.Writer
 	payload := fsm.AppendPayload(nil, op("SET", "k", "value"), op("SET", "t", "value", "EX", "100"), op("GET", "k"))
-	entry := &fsm.Entry{Time: epoch, Parts: []fsm.Part{{Payload: payload, Client: r, Out: &out}}}
+	entry := &fsm.Entry{Level: level.Newest, Time: epoch, Parts: []fsm.Part{{Payload: payload, Client: r, Out: &out}}}
 	allocations := testing.AllocsPerRun(100, func() {
 		out.Truncate(0)
 		r.check(r.machine.Apply(entry))

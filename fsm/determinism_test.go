@@ -11,6 +11,7 @@ import (
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/fsmtest"
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
 )
@@ -74,7 +75,7 @@ func makeLog(t *testing.T, seed uint64, family string) []stretch {
 // commit applies one entry of a stretch, as its origin or as another node.
 func (r *rig) commit(s *stretch, parts [][]fsm.Op, origin bool) []byte {
 	var out resp.Writer
-	entry := fsm.Entry{Time: s.time, Seed: s.seed}
+	entry := fsm.Entry{Level: level.Newest, Time: s.time, Seed: s.seed}
 	for _, ops := range parts {
 		part := fsm.Part{Payload: fsm.AppendPayload(nil, ops...)}
 		if origin {

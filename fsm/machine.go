@@ -94,8 +94,10 @@ func New(o Options) *Machine {
 
 // Entry is a committed log entry.
 type Entry struct {
-	Time   keyspace.Millis
-	Seed   uint64
+	Time keyspace.Millis
+	Seed uint64
+	// Level selects the rules by which the entry is applied. See package level.
+	Level  uint32
 	Origin Origin
 	Parts  []Part
 }
@@ -113,7 +115,7 @@ func (m *Machine) Apply(e *Entry) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	settings := m.state.Settings
-	m.state.Advance(e.Time, e.Seed)
+	m.state.Advance(e.Time, e.Seed, e.Level)
 	for i := range e.Parts {
 		if err := m.applyPart(e, i); err != nil {
 			return err

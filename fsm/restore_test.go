@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/rdb"
 )
 
@@ -50,7 +51,7 @@ func FuzzRestore(f *testing.F) {
 			ops = append(ops, fsm.Op{Args: args})
 		}
 		m := fsm.New(fsm.Options{})
-		if err := m.Apply(&fsm.Entry{Time: 1, Parts: []fsm.Part{{Payload: fsm.AppendPayload(nil, ops...)}}}); err != nil {
+		if err := m.Apply(&fsm.Entry{Level: level.Newest, Time: 1, Parts: []fsm.Part{{Payload: fsm.AppendPayload(nil, ops...)}}}); err != nil {
 			t.Fatal(err)
 		}
 		var saved bytes.Buffer

@@ -8,6 +8,7 @@ import (
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/fsmtest"
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
 )
@@ -77,7 +78,7 @@ func (r *rig) apply(ops ...fsm.Op) []byte {
 	r.t.Helper()
 	var out resp.Writer
 	part := fsm.Part{Payload: fsm.AppendPayload(nil, ops...), Client: r, Out: &out}
-	r.check(r.machine.Apply(&fsm.Entry{Time: r.now, Seed: uint64(r.now), Parts: []fsm.Part{part}}))
+	r.check(r.machine.Apply(&fsm.Entry{Level: level.Newest, Time: r.now, Seed: uint64(r.now), Parts: []fsm.Part{part}}))
 	return out.Buf
 }
 

@@ -21,6 +21,9 @@ type Setting struct {
 	Shared bool
 	// Secret values stay out of logs and reports.
 	Secret bool
+	// Level is the level that introduced the setting. An older build stops at a
+	// name that it does not know, so below that level the name stays out of the log.
+	Level uint32
 	field
 }
 

@@ -38,6 +38,9 @@ type Family struct {
 	// the keyspace. SectionName labels it in snapshots.
 	Section     func() Section
 	SectionName string
+	// SectionLevel is the level that introduced the section. Below it the section
+	// stays empty, and snapshots leave it out, since an older build would refuse them.
+	SectionLevel uint32
 }
 
 // ValueType is what commands that work on any key need to know about a type.

@@ -6,21 +6,23 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/keyspace"
 )
-
-const snapshotVersion = 1
 
 // Frozen is the state at one moment, readable once while writes go on.
 //
 // Its stream is: version, whether there is a hash seed, the seed, log time, the
 // two layers of settings, the sections (a count, then each name and content),
-// and the keys. A section that the stream lacks stays empty, so adding one
-// needs no new version.
+// and the keys. A section that the stream lacks stays empty.
+//
+// The version is the state's level. So a cluster writes nothing new until every
+// member can read it, and two builds write the same bytes during an upgrade.
 type Frozen struct {
 	View *keyspace.View
 	Time keyspace.Millis
 
+	level    uint32
 	seeded   bool
 	seed     uint64
 	layers   Layers
@@ -30,8 +32,14 @@ type Frozen struct {
 
 // Freeze needs the writer's lock.
 func (s *State) Freeze() *Frozen {
-	f := &Frozen{View: s.Keys.Freeze(), Time: s.Time, seeded: s.seeded, seed: s.Keys.Seed(), layers: s.Layers}
+	f := &Frozen{
+		View: s.Keys.Freeze(), Time: s.Time,
+		level: s.Level, seeded: s.seeded, seed: s.Keys.Seed(), layers: s.Layers,
+	}
 	for _, section := range s.sections {
+		if section.level > s.Level {
+			continue
+		}
 		f.names = append(f.names, section.name)
 		f.sections = append(f.sections, section.Freeze())
 	}
@@ -41,7 +49,7 @@ func (s *State) Freeze() *Frozen {
 // Save writes the stream. Equal states give equal bytes.
 func (f *Frozen) Save(w io.Writer) error {
 	e := keyspace.NewEncoder(w)
-	e.Uint(snapshotVersion)
+	e.Uint(uint64(f.level))
 	EncodeBool(e, f.seeded)
 	e.Uint(f.seed)
 	e.Int(int64(f.Time))
@@ -64,10 +72,12 @@ func (f *Frozen) Release() { f.View.Release() }
 // LoadState reads what Save wrote.
 func LoadState(host *Host, r io.Reader) (*State, error) {
 	d := keyspace.NewDecoder(r)
-	if version := d.Uint(); d.Err() == nil && version != snapshotVersion {
+	version := d.Uint()
+	if d.Err() == nil && (version < level.One || version > level.Newest) {
 		return nil, fmt.Errorf("state has format version %d: %w", version, errNewer)
 	}
 	s := NewState(host)
+	s.Level = uint32(version)
 	s.seeded = d.Uint() != 0
 	seed := d.Uint()
 	s.Time = keyspace.Millis(d.Int())

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
 )
@@ -15,6 +16,8 @@ type State struct {
 	Keys *keyspace.Keyspace
 	// Time is log time: the highest stamp applied.
 	Time keyspace.Millis
+	// Level is the highest level of any entry applied, and at least level.One.
+	Level uint32
 	// Settings is Layers resolved. Handlers may use only the shared ones.
 	Settings *setting.Values
 	Layers   Layers
@@ -40,13 +43,14 @@ func (l Layers) Equal(other Layers) bool {
 }
 
 type namedSection struct {
-	name string
+	name  string
+	level uint32
 	Section
 }
 
 // NewState returns the state before the first entry.
 func NewState(host *Host) *State {
-	s := &State{Host: host, Keys: keyspace.New(0)}
+	s := &State{Host: host, Keys: keyspace.New(0), Level: level.One}
 	if err := s.Configure(Layers{}); err != nil {
 		panic(err) // only a wrong default in the settings table
 	}
@@ -55,7 +59,7 @@ func NewState(host *Host) *State {
 			continue
 		}
 		section := f.Section()
-		s.sections = append(s.sections, namedSection{f.SectionName, section})
+		s.sections = append(s.sections, namedSection{f.SectionName, f.SectionLevel, section})
 		if w, ok := section.(KeyWatcher); ok {
 			s.keyWatchers = append(s.keyWatchers, w)
 		}
@@ -67,12 +71,16 @@ func NewState(host *Host) *State {
 }
 
 // Advance begins an entry.
-func (s *State) Advance(stamp keyspace.Millis, seed uint64) {
+func (s *State) Advance(stamp keyspace.Millis, seed uint64, entryLevel uint32) {
 	if !s.seeded {
 		s.Keys, s.seeded = keyspace.New(seed), true
 	}
 	s.Time = max(s.Time, stamp)
+	s.Level = max(s.Level, min(entryLevel, level.Newest))
 }
+
+// AtLevelOne reports whether the rules of the first release still hold.
+func (s *State) AtLevelOne() bool { return s.Level == level.One }
 
 // Configure replaces the replicated settings.
 func (s *State) Configure(l Layers) error {

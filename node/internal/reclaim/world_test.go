@@ -14,6 +14,7 @@ import (
 
 	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
@@ -141,7 +142,7 @@ func (w *world) proposals() (n int) {
 }
 
 func (w *world) commit(payload []byte) {
-	e := fsm.Entry{Time: keyspace.Millis(time.Now().UnixMilli()), Seed: 1, Parts: []fsm.Part{{Payload: payload}}}
+	e := fsm.Entry{Level: level.Newest, Time: keyspace.Millis(time.Now().UnixMilli()), Seed: 1, Parts: []fsm.Part{{Payload: payload}}}
 	time.Sleep(commitTime)
 	w.locked(func() {
 		w.log = append(w.log, e)

@@ -24,7 +24,10 @@ type Sender interface {
 type machine struct{ *Replica }
 
 func (m machine) Apply(e *cluster.Entry) error {
-	m.entry = fsm.Entry{Time: keyspace.Millis(e.Time), Seed: e.Seed, Origin: fsm.Origin(e.Origin), Parts: m.entry.Parts[:0]}
+	m.entry = fsm.Entry{
+		Time: keyspace.Millis(e.Time), Seed: e.Seed, Level: e.Level,
+		Origin: fsm.Origin(e.Origin), Parts: m.entry.Parts[:0],
+	}
 	for _, p := range e.Parts {
 		part := fsm.Part{Payload: p.Payload}
 		if p.Local != nil {

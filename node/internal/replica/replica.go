@@ -71,8 +71,14 @@ func New(o Options) (*Replica, error) {
 	r.Keeper = reclaim.New(r.Settings, r.log)
 	r.Machine = fsm.New(fsm.Options{Observer: observer{r.Keeper, r}, Configured: r.configured, NodeCommands: o.NodeCommands})
 	r.Keeper.Bind(r.Machine)
-	opening := fsm.AppendPayload(nil, fsm.LeaderSettingsOp(sharedValues(values)))
-	r.config.Opening = func() []byte { return opening }
+	r.config.Opening = func() []byte {
+		<-r.started
+		var clusterLevel uint32
+		if r.Cluster != nil {
+			clusterLevel = r.Level()
+		}
+		return fsm.AppendPayload(nil, fsm.LeaderSettingsOp(sharedValues(values, clusterLevel)))
+	}
 	r.config.AuditEvery = time.Minute
 	r.config.Lead = r.lead
 	r.config.Serve = r.serve

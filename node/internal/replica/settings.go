@@ -9,10 +9,11 @@ import (
 // leader's start-up values for shared settings, then this node's own.
 func (r *Replica) Settings() *setting.Values { return r.settings.Load() }
 
-func sharedValues(v *setting.Values) map[string]string {
+// sharedValues returns the shared settings that a cluster at the level knows.
+func sharedValues(v *setting.Values, clusterLevel uint32) map[string]string {
 	values := map[string]string{}
 	for _, s := range setting.All() {
-		if s.Shared {
+		if s.Shared && s.Level <= clusterLevel {
 			values[s.Name] = s.Get(v)
 		}
 	}

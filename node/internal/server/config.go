@@ -74,6 +74,8 @@ func configSet(c *session, args [][]byte) error {
 			return failed("can't set immutable config")
 		} else if s == nil {
 			return resp.Errorf("ERR Unknown option or number of arguments for CONFIG SET - '%s'", pairs[0])
+		} else if s.Level > c.srv.Level() {
+			return failed("not available until every member of the cluster has been upgraded")
 		} else if _, twice := changes[s.Name]; twice {
 			return failed("duplicate parameter")
 		} else if err := s.Set(&trial, string(pairs[1])); err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/level"
 )
 
 // traits say when a command that the node serves itself may run.
@@ -125,10 +126,11 @@ func NodeCommands() []command.Spec {
 	return specs
 }
 
-// Level is the newest command set of this build.
-func Level() (level uint32) {
+// Level is the level of this build. A build for fault tests may have a command above it.
+func Level() uint32 {
+	newest := uint32(level.Newest)
 	for _, spec := range fsm.Commands() {
-		level = max(level, spec.Level)
+		newest = max(newest, spec.Level)
 	}
-	return level
+	return newest
 }

@@ -158,7 +158,7 @@ func runAll(c *engine.Call, rest [][]byte) error {
 func runOne(c *engine.Call, authorizer engine.Authorizer) error {
 	args := c.Args
 	row, err := c.Catalog.Resolve(args)
-	if err != nil || !row.Replicated() || row.Is(command.Internal) || row.Level > 0 ||
+	if err != nil || !row.Replicated() || row.Is(command.Internal) || row.Level > c.Level ||
 		(strings.HasPrefix(row.Name, "import|") && row.Name != "import|put") {
 		return resp.Errorf("ERR %.40q with %d arguments is not a write that can be imported", args[0], len(args)-1)
 	}

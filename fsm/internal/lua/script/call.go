@@ -79,8 +79,8 @@ func (r *runner) resolve() (*command.Spec, *command.Row[engine.Handler], error) 
 	row, err := r.outer.Catalog.Resolve(r.args)
 	switch {
 	case row == nil:
-	// An older member would not know a command newer than the one that runs the script.
-	case row.Is(command.Internal) || row.Level > r.outer.Spec.Level:
+	// A member with an older build would not know a command above the cluster's level.
+	case row.Is(command.Internal) || row.Level > r.outer.Level:
 		return nil, nil, errUnknown
 	case err != nil:
 		return nil, nil, errArity

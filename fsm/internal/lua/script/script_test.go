@@ -10,6 +10,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/fsmtest"
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
 )
 
@@ -41,7 +42,7 @@ func op(args ...string) (o fsm.Op) {
 }
 
 func (p *pair) apply(m *fsm.Machine, part fsm.Part) {
-	p.check(m.Apply(&fsm.Entry{Time: 1_800_000_000_123, Seed: 1, Parts: []fsm.Part{part}}))
+	p.check(m.Apply(&fsm.Entry{Level: level.Newest, Time: 1_800_000_000_123, Seed: 1, Parts: []fsm.Part{part}}))
 }
 
 // runAlone leaves the replica out.
