@@ -176,7 +176,8 @@ func (a *applier) execute(index uint64, e *format.Entry, f *flight) error {
 	}
 	payloads := e.Parts
 	if e.Kind.HasOrigin() {
-		if payloads = a.record(e); len(payloads) == 0 {
+		payloads = a.record(e)
+		if len(payloads) == 0 {
 			return nil
 		}
 	}
@@ -234,7 +235,8 @@ func (a *applier) reconfigure(index uint64, seats []seat) error {
 	a.roster.Store(roster)
 	sessions := make(map[string]*session, len(seats))
 	for _, s := range seats {
-		if sessions[s.ID] = a.sessions[s.ID]; sessions[s.ID] == nil {
+		sessions[s.ID] = a.sessions[s.ID]
+		if sessions[s.ID] == nil {
 			sessions[s.ID] = &session{since: index}
 		}
 	}

@@ -24,7 +24,8 @@ func TestAuditsOfAnIdleClusterWriteNothing(t *testing.T) {
 	repeats := 0
 	eventually(t, "three audits agree at one index", func() bool {
 		if now := n.Audit(); now.Verdict == Agreed && !now.Time.Equal(last.Time) {
-			if repeats++; now.Index != last.Index {
+			repeats++
+			if now.Index != last.Index {
 				repeats = 1
 			}
 			last = now

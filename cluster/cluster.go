@@ -113,7 +113,8 @@ func Start(cfg Config, sm StateMachine) (*Cluster, error) {
 	}
 	c.sound.Store(new(make(chan struct{})))
 	var err error
-	if c.net, err = peer.Listen(cfg.PeerListen, cfg.PeerAdvertise, cfg.Secret, c.log); err != nil {
+	c.net, err = peer.Listen(cfg.PeerListen, cfg.PeerAdvertise, cfg.Secret, c.log)
+	if err != nil {
 		return nil, err
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())

@@ -105,7 +105,8 @@ func (t *Term) confirm(voters []string, missing int) bool {
 	defer func() { hedge.Stop(); timers.Put(hedge) }()
 	for missing > 0 {
 		if pending < missing {
-			if askUpTo(len(probers)); pending < missing {
+			askUpTo(len(probers))
+			if pending < missing {
 				return false
 			}
 		}

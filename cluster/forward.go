@@ -48,7 +48,8 @@ func (w *writer) fly() {
 		if f.over() || w.c.ctx.Err() != nil {
 			break
 		}
-		if r, ok = w.findRoute(); !ok {
+		r, ok = w.findRoute()
+		if !ok {
 			continue
 		}
 		if f.over() {
@@ -82,7 +83,8 @@ func (w *writer) findRoute() (route, bool) {
 	}
 	if c.applier.isMember(c.origin.ID) {
 		var err error
-		if r.conn, err = c.net.Acquire(v.ctx, v.leader); err == nil {
+		r.conn, err = c.net.Acquire(v.ctx, v.leader)
+		if err == nil {
 			return r, true
 		}
 	}

@@ -39,7 +39,8 @@ func (g *gathering) land(now time.Time, took time.Duration) {
 
 // expect notes a proposer whose write was in that commit.
 func (g *gathering) expect(h *habit) {
-	if h.landed, h.promptUntil = g.landed, g.until; h.prompt() {
+	h.landed, h.promptUntil = g.landed, g.until
+	if h.prompt() {
 		g.expected++
 		g.missing++
 	}
@@ -54,7 +55,8 @@ func (g *gathering) arrive(h *habit, now time.Time) bool {
 	if h.prompt() && h.landed.Equal(g.landed) {
 		g.missing--
 	}
-	if h.streak, h.landed = h.streak+1, (time.Time{}); !now.Before(h.promptUntil) {
+	h.streak, h.landed = h.streak+1, (time.Time{})
+	if !now.Before(h.promptUntil) {
 		h.streak = 0
 	}
 	return !was && g.complete()

@@ -106,7 +106,8 @@ func (c *Cluster) addressOf(id string) string { return c.member(id).PeerAddr }
 func (c *Cluster) gossipTargets() []string {
 	targets := slices.Clone(c.cfg.Join)
 	for _, m := range c.configured() {
-		if c.addGossip(&m); !m.Alive {
+		c.addGossip(&m)
+		if !m.Alive {
 			targets = append(targets, m.PeerAddr)
 		}
 	}
@@ -134,7 +135,8 @@ func (c *Cluster) Status() Status {
 	}
 	for i := range s.Members {
 		m := &s.Members[i]
-		if c.addGossip(m); m.ID == s.LeaderID {
+		c.addGossip(m)
+		if m.ID == s.LeaderID {
 			s.LeaderName = m.Name
 		}
 	}

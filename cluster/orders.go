@@ -97,7 +97,8 @@ func (c *Cluster) find(member string) (id string, err error) {
 		if m.ID == member {
 			return m.ID, nil
 		}
-		if names = append(names, m.Name); m.Name == member {
+		names = append(names, m.Name)
+		if m.Name == member {
 			ids = append(ids, m.ID)
 		}
 	}
@@ -190,7 +191,8 @@ func (t *Term) obey(ctx context.Context, o order) error {
 			return err
 		}
 		// Barred first, or the steward would take it for a newcomer.
-		if m.Barred = true; !t.reseat("member barred", m) {
+		m.Barred = true
+		if !t.reseat("member barred", m) {
 			return errChangeFailed
 		}
 	}

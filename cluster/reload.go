@@ -72,7 +72,8 @@ func (c *Cluster) mend() bool {
 				continue
 			}
 			err := c.reloadFrom(id)
-			if source = r.Seat.Name; err == nil {
+			source = r.Seat.Name
+			if err == nil {
 				return nil
 			}
 			c.log.Warn("reload failed", "from", source, "error", err)

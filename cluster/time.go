@@ -98,7 +98,8 @@ func (t *Term) pollClocks() (samples []clock.Sample, quorum int) {
 			if sample == nil {
 				continue
 			}
-			if samples = append(samples, *sample); len(samples) == quorum {
+			samples = append(samples, *sample)
+			if len(samples) == quorum {
 				enough = time.After(stragglerWait)
 			}
 		case <-enough:

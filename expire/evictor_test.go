@@ -58,7 +58,8 @@ func TestEvictorTakesEveryCandidateOnceAndNoOther(t *testing.T) {
 		put(keys.DB(1), "timed", 3, at(now+1))
 		keys.DB(0).Put([]byte("fields"), keyspace.Entry{Type: keyspace.Hash, FieldDeadline: keyspace.Deadline(now + 1)})
 		p := new(Evictor).Plan(keys, 1<<30, Policy{Order: order, Volatile: true, Samples: 1}, &Meter{Now: now}, ample(4096))
-		if carryOut(t, keys, p, "timed"); len(p.Keys) != 103 || p.More {
+		carryOut(t, keys, p, "timed")
+		if len(p.Keys) != 103 || p.More {
 			t.Errorf("order %d: %d keys, more %v", order, len(p.Keys), p.More)
 		}
 	}
@@ -72,7 +73,8 @@ func TestPoolForgetsKeysThatChanged(t *testing.T) {
 	carryOut(t, keys, v.Plan(keys, 1, policy, &meter, ample(1)), "key")
 	spared := map[string]bool{}
 	for i, c := range v.pool {
-		switch spared[string(c.Name)] = true; i % 3 {
+		spared[string(c.Name)] = true
+		switch i % 3 {
 		case 0:
 			keys.DB(0).Delete(c.Name)
 		case 1:

@@ -81,7 +81,8 @@ func (f *Finder) search(d *keyspace.DB, now keyspace.Millis, r Range, share, wor
 		f.shards[shard] = found
 	}
 	// The first shard shows how much there is in the others.
-	if gather(r.From); len(f.shards[r.From]) < parallelShare {
+	gather(r.From)
+	if len(f.shards[r.From]) < parallelShare {
 		workers = 1
 	}
 	work := func(worker int) {

@@ -30,7 +30,8 @@ func (s *Sampler) Plan(keys *keyspace.Keyspace, now keyspace.Millis, t Tuning, b
 		next := keys.DB(s.db).ScanVolatile(s.cursors[s.db], t.keysPerLoop(), func(key []byte, e keyspace.Entry) {
 			sampled++
 			if e.Due().Passed(now) {
-				if dead++; !p.Full(b) {
+				dead++
+				if !p.Full(b) {
 					p.Add(s.db, key)
 				}
 			}
@@ -41,7 +42,8 @@ func (s *Sampler) Plan(keys *keyspace.Keyspace, now keyspace.Millis, t Tuning, b
 			p.More = true
 			break
 		}
-		if s.cursors[s.db] = next; next == 0 || dead*100/sampled <= t.stalePercent() {
+		s.cursors[s.db] = next
+		if next == 0 || dead*100/sampled <= t.stalePercent() {
 			s.db, s.left = nextDB(s.db), s.left-1
 		}
 		if loops%loopsPerCheck == 0 && s.left > 0 && b.spent() {
@@ -54,7 +56,8 @@ func (s *Sampler) Plan(keys *keyspace.Keyspace, now keyspace.Millis, t Tuning, b
 
 // End finishes a run. If it was cut short, the next starts in another database.
 func (s *Sampler) End() {
-	if s.cutShort = s.left > 0; s.cutShort {
+	s.cutShort = s.left > 0
+	if s.cutShort {
 		s.db = nextDB(s.db)
 	}
 	s.stale = 0.95*s.stale + 0.05*float64(s.dead)/float64(max(s.sampled, 1))

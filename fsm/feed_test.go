@@ -36,7 +36,8 @@ func TestFeedCapsValues(t *testing.T) {
 		r.apply(op(append([]string{"RPUSH", "k"}, slices.Repeat([]string{"four"}, limit/8+extra)...)...))
 		got := r.expireIntoFeed()
 		var elements []string
-		if r.check(json.Unmarshal([]byte(got["value"]), &elements)); len(elements) != limit/8 || got["truncated"] != truncated {
+		r.check(json.Unmarshal([]byte(got["value"]), &elements))
+		if len(elements) != limit/8 || got["truncated"] != truncated {
 			t.Errorf("%d elements gave %d, truncated %q", limit/8+extra, len(elements), got["truncated"])
 		}
 	}

@@ -55,7 +55,8 @@ func TestLeaderRemovesManyFieldsInBoundedSteps(t *testing.T) {
 	r.expect("(integer) 1", args...)
 	r.now += 11
 	for _, want := range []int64{4096, 5000} {
-		if r.apply(r.due()...); r.machine.Stats().ExpiredFields.Load() != want {
+		r.apply(r.due()...)
+		if r.machine.Stats().ExpiredFields.Load() != want {
 			t.Fatalf("%d fields have expired, want %d", r.machine.Stats().ExpiredFields.Load(), want)
 		}
 	}

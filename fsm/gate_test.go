@@ -95,7 +95,8 @@ func TestScanCursorSurvivesARestoreAndWrites(t *testing.T) {
 		r.restart()
 	}
 	slices.Sort(want)
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("the scan gave %d keys, want each of %d once", len(got), len(want))
 	}
 }

@@ -147,7 +147,8 @@ func (m *Machine) applyPart(e *Entry, i int) error {
 				err = step.Run(position, op, out)
 				position++
 			}
-			if clear(op.Args); cap(op.Args) > 1<<12 {
+			clear(op.Args)
+			if cap(op.Args) > 1<<12 {
 				op.Args = nil
 			}
 		}

@@ -82,7 +82,8 @@ func decodeOp(b []byte, op *Op) ([]byte, error) {
 	}
 	for b = b[n:]; count > 0; count-- {
 		var arg []byte
-		if arg, b = cutField(b); arg == nil {
+		arg, b = cutField(b)
+		if arg == nil {
 			return nil, errPayload
 		}
 		op.Args = append(op.Args, arg)

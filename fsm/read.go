@@ -69,7 +69,8 @@ func (m *Machine) Read(q *Query) (answered int, stop ReadStop, err error) {
 			if i%keyspace.WarmKeys == 0 {
 				step.Warm(q.Ops[i:min(i+keyspace.WarmKeys, len(q.Ops))])
 			}
-			if err = step.Run(i, &q.Ops[i], q.Out); err != nil {
+			err = step.Run(i, &q.Ops[i], q.Out)
+			if err != nil {
 				return
 			}
 			if step.Uncertain {
@@ -80,7 +81,8 @@ func (m *Machine) Read(q *Query) (answered int, stop ReadStop, err error) {
 			if q.Ops[i].InTx && i+1 < len(q.Ops) && q.Ops[i+1].InTx {
 				continue
 			}
-			if answered, kept = i+1, q.Out.Len(); kept >= readBufferBytes {
+			answered, kept = i+1, q.Out.Len()
+			if kept >= readBufferBytes {
 				return
 			}
 		}

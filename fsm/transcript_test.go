@@ -38,7 +38,8 @@ func splitLine(t *testing.T, line string) []string {
 	for i, arg := range args {
 		if arg[0] == '"' {
 			var err error
-			if args[i], err = strconv.Unquote(arg); err != nil {
+			args[i], err = strconv.Unquote(arg)
+			if err != nil {
 				t.Fatalf("%s: %v", line, err)
 			}
 		}

@@ -302,7 +302,8 @@ func (m *model) checkScan(scan func(uint64, int, func([]byte, Entry)) uint64, wa
 		if !slices.Equal(got, want[i:end]) || cursor != cursorOf(end) || cursor >= CursorLimit {
 			m.t.Fatalf("scan from key %d: %d keys, cursor %d; want %d, %d", i, len(got), cursor, end-i, cursorOf(end))
 		}
-		if i = end; cursor == 0 {
+		i = end
+		if cursor == 0 {
 			return
 		}
 	}

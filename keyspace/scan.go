@@ -30,7 +30,8 @@ func (d *DB) scan(cursor uint64, count int, timedOnly bool, fn func(key []byte, 
 	d.walk(cursor<<cursorShift, timedOnly, func(s *segment, r record) bool {
 		var e Entry
 		key := s.read(r, &e)
-		if count--; count <= 0 {
+		count--
+		if count <= 0 {
 			at := d.ks.hash(key) >> cursorShift
 			if count < 0 && at != last {
 				next = at

@@ -131,7 +131,8 @@ func (s *segment) insert(i int, hash uint64, key []byte, e *Entry) {
 	if isTimed {
 		s.addTimer(r)
 	}
-	if s.keys++; s.keys*5 > len(s.slots)*4 && s.keys <= maxKeys {
+	s.keys++
+	if s.keys*5 > len(s.slots)*4 && s.keys <= maxKeys {
 		s.resize()
 	}
 }

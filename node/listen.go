@@ -17,7 +17,8 @@ type listeners struct {
 }
 
 func (ls *listeners) open(cfg *Config) (err error) {
-	if ls.certs, err = loadCertificates(cfg); err != nil {
+	ls.certs, err = loadCertificates(cfg)
+	if err != nil {
 		return err
 	}
 	for addr := range strings.SplitSeq(cfg.Listen, ",") {
@@ -32,7 +33,8 @@ func (ls *listeners) open(cfg *Config) (err error) {
 		return errors.New("cannot listen for clients on any of " + cfg.Listen)
 	}
 	if cfg.SentinelListen != "" {
-		if ls.sentinel, err = ls.listen("Sentinel clients", cfg.SentinelListen, tls.RequireAndVerifyClientCert); err != nil {
+		ls.sentinel, err = ls.listen("Sentinel clients", cfg.SentinelListen, tls.RequireAndVerifyClientCert)
+		if err != nil {
 			return err
 		}
 	}

@@ -32,7 +32,8 @@ func TestMixedPipelineSharesEntries(t *testing.T) {
 		}
 	}
 	_, err = fmt.Sscan(infoField(c, "raft_applied_index"), &after)
-	if must(t, err); after-before > 200 {
+	must(t, err)
+	if after-before > 200 {
 		t.Errorf("2000 writes among reads took %d entries", after-before)
 	}
 }

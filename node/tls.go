@@ -64,7 +64,8 @@ func (c *certificates) load() error {
 	files := make([][]byte, 3)
 	for i, path := range []string{t.CertFile, t.KeyFile, t.CACertFile} {
 		var err error
-		if files[i], err = os.ReadFile(path); err != nil && path != "" {
+		files[i], err = os.ReadFile(path)
+		if err != nil && path != "" {
 			return fmt.Errorf("TLS: %w", err)
 		}
 	}

@@ -28,12 +28,14 @@ func play(t *testing.T, transcript string, addrs ...string) string {
 		if line[0] == ' ' {
 			continue
 		}
-		if played.WriteString(line); len(line) < 3 || !strings.Contains(">!&<", line[1:2]) {
+		played.WriteString(line)
+		if len(line) < 3 || !strings.Contains(">!&<", line[1:2]) {
 			continue
 		}
 		c := conns[line[0]]
 		if c == nil {
-			if c = dial(t, addrs[0]); line[0] == 'b' {
+			c = dial(t, addrs[0])
+			if line[0] == 'b' {
 				c = dial(t, addrs[1])
 			}
 			conns[line[0]] = c

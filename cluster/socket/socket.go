@@ -51,7 +51,8 @@ func New(conn net.Conn) *Conn {
 func (s *Conn) Read(p []byte) (int, error) {
 	s.in = p
 	err := s.raw.Read(s.readOnce)
-	switch s.in = nil; {
+	s.in = nil
+	switch {
 	case err != nil:
 		return 0, err
 	case s.readErr != nil:

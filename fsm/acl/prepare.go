@@ -19,7 +19,8 @@ func Prepare(args [][]byte, requirePass string, isCommand func(name string) bool
 	for i := 0; i < len(args); i++ {
 		rule := string(args[i])
 		for first := i; strings.HasPrefix(rule, "(") && !strings.HasSuffix(rule, ")"); rule += " " + string(args[i]) {
-			if i++; i == len(args) {
+			i++
+			if i == len(args) {
 				return nil, resp.Errorf("ERR Unmatched parenthesis in acl selector starting at '%s'.", args[first])
 			}
 		}

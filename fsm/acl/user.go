@@ -123,7 +123,8 @@ func (u *User) apply(rule string) error {
 	case (rule[0] == '#' || rule[0] == '!') && (len(rule) != 65 || strings.Trim(rule[1:], "0123456789abcdef") != ""):
 		return errors.New("The password hash must be exactly 64 characters and contain only lowercase hexadecimal characters")
 	case rule[0] == '#':
-		if u.noPass = false; !slices.Contains(u.hashes, rule[1:]) {
+		u.noPass = false
+		if !slices.Contains(u.hashes, rule[1:]) {
 			u.hashes = append(u.hashes, rule[1:])
 		}
 	case rule[0] == '!':

@@ -105,7 +105,8 @@ func (t *Table[H]) Resolve(args [][]byte) (*Row[H], error) {
 	packed, place := pack(args[0])
 	row := t.short[place].row
 	if row == nil || t.short[place].packed != packed {
-		if row = lookup(t.byName, args[0]); row == nil {
+		row = lookup(t.byName, args[0])
+		if row == nil {
 			return nil, unknown(args)
 		}
 	}

@@ -77,7 +77,8 @@ func (g *Generator) rule() *rule {
 		for i := range rules {
 			if r := &rules[i]; !r.own || !g.live {
 				weight := cmp.Or(r.weight, 10)
-				if total += weight; g.rand.IntN(total) < weight {
+				total += weight
+				if g.rand.IntN(total) < weight {
 					chosen = r
 				}
 			}

@@ -43,7 +43,8 @@ func ReadReply(r *bufio.Reader) (Reply, error) {
 		return reply, nil
 	case reply.Kind == '$' || reply.Kind == '=':
 		body := make([]byte, n+2)
-		if _, err = io.ReadFull(r, body); err == nil && string(body[n:]) != "\r\n" {
+		_, err = io.ReadFull(r, body)
+		if err == nil && string(body[n:]) != "\r\n" {
 			err = fmt.Errorf("a string runs past its length of %d", n)
 		}
 		reply.Text = string(body[:n])

@@ -37,7 +37,8 @@ func parseAlternatives(tokens []string) (alternatives []sequence, rest []string)
 			s[len(s)-1].repeated = true
 		case "(", "[":
 			group := term{optional: tokens[0] == "["}
-			if group.alternatives, tokens = parseAlternatives(tokens[1:]); len(tokens) == 0 {
+			group.alternatives, tokens = parseAlternatives(tokens[1:])
+			if len(tokens) == 0 {
 				panic("a bracket in a rule is not closed")
 			}
 			s = append(s, group)

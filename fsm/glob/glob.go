@@ -12,7 +12,8 @@ func Match[P, T ~string | ~[]byte](pattern P, text T) bool {
 	for t < len(text) {
 		if p < len(pattern) {
 			if pattern[p] == '*' {
-				if p++; p == len(pattern) {
+				p++
+				if p == len(pattern) {
 					return true
 				}
 				afterStar, retry = p, t

@@ -46,7 +46,8 @@ func newDecoder(in input, allowance int64, visit func(*Value, bool) error) *deco
 }
 
 func (d *decoder) spend(n int) {
-	if d.allowance -= int64(n); d.allowance < 0 {
+	d.allowance -= int64(n)
+	if d.allowance < 0 {
 		d.fail("the value is too large once expanded")
 	}
 }
@@ -81,7 +82,8 @@ func (d *decoder) add(e Element) {
 		*earliest = e.Deadline
 	}
 	d.spend(elementBytes)
-	if d.size += elementBytes; d.size >= pieceBytes {
+	d.size += elementBytes
+	if d.size >= pieceBytes {
 		d.emit()
 	}
 }

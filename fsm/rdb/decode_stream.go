@@ -151,7 +151,8 @@ func (d *decoder) pendingAndConsumers(g *Group, kind byte) {
 	names, unowned := map[string]bool{}, len(g.Pending)
 	d.times(func() {
 		c := Consumer{Name: d.name(names), Seen: d.millis()}
-		if c.Active = c.Seen; kind == typeStreamActive {
+		c.Active = c.Seen
+		if kind == typeStreamActive {
 			c.Active = d.millis()
 		}
 		d.times(func() {
@@ -198,7 +199,8 @@ func (d *decoder) emitGroups(s Stream) {
 				d.emit()
 				piece.Groups, part = nil, nil
 			}
-			if d.size += elementBytes; part == nil {
+			d.size += elementBytes
+			if part == nil {
 				piece.Groups = append(piece.Groups, Group{Name: g.Name, LastID: g.LastID, EntriesRead: g.EntriesRead})
 				part, places = &piece.Groups[len(piece.Groups)-1], map[int]int{}
 				d.spend(len(g.Name))

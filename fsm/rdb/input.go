@@ -166,7 +166,8 @@ func (in *input) expand(compressed, size int, fn func([]byte)) {
 			compressed -= control + 2
 		} else {
 			n := control >> 5
-			if compressed -= 2; n == 7 {
+			compressed -= 2
+			if n == 7 {
 				n += int(in.byte())
 				compressed--
 			}
@@ -185,7 +186,8 @@ func (in *input) expand(compressed, size int, fn func([]byte)) {
 			out = append(out[:0], out[spare:]...)
 		}
 	}
-	if in.history = out; compressed != 0 || size != 0 {
+	in.history = out
+	if compressed != 0 || size != 0 {
 		in.fail("a compressed string does not have the length that it claims")
 	}
 	fn(out)

@@ -66,7 +66,8 @@ func (f *fileReader) magic() {
 		digits, f.valkey = strings.CutPrefix(magic, "VALKEY")
 	}
 	version, err := strconv.ParseUint(digits, 10, 16)
-	if f.Version = int(version); err != nil || version == 0 || (!redis && !f.valkey) {
+	f.Version = int(version)
+	if err != nil || version == 0 || (!redis && !f.valkey) {
 		f.stop(&FormatError{Cause: fmt.Sprintf("not an RDB file: it starts with %q", magic)})
 	}
 }
@@ -75,7 +76,8 @@ func (f *fileReader) record(kind byte) {
 	switch kind {
 	case opSelect:
 		db := f.length()
-		if f.key.DB = int(db); db >= keyspace.Databases {
+		f.key.DB = int(db)
+		if db >= keyspace.Databases {
 			f.fail("database %d is in use, and Mayfly has only 0 to %d", db, keyspace.Databases-1)
 		}
 	case opDeadlineMs:
@@ -115,7 +117,8 @@ func (f *fileReader) keyAndValue(kind byte) {
 		f.fail("it has a record of type %d, which Mayfly does not know; the file's RDB version is %d", kind, f.Version)
 		return
 	}
-	if f.key.Name = f.appendString(f.key.Name[:0]); module {
+	f.key.Name = f.appendString(f.key.Name[:0])
+	if module {
 		f.fail("key %.80q has the module type %s, and Mayfly has no modules", f.key.Name, moduleName(f.length()))
 		return
 	}
@@ -159,7 +162,8 @@ func (f *fileReader) aux(name string, content []byte) {
 
 func (f *fileReader) verify() {
 	const checksumVersion = 5
-	if f.settle(); f.Version < checksumVersion {
+	f.settle()
+	if f.Version < checksumVersion {
 		return
 	}
 	computed, offset := f.sum, f.offset

@@ -77,7 +77,8 @@ func (o *output) streamNodes(v *Value) (first ID) {
 			n.start(e, sizes[0])
 			sizes = sizes[1:]
 		}
-		if n.add(e); n.left == 0 {
+		n.add(e)
+		if n.left == 0 {
 			o.count(idBytes)
 			o.rawID(n.base)
 			o.text(n.finish())

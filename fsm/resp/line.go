@@ -24,7 +24,8 @@ func SplitLine(line []byte) (words [][]byte, ok bool) {
 				text = append(text, line[i])
 				continue
 			}
-			if text, i = appendQuoted(text, line, i); i == len(line) || (i+1 < len(line) && !isSpace(line[i+1])) {
+			text, i = appendQuoted(text, line, i)
+			if i == len(line) || (i+1 < len(line) && !isSpace(line[i+1])) {
 				return nil, false
 			}
 		}

@@ -38,7 +38,8 @@ func ParseFloat(b []byte) (float64, bool) {
 	}
 	text, exponent := string(b), "eE"
 	if bytes.ContainsAny(b, "xX") {
-		if exponent = "pP"; !bytes.ContainsAny(b, exponent) {
+		exponent = "pP"
+		if !bytes.ContainsAny(b, exponent) {
 			text += "p0"
 		}
 	}

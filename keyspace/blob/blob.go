@@ -139,7 +139,8 @@ func (b *Blob) Chunks(from, to int, fn func([]byte) bool) {
 
 // AppendRange appends to dst the bytes that Chunks would visit.
 func (b *Blob) AppendRange(dst []byte, from, to int) []byte {
-	if from, to = max(from, 0), min(to, b.length); from < to {
+	from, to = max(from, 0), min(to, b.length)
+	if from < to {
 		dst = slices.Grow(dst, to-from)
 	}
 	b.Chunks(from, to, func(p []byte) bool {

@@ -56,11 +56,13 @@ func fieldAt(packed []byte, at int) (f Field, next int) {
 func locate(packed, name []byte) (from, to, before int) {
 	for from = 1; from < len(packed); from, before = to, before+1 {
 		candidate, rest := flat.Next(packed[from:])
-		if _, rest = flat.Next(rest); packed[0] == timed {
+		_, rest = flat.Next(rest)
+		if packed[0] == timed {
 			_, width := binary.Uvarint(rest)
 			rest = rest[width:]
 		}
-		if to = len(packed) - len(rest); string(candidate) == string(name) {
+		to = len(packed) - len(rest)
+		if string(candidate) == string(name) {
 			return from, to, before
 		}
 	}
@@ -131,7 +133,8 @@ func All(e keyspace.Entry) iter.Seq[Field] {
 		}
 		for at := 1; at < len(e.Packed); {
 			var f Field
-			if f, at = fieldAt(e.Packed, at); !yield(f) {
+			f, at = fieldAt(e.Packed, at)
+			if !yield(f) {
 				return
 			}
 		}

@@ -74,7 +74,8 @@ func (m model) change(t *testing.T, h *Editor, random *rand.Rand, names int) {
 		m[name] = content{old.value, deadline}
 		h.SetDeadline([]byte(name), deadline)
 	case choice < 19:
-		if delete(m, name); h.Delete([]byte(name)) != had {
+		delete(m, name)
+		if h.Delete([]byte(name)) != had {
 			t.Fatalf("Delete was wrong about finding %q", name)
 		}
 	default:
@@ -86,7 +87,8 @@ func (m model) change(t *testing.T, h *Editor, random *rand.Rand, names int) {
 				delete(m, at.name)
 			}
 		}
-		if h.Expire(now, limit, func(d keyspace.Deadline) { got = append(got, d) }); !slices.Equal(got, want) {
+		h.Expire(now, limit, func(d keyspace.Deadline) { got = append(got, d) })
+		if !slices.Equal(got, want) {
 			t.Fatalf("expired %v, want %v", got, want)
 		}
 	}
@@ -103,12 +105,14 @@ func TestAgainstModelWithClones(t *testing.T) {
 			m.change(t, h, random, size.names)
 			e = h.Entry()
 			e.Packed = bytes.Clone(e.Packed)
-			if h.Release(); step%50 != 0 {
+			h.Release()
+			if step%50 != 0 {
 				continue
 			}
 			m.check(t, e)
 			frozenModel.check(t, frozen)
-			if frozen, frozenModel = e, maps.Clone(m); e.Object != nil {
+			frozen, frozenModel = e, maps.Clone(m)
+			if e.Object != nil {
 				m.check(t, reload(t, e))
 				e.Object = e.Object.Clone()
 			}

@@ -102,7 +102,8 @@ func (t *table) retime(name string, c *content, d keyspace.Deadline) {
 	if c.deadline != 0 {
 		t.timers.Delete(timer{c.deadline, name})
 	}
-	if c.deadline = d; d != 0 {
+	c.deadline = d
+	if d != 0 {
 		t.timers.Set(timer{d, name})
 	}
 }

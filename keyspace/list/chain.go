@@ -83,7 +83,8 @@ func seek[T any](parts []T, total, i int, count func(T) int) (part, at int) {
 		return part, i
 	}
 	for part = len(parts) - 1; ; part-- {
-		if total -= count(parts[part]); total <= i {
+		total -= count(parts[part])
+		if total <= i {
 			return part, i - total
 		}
 	}
@@ -103,11 +104,13 @@ func (c *chain) walk(from, to int, backward bool, yield func([]byte) bool) {
 		if backward {
 			lo, hi = max(0, at+1-left), at+1
 		}
-		if left -= hi - lo; !ch.walk(lo, hi, backward, yield) || left == 0 {
+		left -= hi - lo
+		if !ch.walk(lo, hi, backward, yield) || left == 0 {
 			return
 		}
 		if backward {
-			if k--; k < 0 {
+			k--
+			if k < 0 {
 				p--
 				k = len(c.pages[p].chunks) - 1
 			}
@@ -203,11 +206,13 @@ func (c *chain) cut(from, to int) {
 		}
 		pg := c.ownPage(p)
 		n, size := min(left, pg.chunks[k].n-at), pg.chunks[k].size()
-		if left -= n; n == pg.chunks[k].n {
+		left -= n
+		if n == pg.chunks[k].n {
 			pg.chunks = slices.Delete(pg.chunks, k, k+1)
 		} else {
 			ch := c.ownChunk(pg, k)
-			if ch.cut(at, at+n); interior && ch.size() < cap(ch.buf)/4 {
+			ch.cut(at, at+n)
+			if interior && ch.size() < cap(ch.buf)/4 {
 				ch.buf, ch.start = slices.Clone(ch.data()), 0
 			}
 			size -= ch.size()

@@ -83,7 +83,8 @@ func (c *chunk) walk(from, to int, backward bool, yield func([]byte) bool) bool 
 		p = c.data()[c.offset(from):]
 	}
 	for range to - from {
-		if element, p = cut(p); !yield(element) {
+		element, p = cut(p)
+		if !yield(element) {
 			return false
 		}
 	}
@@ -141,7 +142,8 @@ func (c *chunk) without(from, to int, element []byte) *chunk {
 	for range to - from {
 		at := len(data) - len(p)
 		var next []byte
-		if next, p = cutFirst(p); bytes.Equal(next, element) {
+		next, p = cutFirst(p)
+		if bytes.Equal(next, element) {
 			kept, copied, n = append(kept, data[copied:at]...), len(data)-len(p), n-1
 		}
 	}

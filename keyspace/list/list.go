@@ -125,7 +125,8 @@ func (ed *Editor) Insert(i int, element []byte) {
 
 // Cut removes elements from up to to.
 func (ed *Editor) Cut(from, to int) {
-	if ed.shrunk = true; ed.large != nil {
+	ed.shrunk = true
+	if ed.large != nil {
 		ed.large.cut(from, to)
 	} else {
 		ed.packed.cut(from, to)
@@ -137,7 +138,8 @@ func (ed *Editor) Remove(from, to int, element []byte) {
 	if from == to {
 		return
 	}
-	if ed.shrunk = true; ed.large != nil {
+	ed.shrunk = true
+	if ed.large != nil {
 		ed.large.remove(from, to, element)
 	} else {
 		ed.packed = *ed.packed.without(from, to, element)

@@ -78,7 +78,8 @@ func (w *twin) check(t *testing.T, r *rand.Rand) {
 			slices.Reverse(want)
 		}
 		for element := range l.Range(span[0], span[1], backward) {
-			if i++; i > len(want) || string(element) != want[i-1] {
+			i++
+			if i > len(want) || string(element) != want[i-1] {
 				t.Fatalf("range %v, backward %v, differs at %d", span, backward, i-1)
 			}
 		}

@@ -28,7 +28,8 @@ const (
 func locate(packed, member []byte) (from, to, before int) {
 	for from = 1; from < len(packed); from, before = to, before+1 {
 		candidate, rest := flat.Next(packed[from:])
-		if to = len(packed) - len(rest); string(candidate) == string(member) {
+		to = len(packed) - len(rest)
+		if string(candidate) == string(member) {
 			return from, to, before
 		}
 	}
@@ -76,7 +77,8 @@ func All(e keyspace.Entry) iter.Seq[[]byte] {
 		}
 		for rest := e.Packed[min(1, len(e.Packed)):]; len(rest) > 0; {
 			var member []byte
-			if member, rest = flat.Next(rest); !yield(member) {
+			member, rest = flat.Next(rest)
+			if !yield(member) {
 				return
 			}
 		}

@@ -37,7 +37,8 @@ func TestAgainstModelWithClones(t *testing.T) {
 			s := Edit(e, Limits{Integers: 60, Entries: 40, Value: 64, Seed: 3})
 			member := strconv.Itoa(7*(random.IntN(c.members)-c.members/2)) + c.suffix
 			if had := model[member]; random.IntN(3) > 0 {
-				if model[member] = true; s.Add([]byte(member)) == had {
+				model[member] = true
+				if s.Add([]byte(member)) == had {
 					t.Fatalf("Add was wrong about %q", member)
 				}
 			} else if delete(model, member); s.Remove([]byte(member)) != had {
@@ -45,12 +46,14 @@ func TestAgainstModelWithClones(t *testing.T) {
 			}
 			e = s.Entry()
 			e.Packed = bytes.Clone(e.Packed)
-			if s.Release(); step%50 != 0 {
+			s.Release()
+			if step%50 != 0 {
 				continue
 			}
 			check(t, e, model)
 			check(t, frozen, frozenModel)
-			if frozen, frozenModel = e, maps.Clone(model); e.Object != nil {
+			frozen, frozenModel = e, maps.Clone(model)
+			if e.Object != nil {
 				e.Object = e.Object.Clone()
 			}
 		}

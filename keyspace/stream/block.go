@@ -53,7 +53,8 @@ func (e Entry) Fields(yield func(field, value []byte) bool) {
 		} else {
 			field, body = cutString(body)
 		}
-		if value, body = cutString(body); !yield(field, value) {
+		value, body = cutString(body)
+		if !yield(field, value) {
 			return
 		}
 	}
@@ -123,7 +124,8 @@ func (b *block) hasNames(pairs [][]byte) bool {
 			return false
 		}
 		var name []byte
-		if name, names = cutString(names); !bytes.Equal(name, pairs[i]) {
+		name, names = cutString(names)
+		if !bytes.Equal(name, pairs[i]) {
 			return false
 		}
 	}
@@ -154,7 +156,8 @@ func (b *block) append(id ID, pairs [][]byte) {
 func (b *block) ascend(from, to ID, yield func(Entry) bool) bool {
 	for offset := 0; offset < len(b.data); {
 		var e Entry
-		if e, offset = b.at(offset); to.Less(e.ID) || !e.ID.Less(from) && !yield(e) {
+		e, offset = b.at(offset)
+		if to.Less(e.ID) || !e.ID.Less(from) && !yield(e) {
 			return false
 		}
 	}

@@ -111,7 +111,8 @@ func (b *block) recount() (last ID, ok bool) {
 		rest, field := b.data[offset:], uint64(0)
 		for range 3 {
 			var n int
-			if field, n = binary.Uvarint(rest); n <= 0 {
+			field, n = binary.Uvarint(rest)
+			if n <= 0 {
 				return last, false
 			}
 			rest = rest[n:]

@@ -74,7 +74,8 @@ func (ed *Editor) Put(member []byte, score float64) Change {
 	change := Added
 	switch old, at, next, found := ed.packed.find(member); {
 	case !found:
-		if ed.Expect(ed.count+1, len(member)); ed.large != nil {
+		ed.Expect(ed.count+1, len(member))
+		if ed.large != nil {
 			return ed.large.set(member, score)
 		}
 		ed.count++

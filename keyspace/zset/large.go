@@ -71,7 +71,8 @@ func (l *large) set(member []byte, score float64) Change {
 		change = Updated
 	}
 	*place = score
-	if l.root = l.root.own(l.owner); len(l.root.items) >= maxWidth {
+	l.root = l.root.own(l.owner)
+	if len(l.root.items) >= maxWidth {
 		l.root = &node{owner: l.owner, items: []item{l.root.last()}, children: []child{{l.root, l.scores.Len() - 1}}}
 		l.root.split(0)
 	}
@@ -90,7 +91,8 @@ func (l *large) delete(member []byte) bool {
 
 func (l *large) unlink(it item) {
 	l.root = l.root.own(l.owner)
-	if l.root.remove(it); len(l.root.children) == 1 {
+	l.root.remove(it)
+	if len(l.root.children) == 1 {
 		l.root = l.root.children[0].node
 	}
 }

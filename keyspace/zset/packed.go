@@ -58,7 +58,8 @@ func (p packed) skip(at, n int) int {
 func (p packed) find(member []byte) (score float64, at, next int, found bool) {
 	for ; at < len(p); at = next {
 		var m []byte
-		if m, _, next = p.member(at); string(m) == string(member) {
+		m, _, next = p.member(at)
+		if string(m) == string(member) {
 			_, score, _ = p.pair(at)
 			return score, at, next, true
 		}

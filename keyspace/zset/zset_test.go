@@ -59,13 +59,15 @@ func (w *twin) change(t *testing.T, r *rand.Rand, o Options, members int) {
 		member, score := strconv.Itoa(id)+strings.Repeat("x", id%3*70), randomScore(r)
 		old, had := w.want[member]
 		if kind < 2 {
-			if delete(w.want, member); ed.Delete([]byte(member)) != had {
+			delete(w.want, member)
+			if ed.Delete([]byte(member)) != had {
 				t.Fatalf("deleting %q did not report %v", member, had)
 			}
 			continue
 		}
 		want := Added
-		if w.want[member] = score; had && old == score {
+		w.want[member] = score
+		if had && old == score {
 			want = Unchanged
 		} else if had {
 			want = Updated
@@ -148,7 +150,8 @@ func TestAgainstAMap(t *testing.T) {
 				w := twins[r.IntN(2)]
 				w.change(t, r, Options{Entries: c.entries, Value: 200, Seed: 7}, c.members)
 				if l := Of(w.entry).large; l != nil && len(w.want) > 0 {
-					if deepest = max(deepest, depth(t, l.root)); r.IntN(8) == 0 {
+					deepest = max(deepest, depth(t, l.root))
+					if r.IntN(8) == 0 {
 						w.reload(t)
 					}
 				}

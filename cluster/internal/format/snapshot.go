@@ -120,7 +120,8 @@ func (r *SnapshotReader) nextBlock() error {
 	if err := r.fill(r.buf[:size]); err != nil {
 		return err
 	}
-	if r.sum = Checksum(r.sum, r.buf[:size]); r.sum != want {
+	r.sum = Checksum(r.sum, r.buf[:size])
+	if r.sum != want {
 		return errors.New("checksum mismatch")
 	}
 	if size == 0 {

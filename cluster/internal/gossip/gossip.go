@@ -113,7 +113,8 @@ func (g *Gossip) Start(targets func() []string) error {
 	d := delegate{g}
 	conf.Delegate, conf.Events, conf.Alive = d, d, d
 	var err error
-	if g.list, err = memberlist.Create(conf); err != nil {
+	g.list, err = memberlist.Create(conf)
+	if err != nil {
 		return fmt.Errorf("start gossip: %w", err)
 	}
 	g.work.Go(func() {

@@ -99,7 +99,8 @@ func (n *Net) sweep() {
 			}
 			return gone
 		})
-		if n.idle[id] = idle; len(idle) == 0 {
+		n.idle[id] = idle
+		if len(idle) == 0 {
 			delete(n.idle, id)
 		}
 	}

@@ -80,7 +80,8 @@ func Listen(listen, advertise, secret string, log *slog.Logger) (*Net, error) {
 		warned: map[mismatch]time.Time{},
 	}
 	if secret != "" {
-		if n.tls, n.gossipKey, err = deriveKeys(secret); err != nil {
+		n.tls, n.gossipKey, err = deriveKeys(secret)
+		if err != nil {
 			return nil, fmt.Errorf("derive keys from the cluster secret: %w", err)
 		}
 	}
@@ -88,7 +89,8 @@ func Listen(listen, advertise, secret string, log *slog.Logger) (*Net, error) {
 		return nil, fmt.Errorf("peer port: %w", err)
 	}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
-	if n.advertise, err = n.chooseAdvertised(advertise); err != nil {
+	n.advertise, err = n.chooseAdvertised(advertise)
+	if err != nil {
 		n.Close()
 		return nil, err
 	}
@@ -98,11 +100,13 @@ func Listen(listen, advertise, secret string, log *slog.Logger) (*Net, error) {
 func (n *Net) bind(addr *net.TCPAddr) (err error) {
 	// A port that the kernel picks as free for TCP may be taken for UDP.
 	for range 20 {
-		if n.tcp, err = net.ListenTCP("tcp", addr); err != nil {
+		n.tcp, err = net.ListenTCP("tcp", addr)
+		if err != nil {
 			return err
 		}
 		port := n.tcp.Addr().(*net.TCPAddr).Port
-		if n.udp, err = net.ListenUDP("udp", &net.UDPAddr{IP: addr.IP, Port: port, Zone: addr.Zone}); err == nil {
+		n.udp, err = net.ListenUDP("udp", &net.UDPAddr{IP: addr.IP, Port: port, Zone: addr.Zone})
+		if err == nil {
 			return nil
 		}
 		_ = n.tcp.Close()

@@ -98,14 +98,16 @@ func (f *Folder) open() error {
 	}
 	var kernel string
 	if f.opts.NoSync || id.UnsyncedOn != "" {
-		if kernel, err = f.opts.KernelBoot(); err != nil {
+		kernel, err = f.opts.KernelBoot()
+		if err != nil {
 			return fmt.Errorf("read the kernel's boot ID: %w", err)
 		}
 		kernel += faults.Reboot()
 	}
 	powerCut := id.UnsyncedOn != "" && id.UnsyncedOn != kernel
 	if powerCut {
-		if id, err = f.afterPowerCut(id); err != nil {
+		id, err = f.afterPowerCut(id)
+		if err != nil {
 			return err
 		}
 	}
@@ -137,7 +139,8 @@ func (f *Folder) acquire() (err error) {
 	if err := os.MkdirAll(f.opts.Dir, 0o700); err != nil {
 		return err
 	}
-	if f.lock, err = os.OpenFile(f.path(lockName), os.O_CREATE|os.O_RDWR, 0o600); err != nil {
+	f.lock, err = os.OpenFile(f.path(lockName), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
 		return err
 	}
 	err = syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
@@ -154,10 +157,12 @@ func (f *Folder) openStores(fresh bool) (err error) {
 			return damaged(name, errors.New("it is missing or empty"))
 		}
 	}
-	if f.Votes, err = openVotes(f); err != nil {
+	f.Votes, err = openVotes(f)
+	if err != nil {
 		return err
 	}
-	if f.Snapshots, err = openSnapshots(f); err != nil {
+	f.Snapshots, err = openSnapshots(f)
+	if err != nil {
 		return err
 	}
 	f.Log, err = openLog(f)
@@ -242,12 +247,14 @@ func (f *Folder) Close() error {
 	_ = f.Log.AwaitWritten(context.Background(), math.MaxUint64) // a failure has been reported as fatal
 	var err error
 	if id := f.Identity(); id.UnsyncedOn != "" {
-		if err = f.Log.db.Sync(); err == nil {
+		err = f.Log.db.Sync()
+		if err == nil {
 			id.UnsyncedOn = ""
 			err = writeIdentity(f.opts.Dir, id)
 		}
 	}
-	if err = errors.Join(err, f.release()); err != nil {
+	err = errors.Join(err, f.release())
+	if err != nil {
 		return f.wrap(err)
 	}
 	return nil
@@ -291,7 +298,8 @@ func (f *Folder) write(name string, do func() error) error {
 	defer finished.Store(true)
 	watchdog := time.AfterFunc(f.opts.HangAfter, func() {
 		// If it was the whole process that stood still, the write now gets time to finish.
-		if time.Sleep(f.opts.StallAfter); !finished.Load() {
+		time.Sleep(f.opts.StallAfter)
+		if !finished.Load() {
 			f.fail(fmt.Errorf("a write to %s has hung for over %v", name, f.opts.HangAfter))
 		}
 	})

@@ -52,7 +52,8 @@ func openLog(f *Folder) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.db.BoltStore, err = f.openBolt(logName, f.opts.NoSync, l.scan); err != nil {
+	l.db.BoltStore, err = f.openBolt(logName, f.opts.NoSync, l.scan)
+	if err != nil {
 		return nil, err
 	}
 	snapshot := f.Snapshots.Latest()
@@ -70,7 +71,8 @@ func openLog(f *Folder) (*Log, error) {
 
 func (l *Log) scan(store *raftboltdb.BoltStore) (err error) {
 	db := logFile{store}
-	if l.first, err = db.firstIndex(); err != nil {
+	l.first, err = db.firstIndex()
+	if err != nil {
 		return err
 	}
 	last, err := db.lastIndex()

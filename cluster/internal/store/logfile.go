@@ -42,7 +42,8 @@ func (f logFile) read(index uint64, entry *raft.Log) error {
 	*entry = raft.Log{}
 	err := guarded(func() error { return f.GetLog(index*keysApart, entry) })
 	found := entry.Index == index*keysApart
-	if entry.Index = index; err == nil && (!found || !bytes.Equal(entry.Extensions, checksum(entry))) {
+	entry.Index = index
+	if err == nil && (!found || !bytes.Equal(entry.Extensions, checksum(entry))) {
 		err = errChecksum
 	}
 	if err != nil {

@@ -44,7 +44,8 @@ func (l *Log) writeLate(entries []*raft.Log, write func() error) {
 		late.err = write()
 		l.broken = late.err
 		close(late.done)
-		if l.writing.Unlock(); late.err != nil {
+		l.writing.Unlock()
+		if late.err != nil {
 			l.folder.halt(late.err)
 		}
 	}()

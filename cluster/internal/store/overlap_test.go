@@ -26,7 +26,8 @@ func TestLateWritesKeepTheirOrderAndReachTheFile(t *testing.T) {
 	f.reopen()
 	f.expectBounds(1, 7)
 	var entry raft.Log
-	if f.must(f.Log.GetLog(6, &entry)); entry.Term != 2 {
+	f.must(f.Log.GetLog(6, &entry))
+	if entry.Term != 2 {
 		t.Errorf("entry 6 has term %d", entry.Term)
 	}
 }

@@ -43,15 +43,18 @@ func Recover(dir string, address func(id string) raft.ServerAddress) (Salvage, e
 	return withStopped(dir, func(f *Folder, id Identity) (s Salvage, err error) {
 		if id.SetAside == "" {
 			// Files that cannot be used are left where they are.
-			if s, err = salvage(dir, func(*raft.Log) error { return nil }); err != nil {
+			s, err = salvage(dir, func(*raft.Log) error { return nil })
+			if err != nil {
 				return s, err
 			}
-			if id, err = f.setAside(id); err != nil {
+			id, err = f.setAside(id)
+			if err != nil {
 				return s, err
 			}
 		}
 		self := raft.Server{ID: raft.ServerID(id.ID), Address: address(id.ID)}
-		if s, err = f.rebuild(f.path(id.SetAside), self); err != nil {
+		s, err = f.rebuild(f.path(id.SetAside), self)
+		if err != nil {
 			return s, err
 		}
 		return s, writeIdentity(dir, Identity{ID: id.ID, Boot: id.Boot, Cluster: NewID()})
@@ -65,7 +68,8 @@ func offline(dir string) *Folder {
 func withStopped(dir string, do func(*Folder, Identity) (Salvage, error)) (s Salvage, err error) {
 	f := offline(dir)
 	defer func() {
-		if err = errors.Join(err, f.release()); err != nil {
+		err = errors.Join(err, f.release())
+		if err != nil {
 			err = f.wrap(err)
 		}
 	}()
@@ -99,7 +103,8 @@ func salvage(dir string, keep func(*raft.Log) error) (Salvage, error) {
 		for err == nil && keepErr == nil && s.Index < last {
 			entry := new(raft.Log)
 			// An earlier term after a later one is a tail that a snapshot has overtaken.
-			if err = db.read(s.Index+1, entry); err != nil || entry.Term < s.Term {
+			err = db.read(s.Index+1, entry)
+			if err != nil || entry.Term < s.Term {
 				break
 			}
 			s.note(entry)
@@ -157,7 +162,8 @@ func (f *Folder) rebuild(from string, self raft.Server) (s Salvage, err error) {
 		return s, err
 	}
 	add := func(entry *raft.Log) error { return f.Log.append([]*raft.Log{entry}) }
-	if s, err = salvage(from, add); err != nil {
+	s, err = salvage(from, add)
+	if err != nil {
 		return s, err
 	}
 	alone := raft.EncodeConfiguration(raft.Configuration{Servers: []raft.Server{self}})

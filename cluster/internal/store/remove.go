@@ -53,7 +53,8 @@ func (l *Log) lastUnkept() uint64 {
 	defer l.mu.RUnlock()
 	room := l.keep.Load()
 	for i, cost := range slices.Backward(l.costs) {
-		if room -= cost; room < 0 {
+		room -= cost
+		if room < 0 {
 			return l.first + uint64(i)
 		}
 	}

@@ -42,7 +42,8 @@ func (l *Log) Shrink(ctx context.Context) error {
 		return err
 	}
 	for done := false; !done && err == nil; {
-		if err = ctx.Err(); err == nil {
+		err = ctx.Err()
+		if err == nil {
 			done, err = m.step()
 		}
 	}
@@ -77,7 +78,8 @@ func (m *move) step() (done bool, err error) {
 	}
 	entries, err := m.readSome()
 	name := newLogName
-	if done = m.next > l.last() || l.last() == 0; done {
+	done = m.next > l.last() || l.last() == 0
+	if done {
 		name = logName // appends wait for this write, so if it is slow the log has stalled
 		defer l.writing.Unlock()
 	} else {
@@ -140,7 +142,8 @@ func (m *move) end(err error) error {
 	if errors.Is(err, errMoveDropped) {
 		err = nil // the next compaction brings another chance
 	}
-	if err = errors.Join(err, m.to.Close(), os.RemoveAll(m.log.folder.path(newLogName))); err != nil {
+	err = errors.Join(err, m.to.Close(), os.RemoveAll(m.log.folder.path(newLogName)))
+	if err != nil {
 		return fmt.Errorf("shrink %s: %w", logName, err)
 	}
 	return nil

@@ -51,7 +51,8 @@ func (f *fixture) expectAfterCrash(shrunk bool, last, lastTerm uint64) {
 	f.expectBounds(firstKept, last)
 	var entry raft.Log
 	for index := uint64(firstKept); index <= last; index++ {
-		if f.must(f.Log.GetLog(index, &entry)); string(entry.Data) != fmt.Sprintf("payload-%06d", index) {
+		f.must(f.Log.GetLog(index, &entry))
+		if string(entry.Data) != fmt.Sprintf("payload-%06d", index) {
 			f.t.Fatalf("entry %d holds %q", index, entry.Data)
 		}
 	}
@@ -179,7 +180,8 @@ func TestSteadyLoadKeepsItsFile(t *testing.T) {
 			}
 			f.compact(last)
 			before := f.logInfo()
-			if f.must(f.Log.Shrink(t.Context())); !os.SameFile(before, f.logInfo()) {
+			f.must(f.Log.Shrink(t.Context()))
+			if !os.SameFile(before, f.logInfo()) {
 				t.Fatalf("with entries of %d bytes, a file of %d was replaced", size, before.Size())
 			}
 		}

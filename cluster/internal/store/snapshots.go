@@ -134,7 +134,8 @@ const syncBytes = 4 << 20
 func (k *sink) Write(p []byte) (int, error) {
 	n, err := k.SnapshotSink.Write(p)
 	k.mark.Size += int64(n)
-	if k.unsynced += n; k.unsynced >= syncBytes && err == nil {
+	k.unsynced += n
+	if k.unsynced >= syncBytes && err == nil {
 		k.unsynced, err = 0, k.sync()
 	}
 	return n, k.store.failed(err)

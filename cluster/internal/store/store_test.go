@@ -180,7 +180,8 @@ func TestConflictingEntriesAreReplaced(t *testing.T) {
 	f.add(6, 7, 2)
 	f.expectBounds(1, 7)
 	var entry raft.Log
-	if f.must(f.Log.GetLog(6, &entry)); entry.Term != 2 {
+	f.must(f.Log.GetLog(6, &entry))
+	if entry.Term != 2 {
 		t.Errorf("entry 6 is of term %d", entry.Term)
 	}
 	f.must(f.Log.Reconcile(Mark{Index: 6, Term: 2}))
@@ -197,7 +198,8 @@ func TestCacheIsBoundedInBytes(t *testing.T) {
 		f.must(f.Log.StoreLog(&raft.Log{Index: i + 1, Term: 1, Data: make([]byte, 1<<20)}))
 	}
 	var entry raft.Log
-	if f.must(f.Log.GetLog(1, &entry)); len(entry.Data) != 1<<20 || f.Log.cached > cacheBytes {
+	f.must(f.Log.GetLog(1, &entry))
+	if len(entry.Data) != 1<<20 || f.Log.cached > cacheBytes {
 		t.Errorf("read %d bytes with %d cached", len(entry.Data), f.Log.cached)
 	}
 }

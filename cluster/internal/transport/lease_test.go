@@ -27,7 +27,8 @@ func vote(t *testing.T, candidate, voter *fakeRaft) {
 func TestLeaseRunsFromBeforeAnAcceptedRequest(t *testing.T) {
 	leader, follower := pair(t)
 	before := time.Now()
-	if replicate(t, leader, follower, entries(10, 1, 1), false); leader.Bound(term, justFollower, before) != 0 {
+	replicate(t, leader, follower, entries(10, 1, 1), false)
+	if leader.Bound(term, justFollower, before) != 0 {
 		t.Error("a refusal gave a lease")
 	}
 	replicate(t, leader, follower, entries(10, 1, 1), true)
@@ -60,7 +61,8 @@ func TestNoVoteLeavesANodeWhileItsLeaderHasALease(t *testing.T) {
 			third.peer.Store(new(follower.net.Addr()))
 			follower.peer.Store(new(third.net.Addr()))
 			replicate(t, leader, follower, entries(10, 1, 1), true)
-			if elect(t, follower, third); leader.Bound(term, justFollower, time.Now()) != 0 {
+			elect(t, follower, third)
+			if leader.Bound(term, justFollower, time.Now()) != 0 {
 				t.Error("a later leader was elected during the lease")
 			}
 		})
@@ -83,7 +85,8 @@ func TestTransferEndsTheLeaseOfItsOwnTermOnly(t *testing.T) {
 	if err := <-sent; err != nil {
 		t.Fatal(err)
 	}
-	if replicate(t, leader, follower, entries(11, 1, 1), true); leader.Bound(term, justFollower, before) != 0 {
+	replicate(t, leader, follower, entries(11, 1, 1), true)
+	if leader.Bound(term, justFollower, before) != 0 {
 		t.Error("the lease came back in the same term")
 	}
 

@@ -61,7 +61,8 @@ func declareDev(f *flags) action {
 		}
 		data := "Data is kept in " + d.dir + "."
 		if d.dir == "" {
-			if d.dir, err = os.MkdirTemp("", "mayfly-dev-"); err != nil {
+			d.dir, err = os.MkdirTemp("", "mayfly-dev-")
+			if err != nil {
 				return err
 			}
 			defer func() { err = errors.Join(err, os.RemoveAll(d.dir)) }()

@@ -42,7 +42,8 @@ func declareCluster(f *flags) func(invocation) (importer.Options, error) {
 				return o, usagef("--fallback: %w", err)
 			}
 			node := *first
-			if node.Addr, node.TLSConfig = addr, first.TLSConfig.Clone(); node.TLSConfig != nil {
+			node.Addr, node.TLSConfig = addr, first.TLSConfig.Clone()
+			if node.TLSConfig != nil {
 				node.TLSConfig.ServerName = host
 			}
 			o.Nodes = append(o.Nodes, &node)
@@ -97,19 +98,22 @@ func declareImport(f *flags) action {
 			if err != nil {
 				return err
 			}
-			if summary, err = importer.Follow(ctx, options, *replace, o); err != nil {
+			summary, err = importer.Follow(ctx, options, *replace, o)
+			if err != nil {
 				return err
 			}
 			return call.print(fmt.Sprintf("cut over from %s: this run imported %v\n", options.Addr, summary))
 		case *replace:
 			return usagef("--replace goes only with --from")
 		case *dryRun:
-			if summary, err = importer.Check(ctx, call.operands[0], o); err != nil {
+			summary, err = importer.Check(ctx, call.operands[0], o)
+			if err != nil {
 				return err
 			}
 			return call.print(fmt.Sprintf("%s is sound, of RDB version %d: %v\n", call.operands[0], summary.Version, summary))
 		default:
-			if summary, err = importer.File(ctx, call.operands[0], o); err != nil {
+			summary, err = importer.File(ctx, call.operands[0], o)
+			if err != nil {
 				return err
 			}
 			return call.print(fmt.Sprintf("imported in %.1f s: %v\n", time.Since(start).Seconds(), summary))

@@ -30,7 +30,8 @@ func Backup(ctx context.Context, path string, version int, o Options) (*Summary,
 	if err != nil && ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err != nil {
 		return nil, err
 	}
 	if err := os.Rename(file.Name(), path); err != nil {

@@ -108,7 +108,8 @@ func File(ctx context.Context, path string, o Options) (*Summary, error) {
 		return nil, fmt.Errorf("ask the cluster's time: %w", err)
 	}
 	l := &loader{target: t, census: census{Summary: Summary{Version: checked.Version}, now: clock(time.Until(now))}}
-	if _, err = readFile(ctx, path, l, &o, "loading"); err == nil {
+	_, err = readFile(ctx, path, l, &o, "loading")
+	if err == nil {
 		err = t.commit(positionLoading)
 	}
 	if err != nil {

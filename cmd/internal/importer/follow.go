@@ -82,7 +82,8 @@ func Follow(ctx context.Context, source *redis.Options, replace bool, o Options)
 		return nil, err
 	}
 	f.reach(parsePlace(position))
-	if f.occupied = position != "" || replace; !f.occupied {
+	f.occupied = position != "" || replace
+	if !f.occupied {
 		if err := t.requireEmpty(); err != nil {
 			return nil, errors.Join(err, t.end())
 		}
@@ -111,7 +112,8 @@ func (t *target) requireEmpty() error {
 }
 
 func (f *follower) reach(p place) {
-	if f.place = p; p.history == "" {
+	f.place = p
+	if p.history == "" {
 		p.offset = -1
 	}
 	f.applied.Store(p.offset)
@@ -127,7 +129,8 @@ func (f *follower) follow(ctx context.Context) (shortfall, err error) {
 	var told string
 	for graceLeft := lastChance; ; time.Sleep(retryPause) {
 		start := time.Now()
-		if err = f.attach(); err == nil {
+		err = f.attach()
+		if err == nil {
 			return nil, nil
 		}
 		resumable := f.place.history != ""

@@ -40,7 +40,8 @@ func withHeldFields(v *rdb.Value) *rdb.Value {
 	shifted := *v
 	shifted.Elements = func(yield func(rdb.Element) bool) {
 		for e := range v.Elements {
-			if e.Deadline = held(e.Deadline); !yield(e) {
+			e.Deadline = held(e.Deadline)
+			if !yield(e) {
 				return
 			}
 		}
@@ -59,7 +60,8 @@ func (t *target) release() error {
 	for db := range keyspace.Databases {
 		for cursor, done := int64(0), false; !done; done = cursor == 0 {
 			var err error
-			if cursor, err = t.do("import", "settle", db, cursor, holdShift, holdSpan).Int64(); err != nil {
+			cursor, err = t.do("import", "settle", db, cursor, holdShift, holdSpan).Int64()
+			if err != nil {
 				return fmt.Errorf("restore the deadlines: %w", err)
 			}
 		}
@@ -84,7 +86,8 @@ var units = map[string]unit{
 // deadline reads a number that the source has accepted.
 func (u unit) deadline(text []byte, now keyspace.Millis) keyspace.Deadline {
 	n, _ := resp.ParseInt(text)
-	if n *= u.millis; u.relative {
+	n *= u.millis
+	if u.relative {
 		n += int64(now)
 	}
 	return keyspace.Deadline(max(n, 1))

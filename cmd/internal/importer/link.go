@@ -60,7 +60,8 @@ func (l *link) close() { _ = l.conn.Close() } // nothing written matters any mor
 
 // Read gives up on a silent server. A live one sends something every few seconds.
 func (l *link) Read(p []byte) (n int, err error) {
-	if err = l.conn.SetReadDeadline(time.Now().Add(patience)); err == nil {
+	err = l.conn.SetReadDeadline(time.Now().Add(patience))
+	if err == nil {
 		n, err = l.conn.Read(p)
 	}
 	if err == io.EOF {
@@ -73,7 +74,8 @@ func (l *link) Read(p []byte) (n int, err error) {
 }
 
 func (l *link) write(p []byte) (err error) {
-	if err = l.conn.SetWriteDeadline(time.Now().Add(patience)); err == nil {
+	err = l.conn.SetWriteDeadline(time.Now().Add(patience))
+	if err == nil {
 		_, err = l.conn.Write(p)
 	}
 	if err != nil {

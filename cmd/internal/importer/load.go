@@ -28,7 +28,8 @@ func (s *Summary) String() string {
 	var total int64
 	var types []string
 	for t, n := range s.Keys {
-		if total += n; n > 0 {
+		total += n
+		if n > 0 {
 			types = append(types, humanize.Comma(n)+" "+keyspace.Type(t).String())
 		}
 	}
@@ -72,7 +73,8 @@ func (c *census) Piece(key *rdb.Key, piece *rdb.Value, first bool) error {
 	if !first {
 		return nil
 	}
-	if c.dead = key.Deadline != 0 && c.now != nil && key.Deadline.Passed(c.now()); c.dead {
+	c.dead = key.Deadline != 0 && c.now != nil && key.Deadline.Passed(c.now())
+	if c.dead {
 		c.Dead++
 	} else {
 		c.Keys[piece.Type]++

@@ -91,7 +91,8 @@ func (f *follower) loadSnapshot(l *link, start place) error {
 	m := &meter{Reader: l.in}
 	if !marked {
 		mark = ""
-		if m.total, err = bulkLength(opening); err != nil {
+		m.total, err = bulkLength(opening)
+		if err != nil {
 			return err
 		}
 	}
@@ -162,7 +163,8 @@ func (f *follower) applyWrites(l *link) error {
 			cutOver = nil
 			goal, err = f.sourceOffset()
 		case a := <-arrivals:
-			if err = a.err; err == nil {
+			err = a.err
+			if err == nil {
 				err = s.take(a.commands)
 			}
 			if err == nil && len(arrivals) == 0 && !s.inTransaction {

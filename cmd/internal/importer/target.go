@@ -76,7 +76,8 @@ func connect(ctx context.Context, o *Options) (*target, error) {
 	var failures []error
 	for i, client := range t.clients {
 		err := client.Ping(ctx).Err()
-		if t.current = i; err == nil {
+		t.current = i
+		if err == nil {
 			return t, nil
 		}
 		failures = append(failures, fmt.Errorf("connect to %s: %w", client.Options().Addr, err))
@@ -176,7 +177,8 @@ func (t *target) wait() error {
 		return nil
 	}
 	err := <-t.sent
-	if t.sent = nil; err != nil {
+	t.sent = nil
+	if err != nil {
 		return fmt.Errorf("write to the cluster: %w", err)
 	}
 	return nil

@@ -71,7 +71,8 @@ func (c *Call) Flush(db int) {
 	}
 	// FLUSHALL would otherwise tell every tracking client sixteen times.
 	news := db == c.DB || c.Keys.DB(db).Len() > 0
-	if c.Keys.DB(db).Flush(); news {
+	c.Keys.DB(db).Flush()
+	if news {
 		c.Observer.Replaced(db)
 	}
 }

@@ -87,7 +87,8 @@ func (c *Call) Lookup(key []byte) (keyspace.Entry, bool) {
 
 // Typed is Lookup for a value of one type. A missing key gives the zero entry.
 func (c *Call) Typed(key []byte, t keyspace.Type) (e keyspace.Entry, found bool, err error) {
-	if e, found = c.Lookup(key); found && e.Type != t {
+	e, found = c.Lookup(key)
+	if found && e.Type != t {
 		return keyspace.Entry{}, false, ErrWrongType
 	}
 	return e, found, nil
@@ -97,7 +98,8 @@ func (c *Call) Typed(key []byte, t keyspace.Type) (e keyspace.Entry, found bool,
 // change the handler calls Store or Delete. A missing key gives an entry with
 // only its Type set.
 func (c *Call) Edit(key []byte, t keyspace.Type) (e keyspace.Entry, found bool, err error) {
-	if e, found, err = c.Typed(key, t); e.Object != nil {
+	e, found, err = c.Typed(key, t)
+	if e.Object != nil {
 		e, _ = c.Database().Mutable(key)
 	}
 	e.Type = t

@@ -99,7 +99,8 @@ func (d *Dict[V]) Set(key []byte, value V) (added bool) {
 func (d *Dict[V]) Delete(key []byte) (old V, found bool) {
 	d.root = d.root.own(d.owner.Load())
 	p := d.probe(key)
-	if old, found = d.root.remove(&p); found {
+	old, found = d.root.remove(&p)
+	if found {
 		d.len--
 	}
 	for len(d.root.children) == 1 {

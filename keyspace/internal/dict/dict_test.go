@@ -52,7 +52,8 @@ func TestAgainstModelWithClones(t *testing.T) {
 				key := strconv.Itoa(random.IntN(8000))
 				old, had := model[key]
 				if setsInTen := []int{9, 0, 0, 5}[step/30_000]; random.IntN(10) < setsInTen {
-					if model[key] = step; d.Set([]byte(key), step) == had {
+					model[key] = step
+					if d.Set([]byte(key), step) == had {
 						t.Fatalf("step %d: Set(%q) was wrong about adding it", step, key)
 					}
 				} else if got, found := d.Delete([]byte(key)); got != old || found != had {

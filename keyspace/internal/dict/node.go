@@ -121,7 +121,8 @@ func (n *node[V]) put(p *probe) (it *item[V], added bool) {
 		i = n.pick(p)
 	}
 	n.narrow(p, i)
-	if it, added = n.ownChild(i).put(p); added {
+	it, added = n.ownChild(i).put(p)
+	if added {
 		n.children[i].count++
 	}
 	return it, added
@@ -162,7 +163,8 @@ func (n *node[V]) remove(p *probe) (old V, found bool) {
 		return old, found
 	}
 	i := n.descend(p)
-	if old, found = n.ownChild(i).remove(p); !found {
+	old, found = n.ownChild(i).remove(p)
+	if !found {
 		return old, false
 	}
 	n.children[i].count--

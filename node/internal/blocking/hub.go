@@ -92,7 +92,8 @@ func (h *Hub) Leave(w *Waiter) {
 		if q == nil {
 			continue // the command named it twice
 		}
-		if q.waiters = slices.DeleteFunc(q.waiters, func(o *Waiter) bool { return o == w }); len(q.waiters) == 0 {
+		q.waiters = slices.DeleteFunc(q.waiters, func(o *Waiter) bool { return o == w })
+		if len(q.waiters) == 0 {
 			delete(h.queues[w.DB], string(key))
 		} else {
 			h.mark(q)

@@ -31,7 +31,8 @@ func (s sink) histogram(name, help string, h *stats.Histogram, labels ...string)
 	counts, buckets := h.Counts(), map[float64]uint64{}
 	var seen uint64
 	for i, n := range counts.Buckets[:stats.Buckets-1] {
-		if seen += uint64(n); i >= first && (i-first)%perDoubling == 0 {
+		seen += uint64(n)
+		if i >= first && (i-first)%perDoubling == 0 {
 			buckets[stats.UpperBound(i).Seconds()] = seen
 		}
 	}

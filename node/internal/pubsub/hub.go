@@ -59,7 +59,8 @@ func (h *Hub) Subscribe(s Subscriber, kind Kind, name string) {
 func (h *Hub) Unsubscribe(s Subscriber, kind Kind, name string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if delete(h.topics[kind][name], s); len(h.topics[kind][name]) == 0 {
+	delete(h.topics[kind][name], s)
+	if len(h.topics[kind][name]) == 0 {
 		delete(h.topics[kind], name)
 	}
 	h.total.Add(-1)
@@ -102,7 +103,8 @@ func (h *Hub) deliver(to map[Subscriber]struct{}, channel, message []byte, headi
 		s.Push(frame.Buf)
 	}
 	for i := range h.frames {
-		if h.frames[i].Truncate(0); cap(h.frames[i].Buf) > 64<<10 {
+		h.frames[i].Truncate(0)
+		if cap(h.frames[i].Buf) > 64<<10 {
 			h.frames[i].Buf = nil
 		}
 	}

@@ -92,7 +92,8 @@ func (k *Keeper) hasRoom(s *setting.Values, n int64) (ok bool) {
 	k.machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
 		over := keys.Used() - s.MaxMemory
 		// A batch larger than the share goes alone, once there is nothing to wait for.
-		if ok = fits && over <= margin(s.MaxMemory) || over <= 0 && inFlight == 0; ok || over <= 0 {
+		ok = fits && over <= margin(s.MaxMemory) || over <= 0 && inFlight == 0
+		if ok || over <= 0 {
 			return
 		}
 		// With nothing to evict, the state machine refuses the write itself.

@@ -101,7 +101,8 @@ func TestStrategiesChangeAtRunTime(t *testing.T) {
 		}
 		w.nodes[0].read(1, "GET dead99")
 		time.Sleep(time.Second)
-		if w.holds("dead", 89); w.proposals() > 4 {
+		w.holds("dead", 89)
+		if w.proposals() > 4 {
 			t.Errorf("%d entries for 11 keys", w.proposals())
 		}
 
@@ -197,7 +198,8 @@ func TestLagPercentiles(t *testing.T) {
 				t.Errorf("%s is %v ms, want %v", name, got, want)
 			}
 		}
-		if w.nodes[1].ResetStats(); w.nodes[1].Report().Lag != (Lag{}) {
+		w.nodes[1].ResetStats()
+		if w.nodes[1].Report().Lag != (Lag{}) {
 			t.Errorf("after a reset: %+v", w.nodes[1].Report().Lag)
 		}
 	})

@@ -73,10 +73,12 @@ func (e *evictor) step(ctx context.Context, s *setting.Values) (over, acted bool
 	room := headroom(s.MaxMemory)
 	var dead expire.Plan
 	live, _ := e.plan(time.Time{}, func(keys *keyspace.Keyspace, now keyspace.Millis, b expire.Budget) expire.Plan {
-		if over = keys.Used() > s.MaxMemory; !over {
+		over = keys.Used() > s.MaxMemory
+		if !over {
 			return expire.Plan{}
 		}
-		if dead = e.finder.Plan(keys, now, expire.Everywhere, s.ExpireWorkers, b); dead.More || !evicts {
+		dead = e.finder.Plan(keys, now, expire.Everywhere, s.ExpireWorkers, b)
+		if dead.More || !evicts {
 			return expire.Plan{}
 		}
 		need := keys.Used() - s.MaxMemory + room

@@ -83,7 +83,8 @@ func TestAdmission(t *testing.T) {
 		}
 		// The state machine refuses these, and at once.
 		for _, policy := range []string{"noeviction", "volatile-lru"} {
-			if w.configure("maxmemory-policy", policy); !admits(0) {
+			w.configure("maxmemory-policy", policy)
+			if !admits(0) {
 				t.Errorf("%s: kept waiting with nothing to evict", policy)
 			}
 		}

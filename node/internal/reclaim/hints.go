@@ -45,7 +45,8 @@ func (k *Keeper) Accessed(d *keyspace.DB, db int, key []byte, replicated bool) {
 	changed, counted := false, 0
 	d.UpdateHint(key, func(old uint32) uint32 {
 		var next expire.Hint
-		if next, counted = meter.Touch(expire.Hint(old), 1); !replicated {
+		next, counted = meter.Touch(expire.Hint(old), 1)
+		if !replicated {
 			next = next.AsRead()
 		}
 		changed = uint32(next) != old
@@ -113,7 +114,8 @@ func (k *Keeper) sendHints(ctx context.Context, tell func([]byte)) bool {
 		if !loaded || ctx.Err() != nil {
 			return false
 		}
-		if done[db] = cursors[db] == 0; done[db] {
+		done[db] = cursors[db] == 0
+		if done[db] {
 			left--
 		}
 		if len(msg) >= messageBytes || len(msg) > 0 && left == 0 {

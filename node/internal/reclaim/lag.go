@@ -48,7 +48,8 @@ func (k *Keeper) Expired(deadline keyspace.Deadline) {
 // settle ends an entry. With no cluster it was replayed, and does not count.
 func (l *lagMeter) settle(c *peers) {
 	runs := l.pending
-	if l.pending = runs[:0]; cap(runs) > 4*entryKeys {
+	l.pending = runs[:0]
+	if cap(runs) > 4*entryKeys {
 		l.pending = nil
 	}
 	if len(runs) == 0 || c == nil {
@@ -84,7 +85,8 @@ func (l *lagMeter) summary() Lag {
 func (l *lagMeter) percentile(p int64) time.Duration {
 	rank := (l.count*p + 99) / 100
 	for i, n := range l.buckets[:lagBuckets-1] {
-		if rank -= n; rank <= 0 {
+		rank -= n
+		if rank <= 0 {
 			return min(time.Duration(math.Pow(lagGrowth, float64(i))*float64(time.Microsecond)), l.worst)
 		}
 	}

@@ -67,7 +67,8 @@ func eachNote(msg []byte, fn func(note)) error {
 		}
 		n := note{kind: noteKind(msg[0]), db: int(msg[1])}
 		var width int
-		if n.number, width = binary.Uvarint(msg[2:]); width <= 0 {
+		n.number, width = binary.Uvarint(msg[2:])
+		if width <= 0 {
 			return errMessage
 		}
 		msg = msg[2+width:]

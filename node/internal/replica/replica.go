@@ -90,7 +90,8 @@ func New(o Options) (*Replica, error) {
 // Start opens the data folder and the peer port. It does not wait for a quorum.
 func (r *Replica) Start() (err error) {
 	defer close(r.started)
-	if r.Cluster, err = cluster.Start(r.config, machine{r}); err != nil {
+	r.Cluster, err = cluster.Start(r.config, machine{r})
+	if err != nil {
 		return err
 	}
 	var ctx context.Context
@@ -111,7 +112,8 @@ func (r *Replica) Close() error {
 }
 
 func (r *Replica) lead(ctx context.Context, term *cluster.Term) {
-	if <-r.started; r.Cluster != nil {
+	<-r.started
+	if r.Cluster != nil {
 		r.Keeper.Lead(ctx, r.Cluster, term)
 	}
 }

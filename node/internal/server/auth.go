@@ -60,12 +60,14 @@ func (c *session) logIn(name string, password []byte) error {
 	next := login{ok: true, provisional: !c.srv.CaughtUp(), password: string(password)}
 	if name == "" || c.srv.Authenticate(name, next.password) == nil {
 		// The password may have just been set through another node.
-		if c.freshen(); name == "" || c.srv.Authenticate(name, next.password) == nil {
+		c.freshen()
+		if name == "" || c.srv.Authenticate(name, next.password) == nil {
 			c.srv.denials.add(c, &acl.Denial{User: name, Reason: "auth", Object: "AUTH"})
 			return errWrongPassword
 		}
 	}
-	if c.login = next; !next.provisional {
+	c.login = next
+	if !next.provisional {
 		c.login.password = ""
 	}
 	if name == acl.Default {
@@ -77,7 +79,8 @@ func (c *session) logIn(name string, password []byte) error {
 
 func (c *session) loggedIn() bool {
 	if c.login.provisional && c.srv.CaughtUp() {
-		if c.login = (login{ok: c.srv.Authenticate(c.user, c.login.password) != nil}); !c.login.ok {
+		c.login = (login{ok: c.srv.Authenticate(c.user, c.login.password) != nil})
+		if !c.login.ok {
 			c.edit(func() { c.user = "" })
 		}
 	}
@@ -137,7 +140,8 @@ func auth(c *session, args [][]byte) error {
 	case len(args) == 3:
 		name = string(args[1])
 	case c.srv.Passwordless():
-		if c.freshen(); c.srv.Passwordless() {
+		c.freshen()
+		if c.srv.Passwordless() {
 			return resp.Error("ERR AUTH <password> called without any password configured for the default user. " +
 				"Are you sure your configuration is correct?")
 		}

@@ -140,7 +140,8 @@ func (b *batch) KeyRead(op int, key []byte) {
 
 func (b *batch) Block(db int, wait fsm.Wait) {
 	c := b.session
-	if c.block.parked = true; c.block.waiter == nil {
+	c.block.parked = true
+	if c.block.waiter == nil {
 		c.block.waiter = c.srv.Blocked.Enter(db, wait, b.slots[len(b.slots)-1].row.Replicated())
 	}
 }

@@ -19,7 +19,8 @@ func (c *session) runBlocking(r *row, args [][]byte) {
 	defer c.stopWaiting()
 	c.batch.add(r, c.op(args))
 	err := c.execute()
-	if c.settle(err); err != nil || !c.block.parked {
+	c.settle(err)
+	if err != nil || !c.block.parked {
 		return
 	}
 	w := c.block.waiter

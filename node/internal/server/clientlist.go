@@ -74,7 +74,8 @@ func clientList(c *session, args [][]byte) (err error) {
 	switch {
 	case len(args) == 2:
 	case len(args) == 4 && resp.Is(args[2], "type"):
-		if wanted, err = typeFilter(args[3]); err != nil {
+		wanted, err = typeFilter(args[3])
+		if err != nil {
 			return err
 		}
 	case len(args) > 3 && resp.Is(args[2], "id"):

@@ -71,7 +71,8 @@ func (c *session) read(local bool, deadline time.Time) error {
 		now = c.srv.Cluster.Now()
 	} else {
 		var err error
-		if now, err = c.srv.Cluster.Barrier(deadline); err != nil {
+		now, err = c.srv.Cluster.Barrier(deadline)
+		if err != nil {
 			return errDown
 		}
 	}

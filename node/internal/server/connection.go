@@ -96,7 +96,8 @@ func (c *session) helloOptions(options [][]byte) error {
 		case resp.Is(options[0], "auth") && len(options) > 2:
 			credentials, options = options[1:3], options[3:]
 		case resp.Is(options[0], "setname") && len(options) > 1:
-			if name, options = options[1:2], options[2:]; !printable(name[0]) {
+			name, options = options[1:2], options[2:]
+			if !printable(name[0]) {
 				return errClientName
 			}
 		default:

@@ -64,7 +64,8 @@ func aclLog(c *session, args [][]byte) (err error) {
 		out.OK()
 		return nil
 	case len(args) == 3:
-		if count, err = resp.Int(args[2]); err != nil {
+		count, err = resp.Int(args[2])
+		if err != nil {
 			return err
 		}
 	}

@@ -37,7 +37,8 @@ func slowlogGet(c *session, args [][]byte) error {
 		return subcommandSyntax(args)
 	} else if len(args) == 3 {
 		var ok bool
-		if count, ok = resp.ParseInt(args[2]); !ok || count < -1 {
+		count, ok = resp.ParseInt(args[2])
+		if !ok || count < -1 {
 			return resp.Error("ERR count should be greater than or equal to -1")
 		} else if count == -1 {
 			count = math.MaxInt
@@ -160,7 +161,8 @@ func cumulative(counts *stats.Counts) value {
 	return func(out *resp.Writer) {
 		start, pairs, seen := out.Len(), 0, int64(0)
 		for bucket, n := range counts.Buckets {
-			if seen += n; n > 0 {
+			seen += n
+			if n > 0 {
 				out.Int64(stats.UpperBound(bucket).Microseconds())
 				out.Int64(seen)
 				pairs++

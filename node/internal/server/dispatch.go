@@ -93,7 +93,8 @@ func (c *session) awaitCatchUp() error {
 	case <-c.srv.ctx.Done():
 	case <-time.After(c.srv.requestTimeout()):
 	}
-	if c.goDown(); c.readsLocally() {
+	c.goDown()
+	if c.readsLocally() {
 		return errLoading
 	}
 	return errDown

@@ -190,7 +190,8 @@ func commandKeys(withFlags bool) handler {
 			if withFlags {
 				out.Array(2)
 			}
-			if out.Bulk(key); withFlags {
+			out.Bulk(key)
+			if withFlags {
 				keyUse(r)(out)
 			}
 		}

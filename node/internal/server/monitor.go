@@ -24,7 +24,8 @@ func (m *monitors) change(edit func(list []*session) []*session) {
 	if old := m.list.Load(); old != nil {
 		list = slices.Clone(*old)
 	}
-	if list = edit(list); len(list) == 0 {
+	list = edit(list)
+	if len(list) == 0 {
 		m.list.Store(nil)
 	} else {
 		m.list.Store(&list)

@@ -39,7 +39,8 @@ func clientPause(c *session, args [][]byte) (err error) {
 	if len(args) > 4 {
 		return subcommandSyntax(args)
 	} else if len(args) == 4 {
-		if next.all, err = either(args[3], "all", "write"); err != nil {
+		next.all, err = either(args[3], "all", "write")
+		if err != nil {
 			return resp.Error("ERR CLIENT PAUSE mode must be WRITE or ALL")
 		}
 	}
@@ -50,7 +51,8 @@ func clientPause(c *session, args [][]byte) (err error) {
 	next.until = time.Now().Add(time.Duration(min(ms, 1<<40)) * time.Millisecond)
 	// A second pause can only make the first longer or stricter.
 	if old := c.srv.pause.Load(); old != nil && time.Now().Before(old.until) {
-		if next.all = next.all || old.all; old.until.After(next.until) {
+		next.all = next.all || old.all
+		if old.until.After(next.until) {
 			next.until = old.until
 		}
 	}

@@ -46,7 +46,8 @@ func lastSave(c *session, _ [][]byte) error {
 func (s *Server) snapshot() error {
 	defer s.saving.Store(false)
 	err := s.Cluster.SnapshotNow()
-	if s.saveFailed.Store(err != nil); err == nil {
+	s.saveFailed.Store(err != nil)
+	if err == nil {
 		s.savedAt.Store(time.Now().Unix())
 	}
 	return err

@@ -55,7 +55,8 @@ func replconf(c *session, args [][]byte) error {
 func sendBackup(c *session, args [][]byte) (err error) {
 	var version int64
 	if len(args) == 3 && resp.Is(args[1], "rdb-version") {
-		if version, err = resp.IntBetween(args[2], rdb.OldestVersion, rdb.NewestVersion); err != nil {
+		version, err = resp.IntBetween(args[2], rdb.OldestVersion, rdb.NewestVersion)
+		if err != nil {
 			return resp.Errorf("ERR the RDB version must be from %d to %d", rdb.OldestVersion, rdb.NewestVersion)
 		}
 	} else if len(args) != 1 {
@@ -63,7 +64,8 @@ func sendBackup(c *session, args [][]byte) (err error) {
 	}
 	now := c.srv.Cluster.Now()
 	if !c.readsLocally() {
-		if now, err = c.srv.Cluster.Barrier(time.Now().Add(c.srv.requestTimeout())); err != nil {
+		now, err = c.srv.Cluster.Barrier(time.Now().Add(c.srv.requestTimeout()))
+		if err != nil {
 			return errDown
 		}
 	}
@@ -82,7 +84,8 @@ func sendBackup(c *session, args [][]byte) (err error) {
 		return resp.Errorf("ERR %v", err)
 	}
 	c.conn.Out.Send(fmt.Appendf(nil, "$%d\r\n", size))
-	if err = backup.Save(out); err == nil {
+	err = backup.Save(out)
+	if err == nil {
 		err = out.drainTo(0) // a closing connection is less patient
 	}
 	if err != nil {

@@ -53,10 +53,12 @@ func (c *session) parseTracking(args [][]byte) (o trackOptions, err error) {
 			args = args[1:]
 			o.prefixes = append(o.prefixes, string(args[0]))
 		case word == "redirect" && len(args) > 1:
-			if args = args[1:]; o.redirect != 0 {
+			args = args[1:]
+			if o.redirect != 0 {
 				return o, resp.Error("ERR A client can only redirect to a single other client")
 			}
-			if o.redirect, err = resp.Int(args[0]); err != nil {
+			o.redirect, err = resp.Int(args[0])
+			if err != nil {
 				return o, err
 			}
 			if c.srv.session(o.redirect) == nil {
@@ -113,7 +115,8 @@ func clientTracking(c *session, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	if c.reply().OK(); !o.on {
+	c.reply().OK()
+	if !o.on {
 		c.stopTracking()
 		return nil
 	}
@@ -141,12 +144,14 @@ func (c *session) stopTracking() {
 // invalidate runs on whichever goroutine changed the key.
 func (c *session) invalidate(key []byte, own bool) {
 	var o trackOptions
-	if c.edit(func() { o = c.tracking }); own && o.noLoop {
+	c.edit(func() { o = c.tracking })
+	if own && o.noLoop {
 		return
 	}
 	target, out := c, resp.Writer{RESP3: true}
 	if o.redirect != 0 {
-		if target = c.srv.session(o.redirect); target == nil {
+		target = c.srv.session(o.redirect)
+		if target == nil {
 			if c.RESP3() {
 				out.Push(2)
 				out.BulkString("tracking-redir-broken")
@@ -156,7 +161,8 @@ func (c *session) invalidate(key []byte, own bool) {
 			return
 		}
 	}
-	switch out.RESP3 = target.RESP3(); {
+	out.RESP3 = target.RESP3()
+	switch {
 	case out.RESP3:
 		out.Push(2)
 		out.BulkString("invalidate")

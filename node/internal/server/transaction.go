@@ -191,7 +191,8 @@ func (c *session) addTransaction(commands []queuedCommand) (guarded bool) {
 			op := c.op(q.args)
 			op.DB, op.InTx = db, true
 			s := c.batch.add(q.row, op)
-			if s.follows = opened; !opened {
+			s.follows = opened
+			if !opened {
 				s.opens, opened = len(commands), true
 			}
 		}
@@ -207,7 +208,8 @@ func (c *session) execMixed(commands []queuedCommand) {
 	if len(c.batch.ops) > 0 {
 		c.batch.capture = func(reply []byte) { replies = append(replies, bytes.Clone(reply)) }
 		err := c.execute()
-		if c.settle(err); err != nil {
+		c.settle(err)
+		if err != nil {
 			return
 		}
 	}

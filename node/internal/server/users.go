@@ -134,7 +134,8 @@ func aclGenPass(c *session, args [][]byte) (err error) {
 	if len(args) > 3 {
 		return subcommandSyntax(args)
 	} else if len(args) == 3 {
-		if bits, err = resp.Int(args[2]); err != nil {
+		bits, err = resp.Int(args[2])
+		if err != nil {
 			return err
 		} else if bits < 1 || bits > 4096 {
 			return resp.Error("ERR ACL GENPASS argument must be the number of bits for the output password, a positive number up to 4096")

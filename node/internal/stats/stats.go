@@ -73,7 +73,8 @@ func (h *Histogram) Counts() Counts {
 func (c *Counts) Quantile(q float64) time.Duration {
 	var seen int64
 	for i, n := range c.Buckets {
-		if seen += n; n > 0 && float64(seen) >= q*float64(c.Total) {
+		seen += n
+		if n > 0 && float64(seen) >= q*float64(c.Total) {
 			return UpperBound(i)
 		}
 	}

@@ -79,7 +79,8 @@ func (t *Table) Read(tr *Tracker, key []byte, limit int) {
 	}
 	if limit > 0 && len(t.readers) >= limit && t.readers[string(key)] == nil {
 		for victim := range t.readers {
-			if t.forget([]byte(victim), nil); len(t.readers) < limit {
+			t.forget([]byte(victim), nil)
+			if len(t.readers) < limit {
 				break
 			}
 		}
@@ -136,7 +137,8 @@ func link(index map[string]map[*Tracker]struct{}, name string, tr *Tracker) {
 }
 
 func unlink(index map[string]map[*Tracker]struct{}, name string, tr *Tracker) {
-	if delete(index[name], tr); len(index[name]) == 0 {
+	delete(index[name], tr)
+	if len(index[name]) == 0 {
 		delete(index, name)
 	}
 }

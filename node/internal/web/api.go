@@ -89,7 +89,8 @@ func (s *Site) browse(db int, cursor uint64, wanted func(key string) bool) keyPa
 		})
 		// Patterns are matched outside the lock, so they cannot hold up writes.
 		for _, row := range live {
-			if size += len(row.Name); wanted(row.Name) {
+			size += len(row.Name)
+			if wanted(row.Name) {
 				row.Name = history.Text(row.Name)
 				page.Keys = append(page.Keys, row)
 			}

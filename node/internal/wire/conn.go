@@ -55,11 +55,13 @@ func (c *Conn) Read(p []byte) (n int, err error) {
 	defer c.survive(&err)
 	for !c.panicked {
 		if !c.stopped.Load() {
-			if n, err = c.release(p); n > 0 {
+			n, err = c.release(p)
+			if n > 0 {
 				return n, nil
 			}
 		}
-		if c.handler.Idle(); err == nil && c.HasCommand() {
+		c.handler.Idle()
+		if err == nil && c.HasCommand() {
 			continue // the handler has absorbed more
 		}
 		if err != nil {
@@ -79,7 +81,8 @@ func (c *Conn) release(p []byte) (n int, err error) {
 	limits := c.handler.Limits()
 	for {
 		if c.whole == 0 {
-			if c.whole, err = c.framer.next(c.buf[c.start:], &limits); c.whole == 0 {
+			c.whole, err = c.framer.next(c.buf[c.start:], &limits)
+			if c.whole == 0 {
 				return n, err
 			}
 		}
@@ -102,7 +105,8 @@ func (c *Conn) release(p []byte) (n int, err error) {
 			}
 			return len(p), nil
 		default:
-			if c.aside, err = split(c.take()); err != nil {
+			c.aside, err = split(c.take())
+			if err != nil {
 				c.buf, c.start = nil, 0
 				return 0, err
 			}
@@ -200,7 +204,8 @@ func (c *Conn) Watch() (gone <-chan struct{}, done func()) {
 	limit := c.handler.Limits().BufferBytes
 	go func() {
 		defer close(ended)
-		if c.readAhead(limit); c.failed != nil || c.stopped.Load() || len(c.buf)-c.start >= limit {
+		c.readAhead(limit)
+		if c.failed != nil || c.stopped.Load() || len(c.buf)-c.start >= limit {
 			c.Stop()
 			close(left)
 		}

@@ -90,7 +90,8 @@ func include(d Directive, load func(string) ([]byte, error), depth int) ([]Direc
 	paths := d.Args
 	if strings.ContainsAny(d.Args[0], "*?[") {
 		var err error
-		if paths, err = filepath.Glob(d.Args[0]); err != nil {
+		paths, err = filepath.Glob(d.Args[0])
+		if err != nil {
 			return nil, d.Errorf("%w", err)
 		}
 	}

@@ -58,7 +58,8 @@ func (r *run) drive(d drive, servers ...*harness.Server) (driven, error) {
 				if sent.After(end) {
 					_ = conn.SetDeadline(sent.Add(harness.Patience)) // the write reports a closed connection
 				}
-				if _, err = conn.Write(out.Buf); err == nil {
+				_, err = conn.Write(out.Buf)
+				if err == nil {
 					err = skipReplies(in, commands)
 				}
 				work[i], latencies[i] = work[i]+counted, append(latencies[i], time.Since(sent))

@@ -87,7 +87,8 @@ func (r *run) zipf(label string, servers []*harness.Server) error {
 	}
 	pipe := clients[0].Pipeline()
 	for i := range keys / 10 {
-		if pipe.Set(r.ctx, cachedKey(keys-1-i), cachedValue, 0); pipe.Len() == batch || i+1 == keys/10 {
+		pipe.Set(r.ctx, cachedKey(keys-1-i), cachedValue, 0)
+		if pipe.Len() == batch || i+1 == keys/10 {
 			if _, err := pipe.Exec(r.ctx); err != nil {
 				return err
 			}

@@ -139,7 +139,8 @@ func (w *watched) deadAt(t time.Duration) (n int) {
 func (r *run) watch(s *harness.Server, n int, meanwhile func(*watched) error) (*watched, error) {
 	w := &watched{heard: make([][]time.Duration, n)}
 	var err error
-	if w.start, err = r.doom(s, n, w.due); err != nil {
+	w.start, err = r.doom(s, n, w.due)
+	if err != nil {
 		return nil, err
 	}
 	sub := s.Client().Subscribe(r.ctx, "__keyevent@0__:expired")

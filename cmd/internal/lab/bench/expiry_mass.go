@@ -87,7 +87,8 @@ func (r *run) massExpiry(label string, s *harness.Server, keys int) error {
 	}, func() error {
 		for {
 			n, err := client.DBSize(r.ctx).Result()
-			if took = time.Since(deadline); err != nil || n == 1 {
+			took = time.Since(deadline)
+			if err != nil || n == 1 {
 				return err
 			}
 			if took > 5*harness.Patience {

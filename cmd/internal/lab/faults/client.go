@@ -191,7 +191,8 @@ func (c *client) insist(args ...string) (values []string, err error) {
 			return errors.New("cannot connect")
 		}
 		r := c.send(args)[0]
-		if values = r.values; r.outcome != acked {
+		values = r.values
+		if r.outcome != acked {
 			return fmt.Errorf("%s: %s", args[0], values[0])
 		}
 		return nil

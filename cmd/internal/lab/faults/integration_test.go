@@ -21,7 +21,8 @@ func TestRealNodes(t *testing.T) {
 
 	t.Run("keep their promises", func(t *testing.T) {
 		status, output := run("--seeds", "8")
-		if t.Log(output); status != 0 || strings.Count(output, " ok: ") != 8 {
+		t.Log(output)
+		if status != 0 || strings.Count(output, " ok: ") != 8 {
 			t.Fail()
 		}
 	})

@@ -155,7 +155,8 @@ func drainLeases(c *client) error {
 	var failed error
 	err := harness.Poll(func() error {
 		var left []string
-		if left, failed = c.insist("KEYS", c.key("lease:*")); failed == nil && len(left) > 0 {
+		left, failed = c.insist("KEYS", c.key("lease:*"))
+		if failed == nil && len(left) > 0 {
 			return violation("these keys do not expire: %q", left)
 		}
 		return nil

@@ -133,7 +133,8 @@ func echoes() workload {
 			o := op{Kind: opEcho, Key: c.key("echo:" + strconv.Itoa(c.id)), Value: c.token(), Call: now()}
 			all := reply{outcome: acked}
 			for _, r := range c.send(command{"SET", o.Key, o.Value}, command{"ECHO", o.Value}, command{"GET", o.Key}) {
-				if all.values = append(all.values, r.values...); all.outcome == acked || r.outcome == unexpected {
+				all.values = append(all.values, r.values...)
+				if all.outcome == acked || r.outcome == unexpected {
 					all.outcome = r.outcome
 				}
 			}

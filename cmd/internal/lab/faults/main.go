@@ -73,7 +73,8 @@ func execute(ctx context.Context, args []string, stdout io.Writer) error {
 	case o.soak < 0 || o.soak > 0 && (*count > 1 || slices.Contains(*names, "blackout")):
 		return errors.New("--soak takes a positive time, one seed and no blackout")
 	}
-	if o.faults, err = chooseFaults(*names); err != nil {
+	o.faults, err = chooseFaults(*names)
+	if err != nil {
 		return err
 	}
 	dir, err := os.MkdirTemp("", "mayfly-faults-")
@@ -138,7 +139,8 @@ func runSeeds(ctx context.Context, o options, first uint64, count, parallel int)
 	}
 	err := errors.Join(trials.Wait(), ctx.Err())
 	o.print("\n%v", total)
-	if slices.Sort(failed); len(failed) > 0 {
+	slices.Sort(failed)
+	if len(failed) > 0 {
 		return fmt.Errorf("%d of %d seeds failed: %v; --seed N runs one again", len(failed), count, failed)
 	}
 	return err

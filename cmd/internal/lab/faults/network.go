@@ -184,7 +184,8 @@ func (n *network) accept(to int) {
 			}
 			s := &stream{caller: caller, callee: callee, from: anonymous, to: to}
 			n.mu.Lock()
-			if n.streams[s] = true; n.closed {
+			n.streams[s] = true
+			if n.closed {
 				n.end(s)
 			}
 			n.mu.Unlock()

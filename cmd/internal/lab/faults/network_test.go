@@ -122,7 +122,8 @@ func TestDelay(t *testing.T) {
 	caller, callee := r.connect(0, 1)
 	r.slow(zeroToOne, 100*time.Millisecond)
 	start := time.Now()
-	if r.passes(caller, callee, "slow"); time.Since(start) < 50*time.Millisecond {
+	r.passes(caller, callee, "slow")
+	if time.Since(start) < 50*time.Millisecond {
 		t.Errorf("it took only %v", time.Since(start))
 	}
 }

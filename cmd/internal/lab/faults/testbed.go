@@ -144,7 +144,8 @@ func (t *testbed) settle() error {
 	members := t.current()
 	var died error
 	err := harness.Poll(func() error {
-		if died = t.alive(); died != nil {
+		died = t.alive()
+		if died != nil {
 			return nil
 		}
 		for _, n := range members {

@@ -49,7 +49,8 @@ func (t *trial) generator(round, part int) *rand.Rand {
 
 func (t *trial) note(format string, args ...any) {
 	line := time.Now().Format(clockFormat) + " " + fmt.Sprintf(format, args...)
-	if t.journal.WriteString(line + "\n"); t.verbose {
+	t.journal.WriteString(line + "\n")
+	if t.verbose {
 		t.print("seed %d: %s", t.seed, line)
 	}
 }
@@ -63,7 +64,8 @@ func (t *trial) run(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, lab.Close()) }()
 	size := pick(t.generator(0, 0), minNodes, minNodes, minNodes, maxNodes)
-	if t.bed, err = newTestbed(lab, size, t.options); err != nil {
+	t.bed, err = newTestbed(lab, size, t.options)
+	if err != nil {
 		return err
 	}
 	defer t.bed.net.close()

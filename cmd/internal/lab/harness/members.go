@@ -42,7 +42,8 @@ func (n *Node) WaitMembers(nodes ...*Node) error {
 			}
 			have = append(have, m.Name+" "+m.PeerAddr+" "+m.State)
 		}
-		if slices.Sort(have); err == nil && !slices.Equal(have, want) {
+		slices.Sort(have)
+		if err == nil && !slices.Equal(have, want) {
 			return fmt.Errorf("%s has the members %q, want %q", n.Name, have, want)
 		}
 		return err

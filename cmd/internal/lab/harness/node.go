@@ -81,7 +81,8 @@ func (n *Node) Files() (map[string]int64, error) {
 	err := filepath.WalkDir(n.Dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			var info fs.FileInfo
-			if info, err = entry.Info(); err == nil {
+			info, err = entry.Info()
+			if err == nil {
 				sizes[path] = info.Size()
 			}
 		}

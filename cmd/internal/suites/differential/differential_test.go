@@ -127,7 +127,8 @@ func (p *pair) compareEvents() {
 func (p *pair) compareContents() {
 	for db := range keyspace.Databases {
 		want, got := p.send(db, "KEYS", "*")
-		if want, got = want.Sorted(1), got.Sorted(1); want.String() != got.String() {
+		want, got = want.Sorted(1), got.Sorted(1)
+		if want.String() != got.String() {
 			p.differ(fmt.Sprint("the list of keys in database ", db), want.String(), got.String())
 		}
 		for _, key := range want.Items {

@@ -265,7 +265,8 @@ func popsDoNotStampede(t *testing.T, c trio) {
 	}
 	// A push is one entry, and one attempt from each node. The rest is room for the cluster's own.
 	entries := infoInt(t, c.leader, "raft_applied_index") - before
-	if t.Logf("%d pushes took %d log entries", pushes, entries); entries > 6*pushes {
+	t.Logf("%d pushes took %d log entries", pushes, entries)
+	if entries > 6*pushes {
 		t.Error("that is too many")
 	}
 	eventually(t, func() error {

@@ -20,7 +20,8 @@ func TestDebiansRedisConfStartsANode(t *testing.T) {
 	n, err := newLab(t).StartNode("n1", "--config", path)
 	must(t, err)
 	settings, err := n.Client().ConfigGet(t.Context(), "*").Result()
-	if must(t, err); settings["appendfsync"] != "always" || !strings.HasPrefix(settings["client-output-buffer-limit"], "normal 0 0 0") {
+	must(t, err)
+	if settings["appendfsync"] != "always" || !strings.HasPrefix(settings["client-output-buffer-limit"], "normal 0 0 0") {
 		t.Errorf("settings: %v", settings)
 	}
 	if log := n.Output(); strings.Count(log, "level=WARN") != 1 || strings.Count(log, " appendonly ") != 1 {

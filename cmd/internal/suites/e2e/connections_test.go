@@ -14,7 +14,8 @@ import (
 func TestTenThousandConnections(t *testing.T) {
 	const connections = 10000
 	var files syscall.Rlimit
-	if must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files)); files.Cur < 2*connections {
+	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files))
+	if files.Cur < 2*connections {
 		t.Skipf("a process may open only %d files", files.Cur)
 	}
 	c := startTrio(t, "--maxclients", "10100", "--request-timeout", "30000")

@@ -41,7 +41,8 @@ func (d dev) start(t *testing.T) (banner string) {
 	earlier := d.Output()
 	must(t, d.Start())
 	eventually(t, func() error {
-		if banner = strings.TrimPrefix(d.Output(), earlier); !strings.Contains(banner, "Ctrl-C") {
+		banner = strings.TrimPrefix(d.Output(), earlier)
+		if !strings.Contains(banner, "Ctrl-C") {
 			return errors.New("no banner")
 		}
 		return nil

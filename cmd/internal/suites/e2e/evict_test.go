@@ -26,7 +26,8 @@ func pour(t *testing.T, n *harness.Node, prefix string, bytes, pipeline int, aft
 	client, value := n.Client(), strings.Repeat("v", 1000)
 	pipe := client.Pipeline()
 	for i := range bytes / len(value) {
-		if pipe.Set(t.Context(), prefix+strconv.Itoa(i), value, 0); pipe.Len() < pipeline {
+		pipe.Set(t.Context(), prefix+strconv.Itoa(i), value, 0)
+		if pipe.Len() < pipeline {
 			continue
 		}
 		if _, err := pipe.Exec(t.Context()); err != nil {

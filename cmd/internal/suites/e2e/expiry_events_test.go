@@ -63,7 +63,8 @@ func (h hearer) expect(want ...string) {
 	h.t.Helper()
 	got := h.next(len(want))
 	eventually(h.t, func() error { return h.node.Client().Publish(h.t.Context(), "end", "the end").Err() })
-	if got, want = append(got, h.next(1)...), append(want, "the end"); !slices.Equal(got, want) {
+	got, want = append(got, h.next(1)...), append(want, "the end")
+	if !slices.Equal(got, want) {
 		h.t.Fatalf("%s heard %.300s, want %.300s", h.node.Name, fmt.Sprint(got), fmt.Sprint(want))
 	}
 }
@@ -209,7 +210,8 @@ func TestSlowSubscriberIsCutOffAndSlowsNobody(t *testing.T) {
 	// The kernel's buffers take some megabytes before the limit counts.
 	message := strings.Repeat("x", 256<<10)
 	for sent := 0; is(client.Publish(ctx, "news", message), 1) != nil; sent++ {
-		if prompt.next(1); sent == 256 {
+		prompt.next(1)
+		if sent == 256 {
 			t.Fatal("a subscriber with 64 MiB unread is still served")
 		}
 	}

@@ -24,7 +24,8 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	if binary, err = harness.Build(dir); err != nil {
+	binary, err = harness.Build(dir)
+	if err != nil {
 		panic(err)
 	}
 	m.Run()

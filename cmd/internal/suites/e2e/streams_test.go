@@ -63,7 +63,8 @@ func TestFeedHoldsEachExpiryOnceThoughTheLeaderIsKilled(t *testing.T) {
 	}
 	for _, n := range []*harness.Node{c.leader, c.follower} {
 		own, err := localReader(t, n).XRange(ctx, "feed", "-", "+").Result()
-		if must(t, err); !reflect.DeepEqual(own, entries) {
+		must(t, err)
+		if !reflect.DeepEqual(own, entries) {
 			t.Fatalf("the feed on %s differs", n.Addr)
 		}
 	}

@@ -7,7 +7,8 @@ type Range struct{ Start, Stop int64 }
 
 // ParseRange reads the two indexes.
 func ParseRange(start, stop []byte) (r Range, err error) {
-	if r.Start, err = resp.Int(start); err == nil {
+	r.Start, err = resp.Int(start)
+	if err == nil {
 		r.Stop, err = resp.Int(stop)
 	}
 	return r, err

@@ -63,7 +63,8 @@ func ParseMultiPop(args [][]byte, first, last string) (p MultiPop, err error) {
 		return p, resp.ErrSyntax
 	}
 	p.Keys, p.Count = args[1:1+n], 1
-	if p.Last, err = Either(args[1+n], first, last); err != nil {
+	p.Last, err = Either(args[1+n], first, last)
+	if err != nil {
 		return p, err
 	}
 	options := args[2+n:]

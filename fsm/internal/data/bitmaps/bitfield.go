@@ -60,7 +60,8 @@ func parseOperations(args [][]byte) (ops []operation, length int, err error) {
 		case resp.Is(args[0], "incrby") && len(args) >= 4:
 			op.verb = incrby
 		case resp.Is(args[0], "overflow") && len(args) >= 2:
-			if op.overflow, err = parseOverflow(args[1]); err != nil {
+			op.overflow, err = parseOverflow(args[1])
+			if err != nil {
 				return nil, 0, err
 			}
 			args = args[2:]
@@ -68,11 +69,14 @@ func parseOperations(args [][]byte) (ops []operation, length int, err error) {
 		default:
 			return nil, 0, resp.ErrSyntax
 		}
-		if op.field, err = parseField(args[1], args[2]); err != nil {
+		op.field, err = parseField(args[1], args[2])
+		if err != nil {
 			return nil, 0, err
 		}
-		if args = args[3:]; op.verb != get {
-			if op.operand, err = resp.Int(args[0]); err != nil {
+		args = args[3:]
+		if op.verb != get {
+			op.operand, err = resp.Int(args[0])
+			if err != nil {
 				return nil, 0, err
 			}
 			args, length = args[1:], max(length, op.end())

@@ -35,10 +35,12 @@ func bitcount(c *engine.Call) (err error) {
 	switch len(c.Args) {
 	case 2:
 	case 4, 5:
-		if r, err = arg.ParseRange(c.Args[2], c.Args[3]); err != nil {
+		r, err = arg.ParseRange(c.Args[2], c.Args[3])
+		if err != nil {
 			return err
 		}
-		if unit, err = parseUnit(c.Args[4:]); err != nil {
+		unit, err = parseUnit(c.Args[4:])
+		if err != nil {
 			return err
 		}
 	default:
@@ -75,11 +77,13 @@ func parseSearchRange(args [][]byte) (r arg.Range, unit int, err error) {
 		return r, 0, resp.ErrSyntax
 	}
 	if len(args) > 0 {
-		if r.Start, err = resp.Int(args[0]); err != nil {
+		r.Start, err = resp.Int(args[0])
+		if err != nil {
 			return r, 0, err
 		}
 	}
-	if unit, err = parseUnit(args[min(2, len(args)):]); err == nil && len(args) > 1 {
+	unit, err = parseUnit(args[min(2, len(args)):])
+	if err == nil && len(args) > 1 {
 		r.Stop, err = resp.Int(args[1])
 	}
 	return r, unit, err

@@ -56,8 +56,10 @@ func (b *Backup) Release() {
 // Plan settles on a version, the lowest that holds the data if given zero, and
 // returns the file's size. It fails if the version cannot hold everything.
 func (b *Backup) Plan(version int) (size int64, err error) {
-	if b.version = version; version == 0 {
-		if b.version = rdb.OldestVersion; len(b.libraries) > 0 {
+	b.version = version
+	if version == 0 {
+		b.version = rdb.OldestVersion
+		if len(b.libraries) > 0 {
 			b.version = rdb.FunctionVersion
 		}
 		err = b.each(b.survey, func(_ *rdb.Key, v *rdb.Value) error {

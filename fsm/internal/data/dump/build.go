@@ -29,7 +29,8 @@ func build(c *engine.Call, payload []byte) (e keyspace.Entry, err error) {
 		return e, errChecksum
 	}
 	err = rdb.ReadPayload(payload, func(piece *rdb.Value, _ bool) error {
-		if e.Type = piece.Type; !extend(c, &e, piece) {
+		e.Type = piece.Type
+		if !extend(c, &e, piece) {
 			return errFormat
 		}
 		return nil

@@ -50,7 +50,8 @@ func exportHash(v *rdb.Value, e keyspace.Entry, passed func(keyspace.Deadline) b
 		return
 	}
 	for f := range v.Elements {
-		if v.Len++; f.Deadline != 0 && (v.FieldDeadline == 0 || f.Deadline < v.FieldDeadline) {
+		v.Len++
+		if f.Deadline != 0 && (v.FieldDeadline == 0 || f.Deadline < v.FieldDeadline) {
 			v.FieldDeadline = f.Deadline
 		}
 	}

@@ -180,7 +180,8 @@ func settle(c *engine.Call) error {
 	var numbers [4]int64
 	for i, most := range [...]int64{keyspace.Databases - 1, keyspace.CursorLimit, 1 << 60, 1 << 60} {
 		var err error
-		if numbers[i], err = resp.IntBetween(c.Args[2+i], 0, most); err != nil {
+		numbers[i], err = resp.IntBetween(c.Args[2+i], 0, most)
+		if err != nil {
 			return err
 		}
 	}

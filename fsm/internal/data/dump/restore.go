@@ -39,12 +39,14 @@ func restoreOptions(args [][]byte) (replace, absolute bool, err error) {
 			absolute = true
 		case resp.Is(args[i], "idletime") && more && !frequency:
 			i, idle = i+1, true
-			if n, err = resp.Int(args[i]); err == nil && n < 0 {
+			n, err = resp.Int(args[i])
+			if err == nil && n < 0 {
 				err = resp.Error("ERR Invalid IDLETIME value, must be >= 0")
 			}
 		case resp.Is(args[i], "freq") && more && !idle:
 			i, frequency = i+1, true
-			if n, err = resp.Int(args[i]); err == nil && (n < 0 || n > 255) {
+			n, err = resp.Int(args[i])
+			if err == nil && (n < 0 || n > 255) {
 				err = resp.Error("ERR Invalid FREQ value, must be >= 0 and <= 255")
 			}
 		default:
@@ -74,7 +76,8 @@ func restore(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	if e.Deadline = keyspace.Deadline(ttl); ttl != 0 && !absolute {
+	e.Deadline = keyspace.Deadline(ttl)
+	if ttl != 0 && !absolute {
 		e.Deadline = keyspace.Deadline(min(ttl, math.MaxInt64-int64(c.Now)) + int64(c.Now))
 	}
 	c.Out.OK()

@@ -110,7 +110,8 @@ func geodist(c *engine.Call) (err error) {
 		return resp.ErrSyntax
 	}
 	if len(c.Args) == 5 {
-		if unit, err = parseUnit(c.Args[4]); err != nil {
+		unit, err = parseUnit(c.Args[4])
+		if err != nil {
 			return err
 		}
 	}

@@ -49,12 +49,14 @@ func findTarget(args [][]byte) (positions []int) {
 func (q *query) parse(name []byte, args [][]byte) (err error) {
 	switch q.syntax {
 	case aroundPoint:
-		if q.center, err = parsePoint(args); err == nil {
+		q.center, err = parsePoint(args)
+		if err == nil {
 			err = q.parseCircle(args[2:])
 		}
 		args = args[4:]
 	case aroundMember:
-		if err = q.centerOn(args[0]); err == nil && q.set.Len() > 0 {
+		err = q.centerOn(args[0])
+		if err == nil && q.set.Len() > 0 {
 			err = q.parseCircle(args[1:])
 		}
 		args = args[3:]
@@ -71,7 +73,8 @@ func (q *query) parse(name []byte, args [][]byte) (err error) {
 // centerOn accepts any member of a missing key, in which nothing will be found.
 func (q *query) centerOn(member []byte) error {
 	var found bool
-	if q.center, found = position(q.set, member); !found && q.set.Len() > 0 {
+	q.center, found = position(q.set, member)
+	if !found && q.set.Len() > 0 {
 		return resp.Error("ERR could not decode requested zset member")
 	}
 	return nil
@@ -98,7 +101,8 @@ func (q *query) parseOption(word []byte, args [][]byte) (used int, err error) {
 		q.order = -1
 	case is("count", 1):
 		var n int64
-		if n, err = resp.Int(args[0]); err == nil && n <= 0 {
+		n, err = resp.Int(args[0])
+		if err == nil && n <= 0 {
 			err = resp.Error("ERR COUNT must be > 0")
 		}
 		q.count = int(n)

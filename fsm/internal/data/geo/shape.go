@@ -40,7 +40,8 @@ func (s *shape) depth() int {
 	if s.box {
 		reach = math.Sqrt(float64(s.halfWidth*s.halfWidth) + float64(s.halfHeight*s.halfHeight))
 	}
-	if reach *= s.unit; reach == 0 {
+	reach *= s.unit
+	if reach == 0 {
 		return fullDepth
 	}
 	depth := -1

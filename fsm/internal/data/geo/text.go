@@ -9,10 +9,12 @@ import (
 
 // parsePoint reads a longitude and a latitude.
 func parsePoint(args [][]byte) (p point, err error) {
-	if p.lon, err = resp.Float(args[0]); err != nil {
+	p.lon, err = resp.Float(args[0])
+	if err != nil {
 		return p, err
 	}
-	if p.lat, err = resp.Float(args[1]); err != nil {
+	p.lat, err = resp.Float(args[1])
+	if err != nil {
 		return p, err
 	}
 	if math.Abs(p.lon) > maxLongitude || math.Abs(p.lat) > maxLatitude {

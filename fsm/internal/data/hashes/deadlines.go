@@ -134,10 +134,12 @@ func hgetex(c *engine.Call) error {
 	if persisting {
 		rest = rest[1:]
 	} else if unit != 0 {
-		if at, err = moment(c, unit, rest[1]); err != nil {
+		at, err = moment(c, unit, rest[1])
+		if err != nil {
 			return err
 		}
-		if rest, event = rest[2:], expireEvent(c, at); len(rest) == 1 && resp.Is(rest[0], "fields") {
+		rest, event = rest[2:], expireEvent(c, at)
+		if len(rest) == 1 && resp.Is(rest[0], "fields") {
 			return c.Spec.ArityError()
 		}
 	}

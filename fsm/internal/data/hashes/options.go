@@ -75,7 +75,8 @@ func parseSetOptions(c *engine.Call) (o setOptions, err error) {
 			if !ok || n < 1 {
 				return o, resp.Error("ERR invalid number of fields")
 			}
-			if o.pairs = args[2:]; len(o.pairs)%2 != 0 || int64(len(o.pairs)/2) != n {
+			o.pairs = args[2:]
+			if len(o.pairs)%2 != 0 || int64(len(o.pairs)/2) != n {
 				return o, c.Spec.ArityError()
 			}
 			return o, nil
@@ -83,13 +84,16 @@ func parseSetOptions(c *engine.Call) (o setOptions, err error) {
 			if o.timed || o.keepTTL {
 				return o, errTwoTimes
 			}
-			if o.timed, o.keepTTL = unit != 0, unit == 0; o.keepTTL {
+			o.timed, o.keepTTL = unit != 0, unit == 0
+			if o.keepTTL {
 				continue
 			}
-			if args = args[1:]; len(args) == 0 {
+			args = args[1:]
+			if len(args) == 0 {
 				return o, resp.Error("ERR missing expire time")
 			}
-			if o.at, err = moment(c, unit, args[0]); err != nil {
+			o.at, err = moment(c, unit, args[0])
+			if err != nil {
 				return o, err
 			}
 		case resp.Is(option, "fnx") || resp.Is(option, "fxx"):

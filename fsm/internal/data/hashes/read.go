@@ -91,7 +91,8 @@ func hscan(c *engine.Call) error {
 func hrandfield(c *engine.Call) (err error) {
 	count, counted, show := int64(1), len(c.Args) > 2, parts{names: true, values: len(c.Args) > 3}
 	if counted {
-		if count, err = resp.IntBetween(c.Args[2], -math.MaxInt64, math.MaxInt64); err != nil {
+		count, err = resp.IntBetween(c.Args[2], -math.MaxInt64, math.MaxInt64)
+		if err != nil {
 			return err
 		}
 	}
@@ -136,7 +137,8 @@ func hrandfield(c *engine.Call) (err error) {
 
 // candidates returns n fields to draw from, by rank: all the live ones, and no more dead than live.
 func candidates(c *engine.Call, e keyspace.Entry, live int) (n int, at func(rank int) hash.Field) {
-	if n = hash.Len(e); n <= 2*live {
+	n = hash.Len(e)
+	if n <= 2*live {
 		return n, hash.Ranks(e)
 	}
 	fields := make([]hash.Field, 0, live)

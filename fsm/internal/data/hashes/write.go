@@ -103,7 +103,8 @@ func update(c *engine.Call, next func(old []byte) ([]byte, error)) error {
 	if !found {
 		f = hash.Field{Name: c.Args[2], Value: zero}
 	}
-	if f.Value, err = next(f.Value); err != nil {
+	f.Value, err = next(f.Value)
+	if err != nil {
 		return err
 	}
 	h.Set(f)

@@ -68,7 +68,8 @@ func storeDense(c *engine.Call, key []byte, ed *editor) error {
 func describeRuns(body []byte) []byte {
 	var text []byte
 	for r, size := readRun(body); size > 0; r, size = readRun(body) {
-		switch body = body[size:]; {
+		body = body[size:]
+		switch {
 		case r.rank > 0:
 			text = fmt.Appendf(text, "v:%d,%d ", r.rank, r.length)
 		case size == 1:

@@ -51,7 +51,8 @@ func randomKey(c *engine.Call) error {
 	cursor := c.Rand().Uint64N(keyspace.CursorLimit)
 	for unseen := c.Database().Len(); unseen > 0 && len(live) < randomCandidates; {
 		cursor = c.Database().Scan(cursor, min(unseen, randomCandidates-len(live)), func(key []byte, e keyspace.Entry) {
-			if unseen--; c.Visible(key, e) {
+			unseen--
+			if c.Visible(key, e) {
 				live = append(live, key)
 			}
 		})

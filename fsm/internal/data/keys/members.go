@@ -8,7 +8,8 @@ import (
 
 // BeginScan reads the key, the cursor and the options of HSCAN, SSCAN or ZSCAN.
 func BeginScan(c *engine.Call, t keyspace.Type) (e keyspace.Entry, cursor uint64, options arg.Scan, err error) {
-	if cursor, err = arg.Cursor(c.Args[2]); err != nil {
+	cursor, err = arg.Cursor(c.Args[2])
+	if err != nil {
 		return e, 0, options, err
 	}
 	e, found, err := c.Typed(c.Args[1], t)

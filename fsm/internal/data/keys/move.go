@@ -123,7 +123,8 @@ func copyKey(c *engine.Call) (err error) {
 			replace = true
 		case resp.Is(c.Args[i], "db") && i+1 < len(c.Args):
 			i++
-			if to.db, err = parseDB(c.Args[i]); err != nil {
+			to.db, err = parseDB(c.Args[i])
+			if err != nil {
 				return err
 			}
 		default:

@@ -149,8 +149,10 @@ func lrem(c *engine.Call) error {
 	defer l.Close()
 	matches, visited := 0, 0
 	for element := range l.Range(0, l.Len(), count < 0) {
-		if visited++; bytes.Equal(element, c.Args[3]) {
-			if matches++; matches == max(count, -count) {
+		visited++
+		if bytes.Equal(element, c.Args[3]) {
+			matches++
+			if matches == max(count, -count) {
 				break
 			}
 		}

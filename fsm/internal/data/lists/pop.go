@@ -33,7 +33,8 @@ func (at end) pop(c *engine.Call) (err error) {
 	if len(c.Args) > 3 {
 		return c.Spec.ArityError()
 	} else if len(c.Args) == 3 {
-		if count, err = arg.PopCount(c.Args[2]); err != nil {
+		count, err = arg.PopCount(c.Args[2])
+		if err != nil {
 			return err
 		}
 	}
@@ -107,7 +108,8 @@ func move(c *engine.Call, from, to end) error {
 	defer source.Close()
 	targetKey, target := c.Args[2], source
 	if !bytes.Equal(sourceKey, targetKey) {
-		if target, err = edit(c, targetKey); err != nil {
+		target, err = edit(c, targetKey)
+		if err != nil {
 			return err
 		}
 		defer target.Close()

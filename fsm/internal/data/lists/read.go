@@ -84,7 +84,8 @@ func parseSearch(options [][]byte) (s search, err error) {
 		case len(options) < 2:
 			return s, resp.ErrSyntax
 		case resp.Is(options[0], "rank"):
-			if s.rank, err = parseSigned(options[1]); err == nil && s.rank == 0 {
+			s.rank, err = parseSigned(options[1])
+			if err == nil && s.rank == 0 {
 				err = resp.Error("ERR RANK can't be zero: use 1 to start from the first match, 2 from the second ... " +
 					"or use negative to start from the end of the list")
 			}
@@ -127,7 +128,8 @@ func lpos(c *engine.Call) error {
 			c.Out.Int(index)
 			found++
 		}
-		if index += step; found > 0 && (s.count < 0 || found == s.count) {
+		index += step
+		if found > 0 && (s.count < 0 || found == s.count) {
 			break
 		}
 	}

@@ -17,7 +17,8 @@ func Await(c *engine.Call, t keyspace.Type, keys [][]byte, timeoutArg int, empty
 	blocking := c.Spec.Is(command.Blocking)
 	var timeoutMs int64
 	if blocking {
-		if timeoutMs, err = arg.TimeoutSeconds(c.Args[timeoutArg], c.Now); err != nil {
+		timeoutMs, err = arg.TimeoutSeconds(c.Args[timeoutArg], c.Now)
+		if err != nil {
 			return nil, false, err
 		}
 	}

@@ -144,7 +144,8 @@ func sintercard(c *engine.Call) error {
 		if len(options) < 2 || !resp.Is(options[0], "limit") {
 			return resp.ErrSyntax
 		}
-		if limit, ok = resp.ParseInt(options[1]); !ok || limit < 0 {
+		limit, ok = resp.ParseInt(options[1])
+		if !ok || limit < 0 {
 			return resp.Error("ERR LIMIT can't be negative")
 		}
 	}
@@ -153,7 +154,8 @@ func sintercard(c *engine.Call) error {
 		return err
 	}
 	for range intersection(sets) {
-		if count++; count == limit {
+		count++
+		if count == limit {
 			break
 		}
 	}

@@ -65,7 +65,8 @@ func srandmember(c *engine.Call) (err error) {
 		return resp.ErrSyntax
 	}
 	if counted {
-		if count, err = resp.IntBetween(c.Args[2], -math.MaxInt64, math.MaxInt64); err != nil {
+		count, err = resp.IntBetween(c.Args[2], -math.MaxInt64, math.MaxInt64)
+		if err != nil {
 			return err
 		}
 	}
@@ -94,7 +95,8 @@ func draw(c *engine.Call, e keyspace.Entry, count int64) ([][]byte, error) {
 	}
 	members, at := make([][]byte, 0, wanted), set.Ranks(e)
 	for rank := range sample.Ranks(c.Rand(), count, n) {
-		if members = append(members, at(rank)); len(members) == wanted {
+		members = append(members, at(rank))
+		if len(members) == wanted {
 			break
 		}
 	}

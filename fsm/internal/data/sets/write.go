@@ -55,7 +55,8 @@ func spop(c *engine.Call) error {
 	}
 	if counted {
 		var ok bool
-		if count, ok = resp.ParseInt(c.Args[2]); !ok || count < 0 {
+		count, ok = resp.ParseInt(c.Args[2])
+		if !ok || count < 0 {
 			return resp.Error("ERR value is out of range, must be positive")
 		}
 	}

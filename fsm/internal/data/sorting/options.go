@@ -42,7 +42,8 @@ func parseOptions(c *engine.Call) (o options, err error) {
 		case resp.Is(option, "alpha"):
 			o.alpha = true
 		case resp.Is(option, "limit") && len(args) > 2:
-			if o.offset, err = resp.Int(args[1]); err == nil {
+			o.offset, err = resp.Int(args[1])
+			if err == nil {
 				o.count, err = resp.Int(args[2])
 			}
 			args = args[2:]
@@ -50,7 +51,8 @@ func parseOptions(c *engine.Call) (o options, err error) {
 			o.store, o.destination, args = true, args[1], args[1:]
 		case resp.Is(option, "by") && len(args) > 1:
 			by := parsePattern(args[1])
-			if o.by, args = &by, args[1:]; by.starred {
+			o.by, args = &by, args[1:]
+			if by.starred {
 				err = permit(c, "BY")
 			} else {
 				o.unsorted = true

@@ -44,11 +44,13 @@ type fetcher struct {
 // fetch returns what the pattern names for an element. It may remove a dead key, which is a write,
 // so neither the element nor an earlier result that is still needed may point into storage.
 func (f *fetcher) fetch(p *pattern, element []byte) (value []byte, found bool, err error) {
-	if value, found = element, p.self; p.starred {
+	value, found = element, p.self
+	if p.starred {
 		f.key = append(append(append(f.key[:0], p.prefix...), element...), p.suffix...)
 		value, found = f.read(p.field)
 	}
-	if f.spent += fetchCharge + len(f.key) + len(p.field) + len(value); f.spent > fetchBudget {
+	f.spent += fetchCharge + len(f.key) + len(p.field) + len(value)
+	if f.spent > fetchBudget {
 		return nil, false, errOverBudget
 	}
 	if !found {

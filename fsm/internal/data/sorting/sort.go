@@ -47,7 +47,8 @@ func sort(c *engine.Call) error {
 	}
 	f := &fetcher{c: c}
 	if !o.unsorted {
-		if items, err = order(f, items, &o); err != nil {
+		items, err = order(f, items, &o)
+		if err != nil {
 			return err
 		}
 	}
@@ -72,7 +73,8 @@ func load(e keyspace.Entry, o *options) (items []item, err error) {
 		if !o.unsorted {
 			return 0, n
 		}
-		if from, to = o.window(n); backward {
+		from, to = o.window(n)
+		if backward {
 			return n - to, n - from
 		}
 		return from, to
@@ -106,21 +108,24 @@ func order(f *fetcher, items []item, o *options) (_ []item, err error) {
 		it := &items[i]
 		weight, found := it.element, true
 		if o.by != nil {
-			if weight, found, err = f.fetch(o.by, it.element); err != nil {
+			weight, found, err = f.fetch(o.by, it.element)
+			if err != nil {
 				return nil, err
 			}
 		}
 		switch {
 		case !found:
 		case !o.alpha:
-			if it.score, err = score(weight); err != nil {
+			it.score, err = score(weight)
+			if err != nil {
 				return nil, err
 			}
 		case o.by != nil:
 			it.score, it.text = 1, bytes.Clone(weight)
 		}
 	}
-	if slices.SortFunc(items, compare); o.descending {
+	slices.SortFunc(items, compare)
+	if o.descending {
 		slices.Reverse(items)
 	}
 	from, to := o.window(len(items))
@@ -130,7 +135,8 @@ func order(f *fetcher, items []item, o *options) (_ []item, err error) {
 // score reads a number as Redis does here and nowhere else: the text ends at a zero byte and may be
 // empty, it must be decimal, and beyond a double's range it is an infinity or zero.
 func score(text []byte) (float64, error) {
-	if text, _, _ = bytes.Cut(text, []byte{0}); len(text) == 0 {
+	text, _, _ = bytes.Cut(text, []byte{0})
+	if len(text) == 0 {
 		return 0, nil
 	}
 	f, err := strconv.ParseFloat(string(text), 64)

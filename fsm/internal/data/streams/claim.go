@@ -142,7 +142,8 @@ func (k *claim) parseAutoOptions(args [][]byte) (count int64, err error) {
 		switch {
 		case i+1 < len(args) && resp.Is(args[i], "count"):
 			i++
-			if count, err = resp.IntBetween(args[i], 1, maxClaims); err != nil {
+			count, err = resp.IntBetween(args[i], 1, maxClaims)
+			if err != nil {
 				return 0, resp.Error("ERR COUNT must be > 0")
 			}
 		case resp.Is(args[i], "justid"):

@@ -45,7 +45,8 @@ func (r reading) checkSize() error {
 	}
 	mentions := map[string]int{}
 	for _, key := range r.keys {
-		if mentions[string(key)]++; mentions[string(key)] > maxMentions {
+		mentions[string(key)]++
+		if mentions[string(key)] > maxMentions {
 			return resp.Errorf("ERR XREADGROUP may name one stream at most %d times", maxMentions)
 		}
 	}
@@ -75,13 +76,15 @@ func xreadgroup(c *engine.Call) error {
 	}
 	group, opened, after := string(r.group), make([]Opened, len(r.keys)), make([]stream.ID, len(r.keys))
 	for i, key := range r.keys {
-		if opened[i], err = Open(c, key); err != nil {
+		opened[i], err = Open(c, key)
+		if err != nil {
 			return err
 		}
 		if opened[i].Group(group) == nil {
 			return errNoKeyOrGroup(key, r.group, " in XREADGROUP with GROUP option")
 		}
-		if after[i], err = parseGroupID(r.ids[i]); err != nil {
+		after[i], err = parseGroupID(r.ids[i])
+		if err != nil {
 			return err
 		}
 	}
@@ -120,7 +123,8 @@ func (m member) deliver(count int64, noAck bool) {
 			m.group.Assign(stream.Pending{ID: e.ID, Consumer: m.name, Delivered: m.call.Now, Deliveries: 1})
 		}
 		replyEntry(out, e)
-		if n++; int64(n) == count {
+		n++
+		if int64(n) == count {
 			break
 		}
 	}
@@ -134,7 +138,8 @@ func (m member) deliver(count int64, noAck bool) {
 func (m member) redeliver(from stream.ID, count int64) {
 	var held []stream.Pending
 	for p := range m.group.HeldFrom(m.name, from) {
-		if held = append(held, p); int64(len(held)) == count {
+		held = append(held, p)
+		if int64(len(held)) == count {
 			break
 		}
 	}

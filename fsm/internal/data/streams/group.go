@@ -64,7 +64,8 @@ func createGroup(c *engine.Call) error {
 	}
 	id := s.LastID
 	if string(c.Args[4]) != "$" {
-		if id, err = parseID(c.Args[4]); err != nil {
+		id, err = parseID(c.Args[4])
+		if err != nil {
 			return err
 		}
 	}
@@ -95,7 +96,8 @@ func moveGroup(c *engine.Call) error {
 	}
 	id := s.LastID
 	if string(c.Args[4]) != "$" {
-		if id, err = parseBound(c.Args[4], 0); err != nil {
+		id, err = parseBound(c.Args[4], 0)
+		if err != nil {
 			return err
 		}
 	}

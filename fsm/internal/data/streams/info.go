@@ -60,7 +60,8 @@ func describeStream(c *engine.Call) error {
 		return nil
 	case len(options) == 1 && resp.Is(options[0], "full"):
 	case len(options) == 3 && resp.Is(options[0], "full") && resp.Is(options[1], "count"):
-		if count, err = resp.Int(options[2]); err != nil {
+		count, err = resp.Int(options[2])
+		if err != nil {
 			return err
 		}
 	default:

@@ -87,7 +87,8 @@ func parseEdge(text []byte, seq uint64, inwards func(stream.ID) (stream.ID, bool
 func parseStart(text []byte) (stream.ID, error) { return parseEdge(text, 0, stream.ID.Next, "start") }
 
 func parseInterval(start, end []byte) (from, to stream.ID, err error) {
-	if from, err = parseStart(start); err == nil {
+	from, err = parseStart(start)
+	if err == nil {
 		to, err = parseEdge(end, math.MaxUint64, stream.ID.Previous, "end")
 	}
 	return from, to, err

@@ -21,14 +21,17 @@ func parsePendingQuery(args [][]byte) (q pendingQuery, err error) {
 		return q, resp.ErrSyntax
 	}
 	if resp.Is(args[0], "idle") {
-		if q.minIdle, err = resp.Int(args[1]); err != nil {
+		q.minIdle, err = resp.Int(args[1])
+		if err != nil {
 			return q, err
 		}
-		if args = args[2:]; len(args) < 3 {
+		args = args[2:]
+		if len(args) < 3 {
 			return q, resp.ErrSyntax
 		}
 	}
-	if q.count, err = resp.Int(args[2]); err != nil {
+	q.count, err = resp.Int(args[2])
+	if err != nil {
 		return q, err
 	}
 	q.from, q.to, err = parseInterval(args[0], args[1])
@@ -40,7 +43,8 @@ func xpending(c *engine.Call) (err error) {
 	var q pendingQuery
 	summary := len(c.Args) == 3
 	if !summary {
-		if q, err = parsePendingQuery(c.Args[3:]); err != nil {
+		q, err = parsePendingQuery(c.Args[3:])
+		if err != nil {
 			return err
 		}
 	}

@@ -110,7 +110,8 @@ type byStream struct {
 
 // begin comes before a stream's array.
 func (b *byStream) begin(key []byte) {
-	if b.count++; !b.out.RESP3 {
+	b.count++
+	if !b.out.RESP3 {
 		b.out.Array(2)
 	}
 	b.out.Bulk(key)
@@ -167,7 +168,8 @@ func xread(c *engine.Call) error {
 		if err != nil {
 			return err
 		}
-		if after[i], err = readsAfter(s, r.ids[i]); err != nil {
+		after[i], err = readsAfter(s, r.ids[i])
+		if err != nil {
 			return err
 		}
 		if hasAfter(s, after[i]) {

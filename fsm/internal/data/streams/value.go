@@ -100,7 +100,8 @@ func replyEach[T any](out *resp.Writer, items iter.Seq[T], count int64, write fu
 			break
 		}
 		write(out, item)
-		if n++; int64(n) == count {
+		n++
+		if int64(n) == count {
 			break
 		}
 	}

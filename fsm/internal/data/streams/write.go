@@ -203,7 +203,8 @@ func parseCounters(args [][]byte) (to stream.Counters, err error) {
 		case len(args) > 1 && resp.Is(args[0], "entriesadded"):
 			to.Added, err = parseAtLeast(args[1], 0, "ERR entries_added must be positive")
 		case len(args) > 1 && resp.Is(args[0], "maxdeletedid"):
-			if to.MaxDeletedID, err = parseID(args[1]); err == nil && to.LastID.Less(to.MaxDeletedID) {
+			to.MaxDeletedID, err = parseID(args[1])
+			if err == nil && to.LastID.Less(to.MaxDeletedID) {
 				err = resp.Error("ERR The ID specified in XSETID is smaller than the provided max_deleted_entry_id")
 			}
 		default:

@@ -42,7 +42,8 @@ func add(c *engine.Call, delta int64) error {
 	if found && !ok {
 		return resp.ErrNotInteger
 	}
-	if n, err = arg.AddInts(n, delta); err != nil {
+	n, err = arg.AddInts(n, delta)
+	if err != nil {
 		return err
 	}
 	storeNumber(c, e, strconv.AppendInt(nil, n, 10), "incrby")

@@ -83,7 +83,8 @@ func getset(c *engine.Call) error { return setWith(c, c.Args[2], &options{given:
 func setWith(c *engine.Call, value []byte, o *options) (err error) {
 	key, e := c.Args[1], keyspace.Entry{Type: keyspace.String, Packed: value}
 	if o.unit != 0 {
-		if e.Deadline, err = o.unit.Deadline(c, o.time); err != nil {
+		e.Deadline, err = o.unit.Deadline(c, o.time)
+		if err != nil {
 			return err
 		}
 	}

@@ -88,7 +88,8 @@ func (a addition) apply(c *engine.Call, key []byte, scores []float64, args [][]b
 	var score float64
 	allowed := false
 	for i := range scores {
-		if score, allowed = a.decide(z, args[2*i+1], scores[i]); math.IsNaN(score) {
+		score, allowed = a.decide(z, args[2*i+1], scores[i])
+		if math.IsNaN(score) {
 			return resp.Error("ERR resulting score is not a number (NaN)")
 		} else if allowed {
 			changes[z.Put(args[2*i+1], score)]++

@@ -44,7 +44,8 @@ func (by measure) parse(low, high []byte) (v interval, err error) {
 	if by == byLex {
 		parse = lexBound
 	}
-	if v.low, err = parse(low); err == nil {
+	v.low, err = parse(low)
+	if err == nil {
 		v.high, err = parse(high)
 	}
 	return v, err
@@ -54,7 +55,8 @@ func (by measure) parse(low, high []byte) (v interval, err error) {
 // range is rounded, and hexadecimal is refused.
 func scoreBound(text []byte) (b bound, err error) {
 	text, _, _ = bytes.Cut(text, []byte{0})
-	if text, b.open = bytes.CutPrefix(text, []byte("(")); len(text) == 0 {
+	text, b.open = bytes.CutPrefix(text, []byte("("))
+	if len(text) == 0 {
 		return b, nil
 	}
 	b.score, err = strconv.ParseFloat(string(text), 64)

@@ -177,7 +177,8 @@ func zintercard(c *engine.Call) error {
 	}
 	n := 0
 	for range in.intersect {
-		if n++; n == in.limit {
+		n++
+		if n == in.limit {
 			break
 		}
 	}

@@ -121,7 +121,8 @@ func (in *inputs) parseOptions(options [][]byte, weighted bool, p purpose) (err 
 		case weighted && len(options) > len(in.sources) && resp.Is(option, "weights"):
 			used = 1 + len(in.sources)
 			for i, text := range options[1:used] {
-				if in.sources[i].weight, err = parseScore(text); err != nil {
+				in.sources[i].weight, err = parseScore(text)
+				if err != nil {
 					return resp.Error("ERR weight value is not a float")
 				}
 			}

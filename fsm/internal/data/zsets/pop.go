@@ -25,7 +25,8 @@ func (at end) take(c *engine.Call, key []byte, count int, reply func(z zset.Set,
 	if at == highest {
 		from, to, event = z.Len()-to, z.Len(), "zpopmax"
 	}
-	if reply(z.Set, from, to); from < to {
+	reply(z.Set, from, to)
+	if from < to {
 		z.Cut(from, to)
 		save(c, key, z, event)
 	}

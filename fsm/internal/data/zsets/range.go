@@ -28,7 +28,8 @@ func (q *query) parse(args [][]byte) (err error) {
 		case !q.stores && resp.Is(option, "withscores"):
 			q.layout = withScores
 		case len(options) > 2 && resp.Is(option, "limit"):
-			if q.offset, err = resp.Int(options[1]); err == nil {
+			q.offset, err = resp.Int(options[1])
+			if err == nil {
 				q.limit, err = resp.Int(options[2])
 			}
 			options = options[2:]
@@ -95,7 +96,8 @@ func zrangestore(c *engine.Call) error {
 		return err
 	}
 	source, err := View(c, c.Args[2])
-	if keys.CountRead(c, c.Args[2], err != nil || source.Len() > 0); err != nil {
+	keys.CountRead(c, c.Args[2], err != nil || source.Len() > 0)
+	if err != nil {
 		return err
 	}
 	from, to := q.ranks(source)

@@ -67,7 +67,8 @@ func replyMembers(out *resp.Writer, n int, members iter.Seq2[[]byte, float64], l
 		return
 	}
 	if l == withScores {
-		if l = flat; out.RESP3 {
+		l = flat
+		if out.RESP3 {
 			l = pairs
 		}
 	}
@@ -79,7 +80,8 @@ func replyMembers(out *resp.Writer, n int, members iter.Seq2[[]byte, float64], l
 		if l == pairs {
 			out.Array(2)
 		}
-		if out.Bulk(member); l != membersOnly {
+		out.Bulk(member)
+		if l != membersOnly {
 			out.Double(score)
 		}
 		if out.Overflow {

@@ -59,7 +59,8 @@ func (o option) set(m *vm.VM, arg int) {
 	switch v := m.Arg(arg); {
 	case v == lua.LNil:
 	case o.most > 1:
-		if m.Options[o.name] = min(max(m.Int(arg), o.least), o.most); m.Options[o.name] != m.Int(arg) {
+		m.Options[o.name] = min(max(m.Int(arg), o.least), o.most)
+		if m.Options[o.name] != m.Int(arg) {
 			m.BadArg(1, fmt.Sprintf("expected integer between %d and %d", o.least, o.most))
 		}
 	case v == lua.LFalse || v == lua.LString("off"):

@@ -66,14 +66,16 @@ func (d *decoder) value(t token, depth int) vm.Value {
 	if t.kind != objectBegin {
 		d.expect(t, arrayBegin, "value")
 	}
-	if depth++; depth > min(decodeDepth.get(d.m), maxDepth) {
+	depth++
+	if depth > min(decodeDepth.get(d.m), maxDepth) {
 		d.m.Raise("Found too many nested data structures (%d) at character %d", depth, d.at)
 	}
 	table, closing, what := d.m.NewList(nil), arrayEnd, "comma or array end"
 	if t.kind == objectBegin {
 		closing, what = objectEnd, "comma or object end"
 	}
-	if t = d.next(); t.kind == closing {
+	t = d.next()
+	if t.kind == closing {
 		return table
 	}
 	for i := 1; ; i, t = i+1, d.next() {
@@ -84,7 +86,8 @@ func (d *decoder) value(t token, depth int) vm.Value {
 			d.expect(d.next(), colon, "colon")
 			d.m.RawSet(table, t.value, d.value(d.next(), depth))
 		}
-		if t = d.next(); t.kind == closing {
+		t = d.next()
+		if t.kind == closing {
 			return table
 		}
 		d.expect(t, comma, what)
@@ -149,10 +152,12 @@ func (d *decoder) text() token {
 		if n < 0 {
 			n = len(rest)
 		}
-		if d.at += n; n == len(rest) || rest[n] == 0 {
+		d.at += n
+		if n == len(rest) || rest[n] == 0 {
 			return token{kind: "unexpected end of string", at: d.at}
 		}
-		if out.Add(rest[:n]); rest[n] == '"' {
+		out.Add(rest[:n])
+		if rest[n] == '"' {
 			d.at++
 			return token{text, start, out.Value()}
 		}
@@ -179,7 +184,8 @@ func unescape(s string) (decoded string, length int, mistake string) {
 	if c >= 0 && !utf16.IsSurrogate(c) {
 		return string(c), 6, ""
 	}
-	if c = utf16.DecodeRune(c, codeUnit(s[min(6, len(s)):])); c != unicode.ReplacementChar {
+	c = utf16.DecodeRune(c, codeUnit(s[min(6, len(s)):]))
+	if c != unicode.ReplacementChar {
 		return string(c), 12, ""
 	}
 	return "", 0, "invalid unicode escape code"

@@ -53,7 +53,8 @@ func (e *encoder) value(v vm.Value, depth int) {
 	case *lua.LNilType, *lua.LUserData:
 		e.out.Add("null")
 	case *vm.Table:
-		if depth++; depth > min(encodeDepth.get(e.m), maxDepth) {
+		depth++
+		if depth > min(encodeDepth.get(e.m), maxDepth) {
 			e.m.Raise("Cannot serialise, excessive nesting (%d)", depth)
 		}
 		if n := e.arrayLength(v); n > 0 {

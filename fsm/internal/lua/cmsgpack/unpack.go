@@ -27,14 +27,16 @@ func unpack(m *vm.VM, limit, offset int) int {
 	u := unpacker{m, input[offset:]}
 	var values []vm.Value
 	for u.rest != "" && (all || len(values) < limit) {
-		if values = append(values, u.value(0)); len(values) > vm.MaxValues {
+		values = append(values, u.value(0))
+		if len(values) > vm.MaxValues {
 			m.Raise("stack overflow (too many return values at once; use unpack_one or unpack_limit instead.)")
 		}
 	}
 	if all {
 		return m.Return(values...)
 	}
-	if offset = len(input) - len(u.rest); u.rest == "" {
+	offset = len(input) - len(u.rest)
+	if u.rest == "" {
 		offset = -1
 	}
 	return m.Return(lua.LNumber(offset)) + m.Return(values...)
@@ -56,7 +58,8 @@ func (u *unpacker) uint(size uint64) (n uint64) {
 }
 
 func (u *unpacker) value(depth int) vm.Value {
-	if u.m.Step(3); depth > maxDepth {
+	u.m.Step(3)
+	if depth > maxDepth {
 		u.m.Raise("stack overflow (data is nested too deeply)")
 	}
 	switch tag := u.uint(1); {

@@ -41,7 +41,8 @@ func call(raise bool) vm.Func {
 			m.Abort("%v", err)
 		}
 		failure := m.NewRecord("err", m.NewString(lineBreaks.Replace(string(reply))))
-		if m.Step(40); raise {
+		m.Step(40)
+		if raise {
 			m.Throw(failure)
 		}
 		return m.Return(failure)
@@ -133,12 +134,14 @@ func (r *runner) execute() error {
 		r.full = false // with no way to undo, a script that has begun to write must finish
 	}
 	r.replies = resp.Writer{Buf: r.replies.Buf[:0], RESP3: r.inner.RESP3, Limit: r.BytesLeft() + 1}
-	if r.inner.Args = r.args; row == nil {
+	r.inner.Args = r.args
+	if row == nil {
 		return answer(&r.inner, spec.Name)
 	}
 	db, work := r.inner.DB, r.weigh(spec)
 	err = r.inner.Invoke(row)
-	if r.inner.DB = db; r.replies.Overflow {
+	r.inner.DB = db
+	if r.replies.Overflow {
 		r.Alloc(r.replies.Limit)
 	}
 	r.Step(max(work, r.weigh(spec)))

@@ -108,7 +108,8 @@ func obtain(c *engine.Call, source []byte) (sc *script, stored bool, err error) 
 		return sc, true, nil
 	}
 	slot := &s.passing[int(sha[0]^sha[1]<<2)%len(s.passing)]
-	if sc = slot.Load(); sc == nil || sc.source != string(source) {
+	sc = slot.Load()
+	if sc == nil || sc.source != string(source) {
 		sc = newScript(sha, string(source))
 		slot.Store(sc)
 	}

@@ -75,13 +75,15 @@ func registerFunction(m *vm.VM) int {
 	case m.Count() != 2:
 		fail(m, "wrong number of arguments to redis.register_function")
 	default:
-		if f.name, ok = m.ToString(m.Arg(1)); !ok {
+		f.name, ok = m.ToString(m.Arg(1))
+		if !ok {
 			fail(m, "first argument to redis.register_function must be a string")
 		} else if callback.Type() != lua.LTFunction {
 			fail(m, "second argument to redis.register_function must be a function")
 		}
 	}
-	switch m.Step(10 + len(f.name)/8 + len(found.functions)/4); {
+	m.Step(10 + len(f.name)/8 + len(found.functions)/4)
+	switch {
 	case !isName(f.name):
 		fail(m, nameRule)
 	case slices.ContainsFunc(found.functions, func(other *function) bool { return other.name == f.name }):
@@ -107,7 +109,8 @@ func (f *function) readNamed(m *vm.VM) (callback vm.Value) {
 		m.Step(len(name))
 		switch text, isText := m.ToString(v); strings.ToLower(name) {
 		case "function_name":
-			if f.name, named = text, true; !isText {
+			f.name, named = text, true
+			if !isText {
 				fail(m, "function_name argument"+given+"a string")
 			}
 		case "description":
@@ -116,7 +119,8 @@ func (f *function) readNamed(m *vm.VM) (callback vm.Value) {
 			}
 			f.description = lua.LString(strings.Clone(text))
 		case "callback":
-			if callback = v; v.Type() != lua.LTFunction {
+			callback = v
+			if v.Type() != lua.LTFunction {
 				fail(m, "callback argument"+given+"a function")
 			}
 		case "flags":
@@ -140,7 +144,8 @@ func (f *function) readFlags(m *vm.VM, v vm.Value) {
 	}
 	for i := 1; names.At(i) != lua.LNil; i++ {
 		name, _ := m.ToString(names.At(i))
-		if m.Step(len(name)); !f.flags.add(strings.ToLower(name)) {
+		m.Step(len(name))
+		if !f.flags.add(strings.ToLower(name)) {
 			fail(m, "unknown flag given")
 		}
 	}
@@ -174,7 +179,8 @@ func libraryName(source string) (name, body string, err error) {
 }
 
 func (lib *library) compile(body string) (err error) {
-	if lib.program, err = vm.Compile(functionChunk, body); err != nil {
+	lib.program, err = vm.Compile(functionChunk, body)
+	if err != nil {
 		return resp.Errorf("ERR Error compiling function: %v", err)
 	}
 	failure := functionRunners.with(func(r *runner) {

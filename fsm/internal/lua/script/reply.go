@@ -86,7 +86,8 @@ func (r *runner) replyScalar(t *vm.Table) bool {
 		r.Step(10)
 		out.Double(float64(n))
 	} else if digits, ok := charged(t, "big_number"); ok {
-		if digits = lineBreaks.Replace(digits); out.RESP3 {
+		digits = lineBreaks.Replace(digits)
+		if out.RESP3 {
 			out.Raw([]byte("(" + digits + "\r\n"))
 		} else {
 			out.BulkString(digits)
@@ -131,7 +132,8 @@ func (r *runner) replyAggregate(t *vm.Table, depth int) {
 		out.Set(n)
 	}
 	for key, v := range r.Pairs(members) {
-		if r.reply(key, depth); isMap {
+		r.reply(key, depth)
+		if isMap {
 			r.reply(v, depth)
 		}
 	}
@@ -181,7 +183,8 @@ func (r *runner) members(b []byte, n int, isMap bool) (vm.Value, []byte) {
 	for range n {
 		key, rest := r.value(b)
 		var v vm.Value = lua.LTrue
-		if b = rest; isMap {
+		b = rest
+		if isMap {
 			v, b = r.value(b)
 		}
 		r.RawSet(t, key, v)

@@ -124,7 +124,8 @@ func (p pool) run(c *engine.Call, name string, declared flags, body func(r *runn
 	if !ok {
 		text = "ERR " + describe(failure.Value)
 	}
-	if text = errorLine(text); failure.Line > 0 {
+	text = errorLine(text)
+	if failure.Line > 0 {
 		text += fmt.Sprintf(" script: %s, on @%s:%d.", name, p.chunk, failure.Line)
 	}
 	return resp.Error(text)

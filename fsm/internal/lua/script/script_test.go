@@ -180,7 +180,8 @@ func TestCacheDropsTheLeastRecentlyUsed(t *testing.T) {
 	p.run("SCRIPT", "LOAD", "return 'loaded'")
 	p.run("EVAL", "return 'idle'", "0")
 	for i := range 600 {
-		if p.run("EVAL", fmt.Sprint("return ", i), "0"); i%400 == 0 {
+		p.run("EVAL", fmt.Sprint("return ", i), "0")
+		if i%400 == 0 {
 			p.run("EVAL", "return 'busy'", "0")
 			p.check(p.replica.Restore(bytes.NewReader(p.snapshot(p.replica))))
 		}

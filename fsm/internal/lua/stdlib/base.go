@@ -117,7 +117,8 @@ func xpcall(m *vm.VM) int {
 	if failure == nil {
 		return m.Return(lua.LTrue) + m.Return(results...)
 	}
-	if results, failure = protected(m, handler, []vm.Value{failure.Value}); failure != nil {
+	results, failure = protected(m, handler, []vm.Value{failure.Value})
+	if failure != nil {
 		return m.Return(lua.LFalse, lua.LString("error in error handling"))
 	}
 	return m.Return(lua.LFalse, append(results, lua.LNil)[0])
@@ -180,7 +181,8 @@ func toNumber(m *vm.VM) int {
 	}
 	m.Step(len(text))
 	text, negative := strings.CutPrefix(strings.ToLower(strings.Trim(text, vm.Spaces)), "-")
-	if text = strings.TrimPrefix(text, "+"); base == 16 {
+	text = strings.TrimPrefix(text, "+")
+	if base == 16 {
 		text = strings.TrimPrefix(text, "0x")
 	}
 	n, err := strconv.ParseUint(text, base, 64)

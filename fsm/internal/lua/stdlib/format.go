@@ -32,7 +32,8 @@ func format(m *vm.VM) int {
 	template, out := m.Text(1), vm.Buffer{VM: m}
 	for arg := 1; ; {
 		plain, rest, found := strings.Cut(template, "%")
-		if out.Add(plain); !found {
+		out.Add(plain)
+		if !found {
 			return m.Return(out.Value())
 		}
 		if strings.HasPrefix(rest, "%") {
@@ -40,16 +41,19 @@ func format(m *vm.VM) int {
 			template = rest[1:]
 			continue
 		}
-		if arg++; arg > m.Count() {
+		arg++
+		if arg > m.Count() {
 			m.BadArg(arg, "no value")
 		}
 		var d directive
 		d.flags, rest = span(rest, "-+ #0")
-		if d.width, rest = span(rest, digits); strings.HasPrefix(rest, ".") {
+		d.width, rest = span(rest, digits)
+		if strings.HasPrefix(rest, ".") {
 			d.precision, rest = span(rest[1:], digits)
 			d.precision = "." + d.precision
 		}
-		switch m.Step(12 + (len(d.flags)+len(d.width)+len(d.precision))/4); {
+		m.Step(12 + (len(d.flags)+len(d.width)+len(d.precision))/4)
+		switch {
 		case len(d.flags) > 5:
 			m.Raise("invalid format (repeated flags)")
 		case len(d.width) > 2 || len(d.precision) > 3:
@@ -69,7 +73,8 @@ func (d directive) apply(m *vm.VM, verb byte, arg int) string {
 	case 'd', 'i':
 		return fmt.Sprintf(d.spec('d'), vm.Truncate(m.Number(arg)))
 	case 'u', 'o', 'x', 'X':
-		if d.flags = signless.Replace(d.flags); verb == 'u' {
+		d.flags = signless.Replace(d.flags)
+		if verb == 'u' {
 			verb = 'd'
 		}
 		return fmt.Sprintf(d.spec(verb), vm.Unsigned(m.Number(arg)))

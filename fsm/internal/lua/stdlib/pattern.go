@@ -63,11 +63,13 @@ func (p *matcher) value(i, start, end int) vm.Value {
 }
 
 func (p *matcher) match(i int, pattern string, depth int) int {
-	if depth++; depth > maxPatternDepth {
+	depth++
+	if depth > maxPatternDepth {
 		p.m.Raise("pattern too complex")
 	}
 	for i >= 0 {
-		switch p.m.Step(1); {
+		p.m.Step(1)
+		switch {
 		case pattern == "" || (pattern == "$" && i == len(p.text)):
 			return i
 		case pattern == "$":
@@ -159,7 +161,8 @@ func (p *matcher) again(i, n int) int {
 	if c.end == positionOnly {
 		return -1
 	}
-	if p.m.Scan(c.end - c.start); !strings.HasPrefix(p.text[i:], p.text[c.start:c.end]) {
+	p.m.Scan(c.end - c.start)
+	if !strings.HasPrefix(p.text[i:], p.text[c.start:c.end]) {
 		return -1
 	}
 	return i + c.end - c.start
@@ -174,9 +177,11 @@ func (p *matcher) balanced(i int, pattern string) (int, string) {
 	}
 	for level := 1; i+1 < len(p.text); {
 		p.m.Step(1)
-		switch i++; p.text[i] {
+		i++
+		switch p.text[i] {
 		case pattern[1]:
-			if level--; level == 0 {
+			level--
+			if level == 0 {
 				return i + 1, pattern[2:]
 			}
 		case pattern[0]:
@@ -209,7 +214,8 @@ func (p *matcher) class(pattern string) (class, rest string) {
 	n := 1
 	switch pattern[0] {
 	case '%':
-		if n++; len(pattern) < n {
+		n++
+		if len(pattern) < n {
 			p.m.Raise("malformed pattern (ends with '%%')")
 		}
 	case '[':
@@ -222,7 +228,8 @@ func (p *matcher) class(pattern string) (class, rest string) {
 			}
 		}
 		p.m.Step(n / 4)
-		if n++; n > len(pattern) {
+		n++
+		if n > len(pattern) {
 			p.m.Raise("malformed pattern (missing ']')")
 		}
 	}
@@ -230,7 +237,8 @@ func (p *matcher) class(pattern string) (class, rest string) {
 }
 
 func (p *matcher) accepts(class string, i int) bool {
-	if p.m.Step(1 + len(class)/4); i >= len(p.text) {
+	p.m.Step(1 + len(class)/4)
+	if i >= len(p.text) {
 		return false
 	}
 	switch class[0] {

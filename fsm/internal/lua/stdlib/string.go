@@ -62,7 +62,8 @@ func substring(m *vm.VM) int {
 
 func toBytes(m *vm.VM) int {
 	s, first := m.Text(1), m.IntOr(2, 1)
-	if s = slice(s, first, m.IntOr(3, first)); len(s) > vm.MaxValues {
+	s = slice(s, first, m.IntOr(3, first))
+	if len(s) > vm.MaxValues {
 		m.Raise("stack overflow (string slice too long)")
 	}
 	for i := range len(s) {
@@ -148,7 +149,8 @@ func gsub(m *vm.VM) int {
 			p.substitute(&out, with, from, end)
 			count, copied = count+1, end
 		}
-		if from = max(end, from+1); anchored {
+		from = max(end, from+1)
+		if anchored {
 			break
 		}
 	}
@@ -158,7 +160,8 @@ func gsub(m *vm.VM) int {
 
 func (p *matcher) substitute(out *vm.Buffer, with vm.Value, start, end int) {
 	var v vm.Value
-	switch p.m.Step(4); with.Type() {
+	p.m.Step(4)
+	switch with.Type() {
 	case lua.LTTable:
 		v = p.m.Index(with, p.value(0, start, end), "")
 	case lua.LTFunction:
@@ -180,7 +183,8 @@ func (p *matcher) substitute(out *vm.Buffer, with vm.Value, start, end int) {
 func (p *matcher) expand(out *vm.Buffer, template string, start, end int) {
 	for {
 		plain, rest, found := strings.Cut(template, "%")
-		switch out.Add(plain); {
+		out.Add(plain)
+		switch {
 		case !found:
 			return
 		case rest == "":

@@ -25,7 +25,8 @@ func concat(m *vm.VM) int {
 		if !ok {
 			m.Raise("invalid value (%s) at index %d in table for 'concat'", t.At(i).Type(), i)
 		}
-		if out.Add(s); i < last {
+		out.Add(s)
+		if i < last {
 			out.Add(separator)
 		}
 	}
@@ -105,7 +106,8 @@ func sortItems(m *vm.VM) int {
 	}
 	m.Step(len(items))
 	mergeSort(items, slices.Clone(items), func(a, b vm.Value) bool {
-		if m.Step(2); order == lua.LNil {
+		m.Step(2)
+		if order == lua.LNil {
 			return m.Less(a, b, false)
 		}
 		return lua.LVAsBool(m.Call(order, a, b))

@@ -36,7 +36,8 @@ func newFormat(m *vm.VM) *format { return &format{m: m, rest: m.Text(1), alignme
 func (f *format) number(otherwise int) int {
 	after := strings.TrimLeft(f.rest, "0123456789")
 	digits := f.rest[:len(f.rest)-len(after)]
-	if f.rest = after; digits == "" {
+	f.rest = after
+	if digits == "" {
 		return otherwise
 	}
 	f.m.Step(len(digits))
@@ -50,25 +51,29 @@ func (f *format) number(otherwise int) int {
 func (f *format) next() bool {
 	for f.rest != "" && f.rest[0] != 0 {
 		f.m.Step(4)
-		switch f.kind, f.rest = f.rest[0], f.rest[1:]; f.kind {
+		f.kind, f.rest = f.rest[0], f.rest[1:]
+		switch f.kind {
 		case ' ':
 		case '<', '>':
 			f.bigEndian = f.kind == '>'
 		case '!':
-			if f.alignment = f.number(8); f.alignment == 0 || f.alignment&(f.alignment-1) != 0 {
+			f.alignment = f.number(8)
+			if f.alignment == 0 || f.alignment&(f.alignment-1) != 0 {
 				f.m.Raise("alignment %d is not a power of 2", f.alignment)
 			}
 		case 'c':
 			f.size = f.number(1)
 			return true
 		case 'i', 'I':
-			if f.size = f.number(4); f.size > maxIntSize {
+			f.size = f.number(4)
+			if f.size > maxIntSize {
 				f.m.Raise("integral size %d is larger than limit of %d", f.size, maxIntSize)
 			}
 			return true
 		default:
 			var known bool
-			if f.size, known = sizes[f.kind]; !known {
+			f.size, known = sizes[f.kind]
+			if !known {
 				f.m.BadArg(1, fmt.Sprintf("invalid format option '%s'", []byte{f.kind}))
 			}
 			return true
@@ -102,7 +107,8 @@ func pack(m *vm.VM) int {
 			out.AddBytes(0)
 			continue
 		}
-		if arg++; f.kind != 'c' && f.kind != 's' {
+		arg++
+		if f.kind != 'c' && f.kind != 's' {
 			for i, n := 0, f.bits(m.Number(arg)); i < f.size; i++ {
 				out.AddBytes(byte(n >> f.shift(i)))
 			}
@@ -114,7 +120,8 @@ func pack(m *vm.VM) int {
 		} else if f.size > 0 {
 			s = s[:f.size]
 		}
-		if out.Add(s); f.kind == 's' {
+		out.Add(s)
+		if f.kind == 's' {
 			out.AddBytes(0)
 		}
 	}
@@ -156,7 +163,8 @@ func unpack(m *vm.VM) int {
 	}
 	var values []vm.Value
 	for ; f.next(); at += f.size {
-		if at += f.padding(at); f.kind == 'c' && f.size == 0 {
+		at += f.padding(at)
+		if f.kind == 'c' && f.size == 0 {
 			f.size, values = previousSize(m, values), values[:max(len(values)-1, 0)]
 		}
 		if f.size < 0 || f.size > len(data)-at {
@@ -168,7 +176,8 @@ func unpack(m *vm.VM) int {
 			values = append(values, lua.LString(data[at:at+f.size]))
 		case 's':
 			s, _, ended := strings.Cut(data[at:], "\x00")
-			if m.Scan(len(s)); !ended {
+			m.Scan(len(s))
+			if !ended {
 				m.Raise("unfinished string in data")
 			}
 			values, f.size = append(values, lua.LString(s)), len(s)+1

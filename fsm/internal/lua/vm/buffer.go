@@ -35,7 +35,8 @@ func (b *Buffer) Fill(s string) {
 	for len(s) > 0 {
 		n := min(len(s), pieceBytes-b.Len()%pieceBytes)
 		b.text.WriteString(s[:n])
-		if s = s[n:]; b.Len()%pieceBytes == 0 {
+		s = s[n:]
+		if b.Len()%pieceBytes == 0 {
 			runtime.Gosched()
 		}
 	}

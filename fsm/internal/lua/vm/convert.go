@@ -99,7 +99,8 @@ func (m *VM) Describe(v Value) string {
 	case lua.LTUserData:
 		return "userdata: (nil)"
 	}
-	if m.Step(20); m.ids[v] == 0 {
+	m.Step(20)
+	if m.ids[v] == 0 {
 		m.Alloc(fieldBytes)
 		m.ids[v] = len(m.ids) + 1
 	}

@@ -107,7 +107,8 @@ func constructor(shape string, packed bool) Func {
 		m.Step(len(shape))
 		items, pairs := make([]Value, 0, m.Count()), []field(nil)
 		for _, kind := range []byte(shape) {
-			if used++; kind == shapeItem {
+			used++
+			if kind == shapeItem {
 				items = append(items, value(used))
 			} else {
 				pairs = append(pairs, field{value(used), value(used + 1)})

@@ -37,19 +37,22 @@ func (r *rewriter) refuse(format string, args ...any) {
 func (r *rewriter) descend(node ast.PositionHolder) {
 	r.line = max(node.Line(), 1)
 	r.depth++
-	if r.searched(r.depth); r.depth > maxDepth {
+	r.searched(r.depth)
+	if r.depth > maxDepth {
 		r.refuse("chunk has too many syntax levels")
 	}
 }
 
 func (r *rewriter) searched(n int) {
-	if r.search += n; r.search > maxSearch {
+	r.search += n
+	if r.search > maxSearch {
 		r.refuse("chunk is too complex")
 	}
 }
 
 func (r *rewriter) declare(names ...string) {
-	if r.locals = append(r.locals, names...); len(r.locals)-r.base > maxLocals {
+	r.locals = append(r.locals, names...)
+	if len(r.locals)-r.base > maxLocals {
 		r.refuse("function has more than %d local variables", maxLocals)
 	}
 }
@@ -145,7 +148,8 @@ func (r *rewriter) statement(statement ast.Stmt) ast.Stmt {
 		}
 		return r.assignment(target, s.Func)
 	case *ast.ReturnStmt:
-		if r.list(s.Exprs); len(s.Exprs) > 1 {
+		r.list(s.Exprs)
+		if len(s.Exprs) > 1 {
 			if last := &s.Exprs[len(s.Exprs)-1]; isMultiple(*last) {
 				*last = r.counted(*last)
 			}

@@ -30,7 +30,8 @@ func (r *rewriter) use(constant string) {
 // constant returns an expression for any value. Equal ids mean equal values.
 func (r *rewriter) constant(line int, id string, v Value) ast.Expr {
 	id = placeholder + id
-	if r.use(id); r.constants[id] == nil {
+	r.use(id)
+	if r.constants[id] == nil {
 		r.constants[id] = v
 	}
 	return at(line, &ast.StringExpr{Value: id})

@@ -190,7 +190,8 @@ func (t *Table) replace(i int, v Value) {
 	if t.fields[i].value == lua.LNil {
 		t.removed--
 	}
-	if t.fields[i].value = v; v == lua.LNil {
+	t.fields[i].value = v
+	if v == lua.LNil {
 		t.removed++
 	}
 }
@@ -255,7 +256,8 @@ func (m *VM) Next(t *Table, key Value) (Value, Value) {
 		from = i + 1
 	} else if key != lua.LNil {
 		m.search(t, key)
-		if from = t.find(key); from < 0 {
+		from = t.find(key)
+		if from < 0 {
 			m.Throw(lua.LString("invalid key to 'next'"))
 		}
 		from += len(t.items) + 1

@@ -109,7 +109,8 @@ func (m *VM) Done() <-chan struct{} {
 
 // Step charges for work.
 func (m *VM) Step(n int) {
-	if m.steps -= n; m.steps < 0 {
+	m.steps -= n
+	if m.steps < 0 {
 		m.outOfSteps()
 	}
 }
@@ -121,7 +122,8 @@ func (m *VM) Scan(n int) { m.Step(n / bytesPerStep) }
 
 // Alloc charges for n bytes that are about to be allocated.
 func (m *VM) Alloc(n int) {
-	if m.bytes -= n; m.bytes < 0 || n < 0 {
+	m.bytes -= n
+	if m.bytes < 0 || n < 0 {
 		m.Abort("Script exceeded the limit of %d MiB of allocated memory", MaxBytes>>20)
 	}
 	m.Scan(n)
@@ -138,7 +140,8 @@ func (m *VM) Run(chunk string, body func()) (failure *Failure, reusable bool) {
 	m.state.SetTop(0)
 	clear(m.Options)
 	clear(m.open)
-	if m.open, m.held, m.Rand = m.open[:0], nil, nil; len(m.ids) > 0 {
+	m.open, m.held, m.Rand = m.open[:0], nil, nil
+	if len(m.ids) > 0 {
 		m.ids = map[Value]int{}
 	}
 	return failure, failure == nil || !failure.fatal
@@ -242,7 +245,8 @@ func (m *VM) CallAll(fn Value, args []Value) []Value {
 }
 
 func (m *VM) invoke(fn Value, args []Value, results int) {
-	if m.nesting++; m.nesting > maxNesting {
+	m.nesting++
+	if m.nesting > maxNesting {
 		m.Abort(stackOverflow)
 	}
 	m.Step(4 + len(args))

@@ -52,7 +52,8 @@ func setUser(c *engine.Call) error {
 		return resp.Error(err.Error())
 	}
 	users := maps.Clone(*s.users)
-	if users[name] = user; len(users) > maxUsers || len(user.Rules()) > maxRules {
+	users[name] = user
+	if len(users) > maxUsers || len(user.Rules()) > maxRules {
 		return resp.Errorf("ERR there may be at most %d users, each with at most %d rules", maxUsers, maxRules)
 	}
 	s.users = &users
@@ -112,7 +113,8 @@ func (s *section) Load(d *keyspace.Decoder) {
 			rules = append(rules, d.String())
 		}
 		var err error
-		if users[name], err = (&acl.User{Name: name}).With(rules); err != nil {
+		users[name], err = (&acl.User{Name: name}).With(rules)
+		if err != nil {
 			d.Fail(err)
 		}
 	}

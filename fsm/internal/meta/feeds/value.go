@@ -58,7 +58,8 @@ func (x *excerpt) add(parts ...[]byte) bool {
 	for _, p := range parts {
 		x.size += len(p) + stringCharge
 	}
-	if x.truncated = x.size > maxValueBytes; x.truncated {
+	x.truncated = x.size > maxValueBytes
+	if x.truncated {
 		return false
 	}
 	element := make([]string, len(parts))
@@ -90,7 +91,8 @@ func (x *excerpt) gather(e keyspace.Entry) {
 func (x *excerpt) addEntry(e stream.Entry) bool {
 	parts := [][]byte{e.ID.Append(nil)}
 	for field, value := range e.Fields {
-		if parts = append(parts, field, value); len(parts)*stringCharge > maxValueBytes {
+		parts = append(parts, field, value)
+		if len(parts)*stringCharge > maxValueBytes {
 			break
 		}
 	}

@@ -81,7 +81,8 @@ func (t *table) remove(id watchID) {
 	}
 	for _, key := range w.keys {
 		watchers := t.byKey[key.db][key.name]
-		if delete(watchers, w); len(watchers) == 0 {
+		delete(watchers, w)
+		if len(watchers) == 0 {
 			delete(t.byKey[key.db], key.name)
 		}
 		t.bytes -= len(key.name) + keyCost
