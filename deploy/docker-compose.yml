@@ -2,7 +2,7 @@
 #
 #   docker compose -f deploy/docker-compose.yml up --build
 #
-# docs/running.md lists the variables that change it.
+# docs/how-to/run.md lists the variables that change it.
 
 x-node: &node
   build:

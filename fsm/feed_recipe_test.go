@@ -11,7 +11,7 @@ import (
 
 // The recipe's blocks are transcripts, between which time passes as its text says.
 func TestFeedRecipeInTheDocs(t *testing.T) {
-	page, err := os.ReadFile("../docs/expiry-feed.md")
+	page, err := os.ReadFile("../docs/how-to/expiry-feed.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-# docs/monitoring.md says what to do about each. One job is one cluster.
+# docs/how-to/monitor.md says what to do about each. One job is one cluster.
 groups:
   - name: mayfly
     rules:

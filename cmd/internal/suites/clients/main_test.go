@@ -98,14 +98,14 @@ func (s *site) revive(n *harness.Node) {
 	must(s.T, n.WaitReady())
 }
 
-// documented returns the first code block under a heading of docs/clients.md.
+// documented returns the first code block under a heading of docs/how-to/connect.md.
 func documented(t *testing.T, heading string) string {
 	t.Helper()
-	page, err := os.ReadFile("../../../../docs/clients.md")
+	page, err := os.ReadFile("../../../../docs/how-to/connect.md")
 	must(t, err)
 	block := regexp.MustCompile("(?s)\n### " + regexp.QuoteMeta(heading) + "\n[^#]*?```\\w+\n(.*?)```").FindSubmatch(page)
 	if block == nil {
-		t.Fatalf("docs/clients.md has no example under %q", heading)
+		t.Fatalf("docs/how-to/connect.md has no example under %q", heading)
 	}
 	return string(block[1])
 }

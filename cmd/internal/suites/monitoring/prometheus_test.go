@@ -43,7 +43,7 @@ func serve(t *testing.T, lab *harness.Lab, tool string, args ...string) string {
 func TestAlertsFireAndHaveRunbookLines(t *testing.T) {
 	t.Parallel()
 	promtool(t, "", "test", "rules", deploy+"prometheus/alerts_test.yml")
-	runbook := read(t, "../../../../docs/monitoring.md")
+	runbook := read(t, "../../../../docs/how-to/monitor.md")
 	for _, rule := range strings.Split(read(t, deploy+"prometheus/alerts.yml"), "- alert: ")[1:] {
 		if name, _, _ := strings.Cut(rule, "\n"); !strings.Contains(runbook, "| `"+name+"` |") {
 			t.Errorf("%s has no line in the runbook", name)
