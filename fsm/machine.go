@@ -157,7 +157,7 @@ func (m *Machine) applyPart(e *Entry, i int) error {
 }
 
 // publish passes on what the node reads without the lock.
-func (m *Machine) publish(before *setting.Values) {
+func (m *Machine) publish(before *setting.Replicated) {
 	if users := access.Users(m.state); users != m.users.Load() {
 		m.users.Store(users)
 	}

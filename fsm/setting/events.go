@@ -31,6 +31,7 @@ const (
 const eventLetters = "g$lshzxetdnKEm"
 
 var eventsField = field{
+	placeholder: "LETTERS",
 	set: func(v *Values, s string) error {
 		var events Events
 		for _, letter := range s {
@@ -40,7 +41,8 @@ var eventsField = field{
 			case i >= 0:
 				events |= 1 << i
 			default:
-				return errors.New("Invalid event class character. Use 'Ag$lshzxeKEtmdn'.") //nolint:staticcheck // Redis's text
+				//nolint:staticcheck // Redis's text
+				return errors.New("Invalid event class character. Use 'Ag$lshzxeKEtmdn'.")
 			}
 		}
 		v.Events = events

@@ -11,15 +11,39 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 )
 
-func text(at func(*Values) *string) field {
+// field is a kind of value, bound to one member of Values.
+type field struct {
+	set func(v *Values, text string) error
+	get func(v *Values) string
+
+	placeholder, unit, bounds string
+}
+
+// Units of time, for field.in.
+const (
+	microseconds = "microseconds"
+	milliseconds = "milliseconds"
+	seconds      = "seconds"
+	minutes      = "minutes"
+)
+
+// in gives a number its unit.
+func (f field) in(unit string) field {
+	f.placeholder, f.unit = strings.ToUpper(unit), unit
+	return f
+}
+
+func text(at func(*Values) *string, placeholder string) field {
 	return field{
-		set: func(v *Values, s string) error { *at(v) = s; return nil },
-		get: func(v *Values) string { return *at(v) },
+		placeholder: placeholder,
+		set:         func(v *Values, s string) error { *at(v) = s; return nil },
+		get:         func(v *Values) string { return *at(v) },
 	}
 }
 
 func yesNo(at func(*Values) *bool) field {
 	return field{
+		placeholder: "yes|no",
 		set: func(v *Values, s string) error {
 			yes := strings.EqualFold(s, "yes")
 			if !yes && !strings.EqualFold(s, "no") {
@@ -38,14 +62,15 @@ func yesNo(at func(*Values) *bool) field {
 }
 
 func oneOf[T ~string](at func(*Values) *T, choices ...T) field {
+	names := make([]string, len(choices))
+	for i, c := range choices {
+		names[i] = string(c)
+	}
 	return field{
+		placeholder: strings.Join(names, "|"),
 		set: func(v *Values, s string) error {
 			choice := T(strings.ToLower(s))
 			if !slices.Contains(choices, choice) {
-				names := make([]string, len(choices))
-				for i, c := range choices {
-					names[i] = string(c)
-				}
 				return errors.New("argument(s) must be one of the following: " + strings.Join(names, ", "))
 			}
 			*at(v) = choice
@@ -57,6 +82,8 @@ func oneOf[T ~string](at func(*Values) *T, choices ...T) field {
 
 func number[T int | int64](at func(*Values) *T, least, most T, parse func(string) (int64, error)) field {
 	return field{
+		placeholder: "N",
+		bounds:      describeBounds(int64(least), int64(most)),
 		set: func(v *Values, s string) error {
 			n, err := parse(s)
 			if err != nil {
@@ -77,7 +104,20 @@ func integer(at func(*Values) *int, least, most int) field {
 }
 
 func memory[T int | int64](at func(*Values) *T, least, most T) field {
-	return number(at, least, most, ParseMemory)
+	f := number(at, least, most, ParseMemory)
+	f.placeholder, f.unit = "SIZE", "bytes"
+	return f
+}
+
+// describeBounds leaves out a bound that is only the end of an integer type.
+func describeBounds(least, most int64) string {
+	switch {
+	case least == math.MinInt32:
+		return ""
+	case most == math.MaxInt32 || most == math.MaxInt64:
+		return fmt.Sprintf("%d or more", least)
+	}
+	return fmt.Sprintf("%d to %d", least, most)
 }
 
 func parseInteger(s string) (int64, error) {

@@ -14,13 +14,15 @@ func (l OutputLimit) String() string { return fmt.Sprintf("%d %d %d", l.Hard, l.
 
 //nolint:staticcheck // the errors are Redis's texts
 var outputField = field{
+	placeholder: "'CLASS HARD SOFT SECONDS'",
 	set: func(v *Values, s string) error {
 		words := strings.Fields(strings.ToLower(s))
 		if len(words)%4 != 0 {
 			return errors.New("Wrong number of arguments in buffer limit configuration.")
 		}
 		classes := map[string]*OutputLimit{
-			"normal": &v.NormalOutput, "pubsub": &v.PubSubOutput, "replica": &v.ReplicaOutput, "slave": &v.ReplicaOutput,
+			"normal": &v.NormalOutput, "pubsub": &v.PubSubOutput,
+			"replica": &v.ReplicaOutput, "slave": &v.ReplicaOutput,
 		}
 		for ; len(words) > 0; words = words[4:] {
 			limit := classes[words[0]]

@@ -1,5 +1,10 @@
 // Package setting is the table of what CONFIG GET and CONFIG SET know. Every
 // entry is also a flag of the server.
+//
+// A setting is either replicated or a node's own. The replicated ones decide what
+// a log entry does, so all nodes must agree on them. A node's own, such as its
+// limits on clients, may differ. [Values] holds both kinds for the node, and the
+// state machine is given only [Replicated], so it cannot depend on the others.
 package setting
 
 import (
@@ -15,9 +20,9 @@ type Setting struct {
 	Aliases []string
 	Default string
 	Help    string
-	// Shared settings must be equal on all nodes, so the leader's start-up
-	// value holds until CONFIG SET gives one. For the others each node's own
-	// start-up value holds until then.
+	// Shared settings are those in Replicated. They must be equal on all nodes, so
+	// the leader's start-up value holds until CONFIG SET gives one. For the others
+	// each node's own start-up value holds until then.
 	Shared bool
 	// Secret values stay out of logs and reports.
 	Secret bool
@@ -27,11 +32,17 @@ type Setting struct {
 	field
 }
 
-// field reads and writes one member of Values.
-type field struct {
-	set func(v *Values, text string) error
-	get func(v *Values) string
-}
+// Placeholder stands for the value in a usage line: SIZE, MILLISECONDS, N, or
+// the choices with bars between them.
+func (s *Setting) Placeholder() string { return s.placeholder }
+
+// Unit is what the value counts, such as bytes or seconds. It is empty for a
+// plain count and for what is not a number.
+func (s *Setting) Unit() string { return s.unit }
+
+// Range says in words which numbers are allowed, such as "1 to 10" or
+// "0 or more". It is empty if there is nothing to say.
+func (s *Setting) Range() string { return s.bounds }
 
 // All returns the table in the order it is documented.
 func All() []*Setting { return table }

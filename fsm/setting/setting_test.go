@@ -1,6 +1,9 @@
 package setting
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 // Settings are replicated as text, so what Get shows must set the same value.
 func TestDefaultsSurviveBeingShown(t *testing.T) {
@@ -65,4 +68,39 @@ func FuzzSet(f *testing.F) {
 			t.Errorf("%s %q is shown as %q, which sets %+v, %v", name, text, shown, again, err)
 		}
 	})
+}
+
+// change sets the setting to something other than its value in v.
+func change(t *testing.T, s *Setting, v *Values) {
+	t.Helper()
+	before := *v
+	candidates := append(strings.Split(s.Placeholder(), "|"), "7", "7777", "7mb", "7777777", "KEA", "normal 7 7 7")
+	for _, text := range candidates {
+		if s.Set(v, text) == nil && *v != before {
+			return
+		}
+	}
+	t.Fatalf("%s takes none of %q", s.Name, candidates)
+}
+
+func TestReplicatedHoldsExactlyTheSharedSettings(t *testing.T) {
+	for _, s := range All() {
+		v, err := Resolve()
+		if err != nil {
+			t.Fatal(err)
+		}
+		before := *v.Replicated()
+		change(t, s, v)
+		if seen := *v.Replicated() != before; seen != s.Shared {
+			t.Errorf("%s: Shared is %v, but the state machine sees it: %v", s.Name, s.Shared, seen)
+		}
+	}
+}
+
+func TestEverySettingHasAPlaceholder(t *testing.T) {
+	for _, s := range All() {
+		if s.Placeholder() == "" {
+			t.Errorf("%s has none", s.Name)
+		}
+	}
 }

@@ -2,104 +2,44 @@ package setting
 
 import "math"
 
-// Strategy is how the leader finds expired keys.
-type Strategy string
-
-// The expiry strategies.
-const (
-	Deadline Strategy = "deadline"
-	Sample   Strategy = "sample"
-	Lazy     Strategy = "lazy"
-)
-
-// Policy is a maxmemory-policy, under Redis's name.
-type Policy string
-
-// The eviction policies.
-const (
-	VolatileLRU    Policy = "volatile-lru"
-	VolatileLFU    Policy = "volatile-lfu"
-	VolatileRandom Policy = "volatile-random"
-	VolatileTTL    Policy = "volatile-ttl"
-	AllKeysLRU     Policy = "allkeys-lru"
-	AllKeysLFU     Policy = "allkeys-lfu"
-	AllKeysRandom  Policy = "allkeys-random"
-	NoEviction     Policy = "noeviction"
-)
-
-// Values holds every setting. Once published it is never changed.
-type Values struct {
-	RequirePass      string
-	ProtectedMode    bool
-	RequestTimeoutMs int
-	MaxCommandBytes  int
-	QueryBufferBytes int
-	MaxClients       int
-	IdleSeconds      int
-	KeepAliveSeconds int
-
-	NormalOutput, ReplicaOutput, PubSubOutput OutputLimit
-
-	SlowlogMicros   int
-	SlowlogLen      int
-	LatencyMs       int
-	TrackingMaxKeys int
-
-	Strategy      Strategy
-	Hz            int
-	ExpireEffort  int
-	ExpireWorkers int
-	Events        Events
-
-	MaxMemory       int64
-	Policy          Policy
-	Samples         int
-	LFULogFactor    int
-	LFUDecayMinutes int
-
-	HashPackedEntries, HashPackedValue int
-	SetPackedEntries, SetPackedValue   int
-	SetIntEntries                      int
-	ZSetPackedEntries, ZSetPackedValue int
-	ListPackedSize, ListCompressDepth  int
-	StreamNodeEntries, StreamNodeBytes int
-	HLLSparseBytes                     int
-}
-
 const most = math.MaxInt32
 
 var table = []*Setting{
 	{Name: "requirepass", Secret: true, Help: "password of the default user",
-		field: text(func(v *Values) *string { return &v.RequirePass })},
+		field: text(func(v *Values) *string { return &v.RequirePass }, "PASSWORD")},
 	{Name: "protected-mode", Default: "yes", Help: "with no password, serve loopback clients only",
 		field: yesNo(func(v *Values) *bool { return &v.ProtectedMode })},
 	{Name: "request-timeout", Default: "2500", Help: "milliseconds a command waits for a quorum",
-		field: integer(func(v *Values) *int { return &v.RequestTimeoutMs }, 10, 3600_000)},
+		field: integer(func(v *Values) *int { return &v.RequestTimeoutMs }, 10, 3600_000).in(milliseconds)},
 	{Name: "proto-max-bulk-len", Default: "64mb", Help: "size of the largest command",
 		field: memory(func(v *Values) *int { return &v.MaxCommandBytes }, 1<<20, 512<<20)},
-	{Name: "client-query-buffer-limit", Default: "256mb", Help: "input that one client may have waiting, as in a transaction",
+	{Name: "client-query-buffer-limit", Default: "256mb",
+		Help:  "input that one client may have waiting, as in a transaction",
 		field: memory(func(v *Values) *int { return &v.QueryBufferBytes }, 1<<20, 1<<30)},
 	{Name: "client-output-buffer-limit", Default: "normal 2gb 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60",
 		Help: "unread replies at which a client is cut off: class, hard, soft, seconds", field: outputField},
 	{Name: "maxclients", Default: "10000", Help: "connections that one node accepts",
 		field: integer(func(v *Values) *int { return &v.MaxClients }, 1, most)},
 	{Name: "timeout", Default: "0", Help: "seconds after which an idle client is closed; 0 is never",
-		field: integer(func(v *Values) *int { return &v.IdleSeconds }, 0, most)},
+		field: integer(func(v *Values) *int { return &v.IdleSeconds }, 0, most).in(seconds)},
 	{Name: "tcp-keepalive", Default: "300", Help: "seconds between keep-alive probes of a client; 0 is none",
-		field: integer(func(v *Values) *int { return &v.KeepAliveSeconds }, 0, most)},
-	{Name: "slowlog-log-slower-than", Default: "10000", Help: "microseconds of execution that put a command in SLOWLOG; -1 is never",
-		field: integer(func(v *Values) *int { return &v.SlowlogMicros }, -1, math.MaxInt)},
+		field: integer(func(v *Values) *int { return &v.KeepAliveSeconds }, 0, most).in(seconds)},
+	{Name: "slowlog-log-slower-than", Default: "10000",
+		Help:  "microseconds of execution that put a command in SLOWLOG; -1 is never",
+		field: integer(func(v *Values) *int { return &v.SlowlogMicros }, -1, math.MaxInt).in(microseconds)},
 	{Name: "slowlog-max-len", Default: "128", Help: "commands that SLOWLOG keeps",
 		field: integer(func(v *Values) *int { return &v.SlowlogLen }, 0, math.MaxInt)},
 	{Name: "latency-monitor-threshold", Default: "0", Help: "milliseconds that put an event in LATENCY; 0 is off",
-		field: integer(func(v *Values) *int { return &v.LatencyMs }, 0, math.MaxInt)},
-	{Name: "tracking-table-max-keys", Default: "1000000", Help: "keys that a node remembers for CLIENT TRACKING; 0 is no limit",
+		field: integer(func(v *Values) *int { return &v.LatencyMs }, 0, math.MaxInt).in(milliseconds)},
+	{Name: "tracking-table-max-keys", Default: "1000000",
+		Help:  "keys that a node remembers for CLIENT TRACKING; 0 is no limit",
 		field: integer(func(v *Values) *int { return &v.TrackingMaxKeys }, 0, math.MaxInt)},
 
-	{Name: "expire-strategy", Default: "deadline", Shared: true, Help: "how the leader finds expired keys: deadline, sample or lazy",
+	{Name: "expire-strategy", Default: "deadline", Shared: true,
+		Help:  "how the leader finds expired keys: deadline, sample or lazy",
 		field: oneOf(func(v *Values) *Strategy { return &v.Strategy }, Deadline, Sample, Lazy)},
 	{Name: "hz", Default: "10", Shared: true, Help: "slow expiry cycles a second",
-		field: number(func(v *Values) *int { return &v.Hz }, 0, most, parseHz)},
+		field: hzField()},
 	{Name: "active-expire-effort", Default: "1", Shared: true, Help: "1 to 10: raises the expiry cycle's budgets",
 		field: integer(func(v *Values) *int { return &v.ExpireEffort }, 1, 10)},
 	{Name: "expire-workers", Default: "1", Help: "goroutines that find and apply a large expiry",
@@ -115,37 +55,39 @@ var table = []*Setting{
 		field: integer(func(v *Values) *int { return &v.Samples }, 1, 64)},
 	{Name: "lfu-log-factor", Default: "10", Shared: true, Help: "how slowly the LFU counter rises",
 		field: integer(func(v *Values) *int { return &v.LFULogFactor }, 0, most)},
-	{Name: "lfu-decay-time", Default: "1", Shared: true, Help: "idle minutes that take one off the LFU counter; 0 is never",
-		field: integer(func(v *Values) *int { return &v.LFUDecayMinutes }, 0, most)},
+	{Name: "lfu-decay-time", Default: "1", Shared: true,
+		Help:  "idle minutes that take one off the LFU counter; 0 is never",
+		field: integer(func(v *Values) *int { return &v.LFUDecayMinutes }, 0, most).in(minutes)},
 
-	encoding("hash-max-listpack-entries", "hash-max-ziplist-entries", "512", "fields in a packed hash",
+	encodingCount("hash-max-listpack-entries", "hash-max-ziplist-entries", "512", "fields in a packed hash",
 		func(v *Values) *int { return &v.HashPackedEntries }),
-	encoding("hash-max-listpack-value", "hash-max-ziplist-value", "64", "bytes of a field or value in a packed hash",
+	encodingSize("hash-max-listpack-value", "hash-max-ziplist-value", "64", "bytes of a field or value in a packed hash",
 		func(v *Values) *int { return &v.HashPackedValue }),
-	encoding("set-max-intset-entries", "", "512", "members in a packed set of integers",
+	encodingCount("set-max-intset-entries", "", "512", "members in a packed set of integers",
 		func(v *Values) *int { return &v.SetIntEntries }),
-	encoding("set-max-listpack-entries", "", "128", "members in any other packed set",
+	encodingCount("set-max-listpack-entries", "", "128", "members in any other packed set",
 		func(v *Values) *int { return &v.SetPackedEntries }),
-	encoding("set-max-listpack-value", "", "64", "bytes of a member in a packed set",
+	encodingSize("set-max-listpack-value", "", "64", "bytes of a member in a packed set",
 		func(v *Values) *int { return &v.SetPackedValue }),
-	encoding("zset-max-listpack-entries", "zset-max-ziplist-entries", "128", "members in a packed sorted set",
+	encodingCount("zset-max-listpack-entries", "zset-max-ziplist-entries", "128", "members in a packed sorted set",
 		func(v *Values) *int { return &v.ZSetPackedEntries }),
-	encoding("zset-max-listpack-value", "zset-max-ziplist-value", "64", "bytes of a member in a packed sorted set",
+	encodingSize("zset-max-listpack-value", "zset-max-ziplist-value", "64", "bytes of a member in a packed sorted set",
 		func(v *Values) *int { return &v.ZSetPackedValue }),
 	{Name: "list-max-listpack-size", Aliases: []string{"list-max-ziplist-size"}, Default: "-2", Shared: true,
 		Help:  "elements in a packed list, or -1 to -5 for 4 to 64 KiB",
 		field: integer(func(v *Values) *int { return &v.ListPackedSize }, -most-1, most)},
-	encoding("list-compress-depth", "", "0", "accepted for Redis's sake; lists are not compressed",
+	encodingCount("list-compress-depth", "", "0", "accepted for Redis's sake; lists are not compressed",
 		func(v *Values) *int { return &v.ListCompressDepth }),
-	encoding("stream-node-max-entries", "", "100", "entries in a block of a stream",
+	encodingCount("stream-node-max-entries", "", "100", "entries in a block of a stream",
 		func(v *Values) *int { return &v.StreamNodeEntries }),
-	encoding("stream-node-max-bytes", "", "4096", "bytes in a block of a stream",
+	encodingSize("stream-node-max-bytes", "", "4096", "bytes in a block of a stream",
 		func(v *Values) *int { return &v.StreamNodeBytes }),
-	encoding("hll-sparse-max-bytes", "", "3000", "bytes in a sparse HyperLogLog",
+	encodingSize("hll-sparse-max-bytes", "", "3000", "bytes in a sparse HyperLogLog",
 		func(v *Values) *int { return &v.HLLSparseBytes }),
 }
 
-func encoding(name, oldName, preset, help string, at func(*Values) *int) *Setting {
+// encodingSize is a replicated threshold in bytes at which a value changes its layout.
+func encodingSize(name, oldName, preset, help string, at func(*Values) *int) *Setting {
 	s := &Setting{Name: name, Default: preset, Shared: true, Help: help, field: memory(at, 0, math.MaxInt)}
 	if oldName != "" {
 		s.Aliases = []string{oldName}
@@ -153,11 +95,23 @@ func encoding(name, oldName, preset, help string, at func(*Values) *int) *Settin
 	return s
 }
 
-// parseHz brings a value outside 1 to 500 into that range, as Redis does.
-func parseHz(s string) (int64, error) {
-	n, err := parseInteger(s)
-	if n >= 0 {
-		n = min(max(n, 1), 500)
-	}
-	return n, err
+// encodingCount is such a threshold in elements. It too takes suffixes such as k.
+func encodingCount(name, oldName, preset, help string, at func(*Values) *int) *Setting {
+	s := encodingSize(name, oldName, preset, help, at)
+	s.placeholder, s.unit = "N", ""
+	return s
+}
+
+// hzField brings a value outside 1 to 500 into that range, as Redis does.
+func hzField() field {
+	const fastest = 500
+	f := number(func(v *Values) *int { return &v.Hz }, 0, most, func(s string) (int64, error) {
+		n, err := parseInteger(s)
+		if n >= 0 {
+			n = min(max(n, 1), fastest)
+		}
+		return n, err
+	})
+	f.bounds = describeBounds(1, fastest)
+	return f
 }

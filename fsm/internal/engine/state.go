@@ -18,8 +18,8 @@ type State struct {
 	Time keyspace.Millis
 	// Level is the highest level of any entry applied, and at least level.One.
 	Level uint32
-	// Settings is Layers resolved. Handlers may use only the shared ones.
-	Settings *setting.Values
+	// Settings is the replicated part of Layers, resolved.
+	Settings *setting.Replicated
 	Layers   Layers
 
 	// seeded is false until the first entry has given the cluster its hash seed.
@@ -86,7 +86,7 @@ func (s *State) AtLevelOne() bool { return s.Level == level.One }
 func (s *State) Configure(l Layers) error {
 	values, err := setting.Resolve(l.Leader, l.Set)
 	if err == nil {
-		s.Settings, s.Layers = values, l
+		s.Settings, s.Layers = values.Replicated(), l
 	}
 	return err
 }

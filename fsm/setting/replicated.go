@@ -1,0 +1,52 @@
+package setting
+
+// Replicated holds the settings that are equal on all nodes, which are the only
+// ones that the state machine sees. Each field is also in Values, and its row in
+// the table is marked Shared. Once published it is never changed.
+type Replicated struct {
+	Strategy     Strategy
+	Hz           int
+	ExpireEffort int
+	Events       Events
+
+	MaxMemory       int64
+	Policy          Policy
+	Samples         int
+	LFULogFactor    int
+	LFUDecayMinutes int
+
+	HashPackedEntries, HashPackedValue int
+	SetPackedEntries, SetPackedValue   int
+	SetIntEntries                      int
+	ZSetPackedEntries, ZSetPackedValue int
+	ListPackedSize, ListCompressDepth  int
+	StreamNodeEntries, StreamNodeBytes int
+	HLLSparseBytes                     int
+}
+
+// Replicated returns a copy of the replicated settings.
+func (v *Values) Replicated() *Replicated {
+	return &Replicated{
+		Strategy:          v.Strategy,
+		Hz:                v.Hz,
+		ExpireEffort:      v.ExpireEffort,
+		Events:            v.Events,
+		MaxMemory:         v.MaxMemory,
+		Policy:            v.Policy,
+		Samples:           v.Samples,
+		LFULogFactor:      v.LFULogFactor,
+		LFUDecayMinutes:   v.LFUDecayMinutes,
+		HashPackedEntries: v.HashPackedEntries,
+		HashPackedValue:   v.HashPackedValue,
+		SetPackedEntries:  v.SetPackedEntries,
+		SetPackedValue:    v.SetPackedValue,
+		SetIntEntries:     v.SetIntEntries,
+		ZSetPackedEntries: v.ZSetPackedEntries,
+		ZSetPackedValue:   v.ZSetPackedValue,
+		ListPackedSize:    v.ListPackedSize,
+		ListCompressDepth: v.ListCompressDepth,
+		StreamNodeEntries: v.StreamNodeEntries,
+		StreamNodeBytes:   v.StreamNodeBytes,
+		HLLSparseBytes:    v.HLLSparseBytes,
+	}
+}
