@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"strings"
+	"regexp"
 	"testing"
 	"time"
 
@@ -128,10 +128,18 @@ func (c *conn) do(line string) string {
 	return c.read()
 }
 
-// expect checks that the reply has the text in it.
+// expect checks the whole reply.
 func (c *conn) expect(line, want string) {
 	c.t.Helper()
-	if got := c.do(line); !strings.Contains(got, want) {
-		c.t.Fatalf("%.80s: got %.400s, want %s", line, got, want)
+	if got := c.do(line); got != want {
+		c.t.Fatalf("%.80s: got %.400s, want %.400s", line, got, want)
+	}
+}
+
+// expectMatch is expect for a reply with parts that vary. The pattern must match all of it.
+func (c *conn) expectMatch(line, pattern string) {
+	c.t.Helper()
+	if got := c.do(line); !regexp.MustCompile("^(?:" + pattern + ")$").MatchString(got) {
+		c.t.Fatalf("%.80s: got %.2000s, want a match of %s", line, got, pattern)
 	}
 }

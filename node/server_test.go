@@ -59,16 +59,25 @@ func TestNoQuorum(t *testing.T) {
 			t.Fatalf("got %s, want %s", got, want)
 		}
 	}
+	const down = "(error) CLUSTERDOWN The cluster is down"
 	for range 5001 {
-		if got := c.read(); !strings.Contains(got, "CLUSTERDOWN") {
+		if got := c.read(); got != down {
 			t.Fatalf("got %s", got)
 		}
 	}
-	for _, step := range [][2]string{{"GET k", "CLUSTERDOWN"}, {"PING", "PONG"}, {"HELLO 2", "master"}, {"SELECT 0", "OK"},
-		{"CONFIG GET hz", "10"}, {"CLIENT SETNAME x", "OK"}, {"READONLY", "OK"}, {"GET k", `"v"`},
-		{"WATCH k", "CLUSTERDOWN"}, {"MULTI", "OK"}, {"GET k", "QUEUED"}, {"EXEC", "(nil"}} {
-		c.expect(step[0], step[1])
-	}
+	c.expect("GET k", down)
+	c.expect("PING", "PONG")
+	c.expectMatch("HELLO 2", `\["server", "redis", "version", "8\.0\.0", "proto", 2, "id", \d+, `+
+		`"mode", "standalone", "role", "master", "modules", \[\]\]`)
+	c.expect("SELECT 0", "OK")
+	c.expect("CONFIG GET hz", `["hz", "10"]`)
+	c.expect("CLIENT SETNAME x", "OK")
+	c.expect("READONLY", "OK")
+	c.expect("GET k", `"v"`)
+	c.expect("WATCH k", down)
+	c.expect("MULTI", "OK")
+	c.expect("GET k", "QUEUED")
+	c.expect("EXEC", "(nil array)")
 }
 
 func TestPasswordSetAtRunTimeHoldsAfterARestart(t *testing.T) {
@@ -115,17 +124,17 @@ func TestConnectionLimits(t *testing.T) {
 	n := startAlone(t, map[string]string{"maxclients": "2", "requirepass": "p", "client-query-buffer-limit": "1mb"})
 	first, second := dial(t, n.Addr()), dial(t, n.Addr())
 	first.expect("AUTH p", "OK")
-	second.expect("PING", "NOAUTH")
+	second.expect("PING", "(error) NOAUTH Authentication required.")
 	if got := dial(t, n.Addr()).read(); !strings.Contains(got, "max number of clients") {
 		t.Errorf("a third client got %s", got)
 	}
 	big := strings.Repeat("v", 600_000)
-	second.expect("SET k "+big[:20000], "unauthenticated bulk length")
+	second.expect("SET k "+big[:20000], "(error) ERR Protocol error: unauthenticated bulk length")
 
 	first.expect("MULTI", "OK")
 	first.expect("SET k "+big, "QUEUED")
-	first.expect("SET k "+big, "client-query-buffer-limit")
-	first.expect("EXEC", "EXECABORT")
+	first.expect("SET k "+big, "(error) ERR the transaction is larger than client-query-buffer-limit")
+	first.expect("EXEC", "(error) EXECABORT Transaction discarded because of previous errors.")
 
 	first.expect("SET k "+big, "OK")
 	first.expect(`CONFIG SET client-output-buffer-limit "normal 8mb 0 0" maxclients 10`, "OK")
@@ -135,12 +144,12 @@ func TestConnectionLimits(t *testing.T) {
 
 	listener := dial(t, n.Addr())
 	listener.expect("AUTH p", "OK")
-	listener.expect("SUBSCRIBE news", "subscribe")
+	listener.expect("SUBSCRIBE news", `["subscribe", "news", 1]`)
 	first.expect("CONFIG SET timeout 1", "OK")
 	if got := first.read(); got != "(closed)" {
 		t.Errorf("an idle client got %s", got)
 	}
-	listener.expect("PING", "pong")
+	listener.expect("PING", `["pong", ""]`)
 }
 
 func TestWaitCountsTheMembersThatHaveTheWrite(t *testing.T) {
@@ -149,7 +158,8 @@ func TestWaitCountsTheMembersThatHaveTheWrite(t *testing.T) {
 	c := dial(t, nodes[0].Addr())
 	c.expect("SET k 1", "OK")
 	c.expect("WAIT 2 0", "(integer) 2")
-	c.expect("WAITAOF 1 0 0", "appendonly is disabled") // these nodes do not sync
+	// These nodes do not sync.
+	c.expect("WAITAOF 1 0 0", "(error) ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.")
 	c.expect("WAITAOF 0 1 50", "[0, 0]")
 	must(t, nodes[2].Close())
 	c.expect("SET k 2", "OK")
@@ -163,10 +173,16 @@ func TestShutdownAndRefusals(t *testing.T) {
 	t.Parallel()
 	n := startAlone(t, nil)
 	c := dial(t, n.Addr())
-	for line, want := range map[string]string{"REPLICAOF a 1": "--join", "MODULE LOAD x": "Lua", "CONFIG REWRITE": "CONFIG SET",
-		"SAVE": "OK", "CLIENT HELP": "SETNAME", "COMMAND DOCS get": "summary", "MEMORY STATS": "keys.count", "ROLE": "master"} {
-		c.expect(line, want)
-	}
+	c.expect("REPLICAOF a 1", "(error) ERR Mayfly replicates through Raft: start a node with --join to add it, "+
+		"or use 'mayfly import --from' to copy a Redis")
+	c.expect("MODULE LOAD x", "(error) ERR Mayfly has no modules: use Lua scripts or functions")
+	c.expect("CONFIG REWRITE",
+		"(error) ERR CONFIG REWRITE is not needed: CONFIG SET is kept in the cluster's log and survives restarts")
+	c.expect("SAVE", "OK")
+	c.expectMatch("CLIENT HELP", `\[CLIENT <subcommand> .*, SETNAME, .*\]`)
+	c.expect("COMMAND DOCS get", `["get", ["summary", "Reads a string.", "group", "string"]]`)
+	c.expectMatch("MEMORY STATS", `\[.*"keys\.count", 0, .*\]`)
+	c.expectMatch("ROLE", `\["master", \d+, \[\]\]`)
 	c.expect("CONFIG RESETSTAT", "OK")
 	if got := infoField(c, "total_error_replies"); got != "0" {
 		t.Errorf("%s errors after the reset", got)
@@ -195,10 +211,10 @@ func TestSentinelNamesTheLeaderAndAnnouncesTheNext(t *testing.T) {
 		return c.do("SENTINEL GET-MASTER-ADDR-BY-NAME mayfly") == fmt.Sprintf("[%q, %q]", host, port) &&
 			strings.Contains(c.do("SENTINEL MASTERS"), `"num-other-sentinels", "2"`)
 	})
-	c.expect("SENTINEL MASTER other", "No such master")
-	c.expect("INFO", "redis_mode:sentinel")
-	c.expect("GET k", "unknown command")
-	listener.expect("SUBSCRIBE +switch-master", "subscribe")
+	c.expect("SENTINEL MASTER other", "(error) ERR No such master with that name")
+	c.expectMatch("INFO", `"# Server\\r\\n.*\\r\\nredis_mode:sentinel\\r\\n.*"`)
+	c.expect("GET k", "(error) ERR unknown command 'GET', with args beginning with: 'k' ")
+	listener.expect("SUBSCRIBE +switch-master", `["subscribe", "+switch-master", 1]`)
 	must(t, leader.Close())
 	if got := listener.read(); !strings.Contains(got, fmt.Sprintf(`"mayfly %s %s 127.0.0.1 `, host, port)) {
 		t.Error("got", got)

@@ -61,8 +61,8 @@ func TestTLS(t *testing.T) {
 	must(t, err)
 	c, value := wrap(t, secure), strings.Repeat("v", 1<<20)
 	c.expect("SET k "+value, "OK")
-	c.expect("GET k", value)
-	c.expect("BLPOP none 0.01", "(nil")
+	c.expect("GET k", `"`+value+`"`)
+	c.expect("BLPOP none 0.01", "(nil array)")
 	anonymous := &tls.Config{RootCAs: client.RootCAs}
 	if pings(anonymous) || dial(t, n.Addr()).do("PING") == "PONG" {
 		t.Error("a client with no certificate was served")

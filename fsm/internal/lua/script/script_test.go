@@ -3,6 +3,7 @@ package script_test
 import (
 	"bufio"
 	"bytes"
+	"crypto/sha1"
 	"fmt"
 	"strings"
 	"sync"
@@ -63,11 +64,19 @@ func (p *pair) run(args ...string) string {
 	return p.runAlone(args...)
 }
 
-func (p *pair) expect(part string, args ...string) {
+// expect checks the whole reply.
+func (p *pair) expect(want string, args ...string) {
 	p.t.Helper()
-	if got := p.run(args...); !strings.Contains(got, part) {
-		p.t.Fatalf("%.200q: got %.200s, want %s", args, got, part)
+	if got := p.run(args...); got != want {
+		p.t.Fatalf("%.200q: got %.400s, want %s", args, got, want)
 	}
+}
+
+// expectFailure checks that a script ends with an error that was raised on the line.
+func (p *pair) expectFailure(message string, line int, source string) {
+	p.t.Helper()
+	want := fmt.Sprintf("(error) ERR %s script: %x, on @user_script:%d.", message, sha1.Sum([]byte(source)), line)
+	p.expect(want, "EVAL", source, "0")
 }
 
 func (p *pair) snapshot(m *fsm.Machine) []byte {
@@ -86,7 +95,7 @@ func (p *pair) expectAlike() {
 }
 
 const (
-	steps    = "exceeded the limit of 20000000 steps"
+	steps    = "Script exceeded the limit of 20000000 steps"
 	memory   = "exceeded the limit of 128 MiB"
 	either   = "exceeded the limit of"
 	overflow = "ERR stack overflow"
@@ -124,25 +133,27 @@ func TestRunawaysEndDespitePcall(t *testing.T) {
 
 func TestOversizedSourcesAndReplies(t *testing.T) {
 	p := newPair(t)
-	p.expect("longer than 512 KiB", "EVAL", strings.Repeat(" ", 600_000), "0")
-	p.expect("too many syntax levels", "EVAL", "return "+strings.Repeat("{", 5000)+strings.Repeat("}", 5000), "0")
+	const notCompiled = "(error) ERR Error compiling script (new function): user_script:1: "
+	p.expect("(error) ERR the script is longer than 512 KiB", "EVAL", strings.Repeat(" ", 600_000), "0")
+	p.expect(notCompiled+"chunk has too many syntax levels",
+		"EVAL", "return "+strings.Repeat("{", 5000)+strings.Repeat("}", 5000), "0")
 	var constants strings.Builder
 	for i := range 20_000 {
 		fmt.Fprintf(&constants, "type(%d)", i)
 	}
-	p.expect("too complex", "EVAL", constants.String(), "0")
-	p.expect("reached lua stack limit", "EVAL", "local t = {} t[1] = t return t", "0")
-	p.expect(steps, "EVAL", "local t = {} for i = 1, 60 do t = {t, t} end return t", "0")
-	p.expect("ERR unknown error", "EVAL", "error({})", "0")
+	p.expect(notCompiled+"chunk is too complex", "EVAL", constants.String(), "0")
+	p.expect("(error) ERR reached lua stack limit", "EVAL", "local t = {} t[1] = t return t", "0")
+	p.expect("(error) ERR "+steps, "EVAL", "local t = {} for i = 1, 60 do t = {t, t} end return t", "0")
+	p.expectFailure("unknown error", 1, "error({})")
 }
 
 func TestALimitIsReachedAtTheSamePointEverywhere(t *testing.T) {
 	p := newPair(t)
 	const source = "while true do redis.call('incr', 'n') for i = 1, 1000 do tostring(i) end end"
-	p.expect(steps, "EVAL", source, "0")
+	p.expectFailure(steps, 1, source)
 	first := p.run("GETDEL", "n")
 	p.check(p.replica.Restore(bytes.NewReader(p.snapshot(p.replica))))
-	p.expect(steps, "EVAL", source, "0")
+	p.expectFailure(steps, 1, source)
 	p.expectAlike()
 	if second := p.run("GET", "n"); first != second || first == "(nil)" {
 		t.Fatalf("the loop ran %s times when compiled and %s when cached", first, second)
@@ -153,11 +164,11 @@ func TestNothingSurvivesARun(t *testing.T) {
 	p := newPair(t)
 	const probe = "return {tostring({}), cjson.encode(1.23456), math.random(1e9), #KEYS, redis.call('get', 'none') == false}"
 	before := p.run("EVAL", probe, "0")
-	p.expect("done", "EVAL", `tostring({}) cjson.encode_number_precision(2) math.randomseed(5) KEYS[1] = 'k'
-		redis.setresp(3) redis.call('select', 3) error('done')`, "0")
+	p.expectFailure("user_script:2: done", 2, `tostring({}) cjson.encode_number_precision(2) math.randomseed(5) KEYS[1] = 'k'
+		redis.setresp(3) redis.call('select', 3) error('done')`)
 	p.expect(before, "EVAL", probe, "0")
 
-	p.expect("lib", "FUNCTION", "LOAD", "#!lua name=lib\nlocal n = 0 redis.register_function('f', function() n = n + 1 return n end)")
+	p.expect(`"lib"`, "FUNCTION", "LOAD", "#!lua name=lib\nlocal n = 0 redis.register_function('f', function() n = n + 1 return n end)")
 	p.expect("(integer) 1", "FCALL", "f", "0")
 	p.expect("(integer) 1", "FCALL", "f", "0")
 }
@@ -165,12 +176,14 @@ func TestNothingSurvivesARun(t *testing.T) {
 func TestSandbox(t *testing.T) {
 	p := newPair(t)
 	for name := range strings.FieldsSeq("os io debug load loadstring dofile require getfenv setfenv print coroutine") {
-		p.expect("nonexistent global variable '"+name, "EVAL", "return "+name, "0")
+		p.expectFailure("user_script:1: Script attempted to access nonexistent global variable '"+name+"'", 1,
+			"return "+name)
 	}
 	p.expect(`["1800000000", "123000"]`, "EVAL", "return redis.call('time')", "0")
-	p.expect("redis_version:8.0.0", "EVAL", "return redis.call('info')", "0")
-	p.expect("Unknown Redis command", "EVAL", "return redis.call('mayfly.unwatch', 'w')", "0")
-	p.expect("not allowed from script", "EVAL", "return redis.call('eval', 'return 1', 0)", "0")
+	p.expect(`"# Server\r\nredis_version:8.0.0\r\nredis_mode:standalone\r\n\r\n# Replication\r\nrole:master\r\n\r\n`+
+		`# Cluster\r\ncluster_enabled:0\r\n"`, "EVAL", "return redis.call('info')", "0")
+	p.expectFailure("Unknown Redis command called from script", 1, "return redis.call('mayfly.unwatch', 'w')")
+	p.expectFailure("This Redis command is not allowed from script", 1, "return redis.call('eval', 'return 1', 0)")
 	p.expect(`"\x00\xffpass"`, "EVAL", `local function f(...) return ... end return f('\0\255pass')`, "0")
 }
 
