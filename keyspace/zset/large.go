@@ -6,6 +6,7 @@ import (
 
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/internal/dict"
+	"github.com/mayfly/mayfly/keyspace/internal/tree"
 )
 
 // memberCharge is what Size adds for a member's places in the tree and the dictionary.
@@ -14,30 +15,58 @@ const memberCharge = 80
 // large is the scalable form: a tree in order of score, and a dictionary from
 // member to score. The two share each member's bytes, and both copy on write.
 type large struct {
-	owner  *owner
-	root   *node
+	ranked tree.Tree[struct{}]
 	scores *dict.Dict[float64]
 	bytes  int64
+	// negativeZeros counts the scores of -0, which the tree cannot tell from 0.
+	negativeZeros int
+}
+
+const signBit = 1 << 63
+
+// orderOf maps scores to numbers that sort as they do. Both zeros map to signBit.
+func orderOf(score float64) uint64 {
+	bits := math.Float64bits(score)
+	if score < 0 {
+		return ^bits
+	}
+	return bits | signBit
+}
+
+func isNegativeZero(score float64) bool { return math.Float64bits(score) == signBit }
+
+func (l *large) scoreOf(it *tree.Item[struct{}]) float64 {
+	switch {
+	case it.Order < signBit:
+		return math.Float64frombits(^it.Order)
+	case it.Order == signBit && l.negativeZeros > 0:
+		score, _ := l.scores.Get(dict.Bytes(it.Key))
+		return score
+	}
+	return math.Float64frombits(it.Order &^ signBit)
 }
 
 func newLarge(seed uint64) *large {
-	return &large{owner: new(owner), root: new(node), scores: dict.New[float64](seed)}
+	l := &large{scores: dict.New[float64](seed)}
+	l.ranked.Init(false)
+	return l
 }
 
 func (l *large) Size() int64 { return l.bytes + memberCharge*int64(l.scores.Len()) }
 
 func (l *large) Clone() keyspace.Object {
-	l.owner = new(owner) // readers never look at it
-	return &large{owner: new(owner), root: l.root, scores: l.scores.Clone(), bytes: l.bytes}
+	c := &large{scores: l.scores.Clone(), bytes: l.bytes, negativeZeros: l.negativeZeros}
+	l.ranked.CloneTo(&c.ranked)
+	return c
 }
 
 func (l *large) Encode(e *keyspace.Encoder) {
 	n := l.scores.Len()
 	e.Uint(l.scores.Seed())
 	e.Uint(uint64(n))
-	l.root.walk(0, n, n, false, func(it item) bool {
-		e.String(it.member)
-		e.Float(it.score)
+	l.ranked.Walk(0, n, false, func(it *tree.Item[struct{}]) bool {
+		e.String(it.Key)
+		e.Float(l.scoreOf(it))
 		return e.Err() == nil
 	})
 }
@@ -67,16 +96,15 @@ func (l *large) set(member []byte, score float64) Change {
 	case *place == score:
 		return Unchanged
 	default:
-		l.unlink(item{*place, stored})
+		l.unlink(member, *place)
 		change = Updated
 	}
 	*place = score
-	l.root = l.root.own(l.owner)
-	if len(l.root.items) >= maxWidth {
-		l.root = &node{owner: l.owner, items: []item{l.root.last()}, children: []child{{l.root, l.scores.Len() - 1}}}
-		l.root.split(0)
+	it, _ := l.ranked.Put(orderOf(score), member)
+	it.Key = stored
+	if isNegativeZero(score) {
+		l.negativeZeros++
 	}
-	l.root.insert(item{score, stored})
 	return change
 }
 
@@ -84,15 +112,42 @@ func (l *large) delete(member []byte) bool {
 	score, found := l.scores.Delete(member)
 	if found {
 		l.bytes -= int64(len(member))
-		l.unlink(item{score, string(member)})
+		l.unlink(member, score)
 	}
 	return found
 }
 
-func (l *large) unlink(it item) {
-	l.root = l.root.own(l.owner)
-	l.root.remove(it)
-	if len(l.root.children) == 1 {
-		l.root = l.root.children[0].node
+func (l *large) unlink(member []byte, score float64) {
+	l.ranked.Delete(orderOf(score), member)
+	if isNegativeZero(score) {
+		l.negativeZeros--
 	}
+}
+
+func (l *large) walk(from, to int, backward bool, yield func([]byte, float64) bool) {
+	l.ranked.Walk(from, to, backward, func(it *tree.Item[struct{}]) bool {
+		return yield(dict.Bytes(it.Key), l.scoreOf(it))
+	})
+}
+
+func (l *large) scoreRank(score float64, orEqual bool) int {
+	order := orderOf(score)
+	if orEqual {
+		order++
+	}
+	rank, _ := l.ranked.Rank(order, nil)
+	return rank
+}
+
+// lexRank returns false unless the set has members, all with one score.
+func (l *large) lexRank(member []byte, orEqual bool) (rank int, ok bool) {
+	n := l.ranked.Len()
+	if n == 0 || l.ranked.At(0).Order != l.ranked.At(n-1).Order {
+		return 0, false
+	}
+	rank, found := l.ranked.Rank(l.ranked.At(0).Order, member)
+	if found && orEqual {
+		rank++
+	}
+	return rank, true
 }

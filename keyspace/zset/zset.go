@@ -51,7 +51,14 @@ func (s Set) Score(member []byte) (score float64, found bool) {
 }
 
 // Rank counts the members that come before one with this score.
-func (s Set) Rank(member []byte, score float64) int { return s.search(notBefore(member, score)) }
+func (s Set) Rank(member []byte, score float64) (rank int) {
+	if s.large != nil {
+		rank, _ = s.large.ranked.Rank(orderOf(score), member)
+	} else {
+		rank, _ = s.packed.search(notBefore(member, score))
+	}
+	return rank
+}
 
 func notBefore(member []byte, score float64) func([]byte, float64) bool {
 	return func(m []byte, s float64) bool { return s > score || s == score && bytes.Compare(m, member) >= 0 }
@@ -78,24 +85,20 @@ func (s Set) walk(from, to int, backward bool, yield func([]byte, float64) bool)
 	switch {
 	case from >= to:
 	case s.large != nil:
-		s.large.root.walk(from, to, s.Len(), backward, func(it item) bool { return yield(dict.Bytes(it.member), it.score) })
+		s.large.walk(from, to, backward, yield)
 	default:
 		s.packed.walk(from, to, backward, yield)
 	}
 }
 
-func (s Set) search(reached func(member []byte, score float64) bool) int {
-	if s.large != nil {
-		return s.large.root.search(func(it item) bool { return reached(dict.Bytes(it.member), it.score) })
-	}
-	rank, _ := s.packed.search(reached)
-	return rank
-}
-
 // ScoreRank counts the members whose score is below this one, or with orEqual,
 // not above it. Two such ranks give Range the members in a range of scores.
 func (s Set) ScoreRank(score float64, orEqual bool) int {
-	return s.search(func(_ []byte, f float64) bool { return f > score || f == score && !orEqual })
+	if s.large != nil {
+		return s.large.scoreRank(score, orEqual)
+	}
+	rank, _ := s.packed.search(func(_ []byte, f float64) bool { return f > score || f == score && !orEqual })
+	return rank
 }
 
 // LexRank is ScoreRank by the members' bytes, for a set whose scores are all
@@ -105,20 +108,24 @@ func (s Set) LexRank(member []byte, orEqual bool) int {
 		order := bytes.Compare(m, member)
 		return order > 0 || order == 0 && !orEqual
 	}
-	if s.large != nil && s.Len() > 0 {
-		if _, lowest := s.At(0); lowest != s.large.root.last().score {
-			// With members out of order, a descent would follow the tree's shape.
-			return sort.Search(s.Len(), func(rank int) bool { return reached(s.At(rank)) })
-		}
+	if s.large == nil {
+		rank, _ := s.packed.search(reached)
+		return rank
 	}
-	return s.search(reached)
+	if rank, ok := s.large.lexRank(member, orEqual); ok {
+		return rank
+	}
+	// With members out of order, a descent would follow the tree's shape.
+	return sort.Search(s.Len(), func(rank int) bool { return reached(s.At(rank)) })
 }
 
 // Scan visits about count members from a cursor, which is zero at the start, and
 // returns the next cursor, or zero at the end. A packed set is visited whole.
 func (s Set) Scan(cursor uint64, count int, fn func(member []byte, score float64)) uint64 {
 	if s.large != nil {
-		return s.large.scores.Scan(cursor, count, func(member string, score float64) { fn(dict.Bytes(member), score) })
+		return s.large.scores.Scan(cursor, count, func(member string, score float64) {
+			fn(dict.Bytes(member), score)
+		})
 	}
 	for member, score := range s.All() {
 		fn(member, score)

@@ -15,6 +15,11 @@ import (
 	"github.com/mayfly/mayfly/keyspace"
 )
 
+type item struct {
+	score  float64
+	member string
+}
+
 // twin is a sorted set and the map that it should equal.
 type twin struct {
 	entry keyspace.Entry
@@ -33,12 +38,15 @@ func (w *twin) sorted() (items []item) {
 	for member, score := range w.want {
 		items = append(items, item{score, member})
 	}
-	slices.SortFunc(items, func(a, b item) int { return cmp.Or(cmp.Compare(a.score, b.score), cmp.Compare(a.member, b.member)) })
+	slices.SortFunc(items, func(a, b item) int {
+		return cmp.Or(cmp.Compare(a.score, b.score), cmp.Compare(a.member, b.member))
+	})
 	return items
 }
 
 func randomScore(r *rand.Rand) float64 {
-	return []float64{float64(r.IntN(9) - 4), float64(r.IntN(1000)), r.NormFloat64(), math.Inf(r.IntN(2) - 1)}[r.IntN(4)]
+	kinds := []float64{float64(r.IntN(9) - 4), float64(r.IntN(1000)), r.NormFloat64(), math.Inf(r.IntN(2) - 1)}
+	return kinds[r.IntN(4)]
 }
 
 func (w *twin) change(t *testing.T, r *rand.Rand, o Options, members int) {
@@ -98,7 +106,8 @@ func (w *twin) check(t *testing.T, r *rand.Rand) {
 	}
 	for rank := from; rank < min(len(items), from+70); rank++ {
 		member, score := z.At(rank)
-		if stored, _ := z.Score(member); (item{score, string(member)}) != items[rank] || stored != score || z.Rank(member, score) != rank {
+		stored, _ := z.Score(member)
+		if (item{score, string(member)}) != items[rank] || stored != score || z.Rank(member, score) != rank {
 			t.Fatalf("rank %d has %q, %v, stored as %v with rank %d", rank, member, score, stored, z.Rank(member, score))
 		}
 	}
@@ -142,15 +151,15 @@ func (w *twin) reload(t *testing.T) {
 }
 
 func TestAgainstAMap(t *testing.T) {
-	for i, c := range []struct{ entries, members, steps, depth int }{{1000, 200, 300, 0}, {20, 300, 300, 2}, {0, 9000, 40, 3}} {
+	for i, c := range []struct{ entries, members, steps int }{{1000, 200, 300}, {20, 300, 300}, {0, 9000, 40}} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
-			r, deepest := rand.New(rand.NewPCG(uint64(i), 0)), 0
+			r, wasLarge := rand.New(rand.NewPCG(uint64(i), 0)), false
 			twins := []*twin{{want: map[string]float64{}}, {want: map[string]float64{}}}
 			for range c.steps {
 				w := twins[r.IntN(2)]
 				w.change(t, r, Options{Entries: c.entries, Value: 200, Seed: 7}, c.members)
 				if l := Of(w.entry).large; l != nil && len(w.want) > 0 {
-					deepest = max(deepest, depth(t, l.root))
+					wasLarge = true
 					if r.IntN(8) == 0 {
 						w.reload(t)
 					}
@@ -161,24 +170,44 @@ func TestAgainstAMap(t *testing.T) {
 				twins[0].check(t, r)
 				twins[1].check(t, r)
 			}
-			if deepest != c.depth {
-				t.Errorf("the tree reached depth %d, want %d", deepest, c.depth)
+			if want := c.members > c.entries; wasLarge != want {
+				t.Errorf("took the large form: %v, want %v", wasLarge, want)
 			}
 		})
 	}
 }
 
-// depth also checks the balance on which the logarithmic costs rest.
-func depth(t *testing.T, n *node) int {
-	below := 0
-	for i, c := range n.children {
-		d := depth(t, c.node)
-		if len(c.items) < minWidth || len(c.items) > maxWidth || c.last() != n.items[i] || i > 0 && d != below {
-			t.Fatalf("child %d, of width %d and depth %d, breaks an invariant", i, len(c.items), d)
-		}
-		below = d
+func TestLexRanksOutliveMembersWithOtherScores(t *testing.T) {
+	ed := Edit(keyspace.Entry{}, Options{})
+	name := func(i int) []byte { return fmt.Appendf(nil, "%04d", i) }
+	for i := range 3000 {
+		ed.Put(name(i), float64(i%3))
 	}
-	return below + 1
+	for i := range 3000 {
+		if i%3 != 1 {
+			ed.Delete(name(i))
+		}
+	}
+	for i := range 3000 {
+		below, notAbove := ed.LexRank(name(i), false), ed.LexRank(name(i), true)
+		if below != (i+1)/3 || notAbove != (i+2)/3 {
+			t.Fatalf("member %d has the ranks %d and %d", i, below, notAbove)
+		}
+	}
+}
+
+func TestZerosSortTogetherAndKeepTheirSigns(t *testing.T) {
+	ed := Edit(keyspace.Entry{}, Options{})
+	for member, score := range map[string]float64{"a": 0, "b": math.Copysign(0, -1), "c": 0, "d": -1} {
+		ed.Put([]byte(member), score)
+	}
+	var got []string
+	for member, score := range Of(keyspace.Entry{Object: ed.Entry().Object.Clone()}).All() {
+		got = append(got, fmt.Sprintf("%s=%v", member, score))
+	}
+	if want := []string{"d=-1", "a=0", "b=-0", "c=0"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
 }
 
 func TestDecodeRefusesDamage(t *testing.T) {

@@ -2,52 +2,44 @@
 package dict
 
 import (
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/mayfly/mayfly/keyspace/internal/tree"
 )
 
 // A cursor is the top 53 bits of a hash, which a client can hold in a double.
 const cursorShift = 64 - 53
 
-// owners numbers the dictionaries, from one.
-var owners atomic.Uint64
-
 // Dict maps byte strings to values, in (seeded hash, key) order.
 //
-// It is a B+ tree whose branches count the keys below them, so a key's rank and a scan's cursor
-// depend on the content and the seed alone, and colliding hashes cannot unbalance it. Each node
-// bears the number of the one dictionary that may change it in place. Clone gives both new
-// numbers, after which each copies the nodes that it touches. Values are copied by assignment:
-// whatever they point to is shared with clones and must not change.
+// It is a tree and not a hash table, so that a key's rank and a scan's cursor depend on the content
+// and the seed alone, colliding hashes cannot slow it, and a clone is cheap. Values are copied by
+// assignment: whatever they point to is shared with clones and must not change.
 type Dict[V any] struct {
-	root *node[V]
-	len  int
-	seed uint64
+	items tree.Tree[V]
+	seed  uint64
 	// hashMask is all ones, except in tests that need hashes to collide.
 	hashMask uint64
-	// owner is atomic because Clone changes it, and to its callers Clone is a read.
-	owner atomic.Uint64
 }
 
 // New returns an empty dictionary whose keys are hashed, and so ordered, by seed.
 func New[V any](seed uint64) *Dict[V] {
-	d := &Dict[V]{root: new(node[V]), seed: seed, hashMask: ^uint64(0)}
-	d.owner.Store(owners.Add(1))
+	d := &Dict[V]{seed: seed, hashMask: ^uint64(0)}
+	d.items.Init(true)
 	return d
 }
 
 // Clone returns a copy in constant time. Another goroutine may be reading d.
 func (d *Dict[V]) Clone() *Dict[V] {
-	c := &Dict[V]{root: d.root, len: d.len, seed: d.seed, hashMask: d.hashMask}
-	c.owner.Store(owners.Add(1))
-	d.owner.Store(owners.Add(1))
+	c := &Dict[V]{seed: d.seed, hashMask: d.hashMask}
+	d.items.CloneTo(&c.items)
 	return c
 }
 
 // Len returns the number of keys.
-func (d *Dict[V]) Len() int { return d.len }
+func (d *Dict[V]) Len() int { return d.items.Len() }
 
 // Seed returns the hash seed.
 func (d *Dict[V]) Seed() uint64 { return d.seed }
@@ -55,18 +47,12 @@ func (d *Dict[V]) Seed() uint64 { return d.seed }
 // Bytes returns the bytes of a key without copying them. They must not be changed.
 func Bytes(key string) []byte { return unsafe.Slice(unsafe.StringData(key), len(key)) }
 
-func (d *Dict[V]) probe(key []byte) probe {
-	return probe{hash: xxh3.HashSeed(key, d.seed) & d.hashMask, key: key, hi: d.hashMask}
-}
+func (d *Dict[V]) hash(key []byte) uint64 { return xxh3.HashSeed(key, d.seed) & d.hashMask }
 
 // Get returns the value under key.
 func (d *Dict[V]) Get(key []byte) (value V, found bool) {
-	p, n := d.probe(key), d.root
-	for !n.leaf() {
-		n = n.children[n.descend(&p)].node
-	}
-	if i, found := n.search(&p); found {
-		return n.items[i].value, true
+	if it := d.items.Get(d.hash(key), key); it != nil {
+		return it.Value, true
 	}
 	return value, false
 }
@@ -75,17 +61,11 @@ func (d *Dict[V]) Get(key []byte) (value V, found bool) {
 // own copy of the key, and the place of its value, which may be written until the next Put, Set,
 // Delete or Clone.
 func (d *Dict[V]) Put(key []byte) (stored string, value *V, added bool) {
-	owner := d.owner.Load()
-	if d.root.full() {
-		d.root = &node[V]{owner: owner, items: make([]item[V], 1), children: []child[V]{{d.root, d.len}}}
-	}
-	d.root = d.root.own(owner)
-	p := d.probe(key)
-	it, added := d.root.put(&p)
+	it, added := d.items.Put(d.hash(key), key)
 	if added {
-		d.len++
+		it.Key = string(key)
 	}
-	return it.key, &it.value, added
+	return it.Key, &it.Value, added
 }
 
 // Set stores value under a copy of key, and reports whether the key is new.
@@ -96,35 +76,17 @@ func (d *Dict[V]) Set(key []byte, value V) (added bool) {
 }
 
 // Delete removes key and returns the value that it had.
-func (d *Dict[V]) Delete(key []byte) (old V, found bool) {
-	d.root = d.root.own(d.owner.Load())
-	p := d.probe(key)
-	old, found = d.root.remove(&p)
-	if found {
-		d.len--
-	}
-	for len(d.root.children) == 1 {
-		d.root = d.root.children[0].node
-	}
-	return old, found
-}
+func (d *Dict[V]) Delete(key []byte) (old V, found bool) { return d.items.Delete(d.hash(key), key) }
 
 // At returns the key and value with the rank, which must be from 0 to Len-1.
 func (d *Dict[V]) At(rank int) (key string, value V) {
-	n := d.root
-	for !n.leaf() {
-		i := 0
-		for ; rank >= n.children[i].count; i++ {
-			rank -= n.children[i].count
-		}
-		n = n.children[i].node
-	}
-	return n.items[rank].key, n.items[rank].value
+	it := d.items.At(rank)
+	return it.Key, it.Value
 }
 
 // All yields every key and value in order. The loop must not change d.
 func (d *Dict[V]) All(yield func(key string, value V) bool) {
-	d.root.walk(0, func(it *item[V]) bool { return yield(it.key, it.value) })
+	d.items.Walk(0, d.Len(), false, func(it *tree.Item[V]) bool { return yield(it.Key, it.Value) })
 }
 
 // Scan visits keys in order from cursor, which is zero at the start. It stops once it has visited
@@ -136,14 +98,15 @@ func (d *Dict[V]) Scan(cursor uint64, count int, fn func(key string, value V)) (
 	}
 	count = max(count, 1)
 	var last uint64
-	d.root.walk(cursor<<cursorShift, func(it *item[V]) bool {
-		at := it.hash >> cursorShift
+	from, _ := d.items.Rank(cursor<<cursorShift, nil)
+	d.items.Walk(from, d.Len(), false, func(it *tree.Item[V]) bool {
+		at := it.Order >> cursorShift
 		if count <= 0 && at != last {
 			next = at
 			return false
 		}
 		count, last = count-1, at
-		fn(it.key, it.value)
+		fn(it.Key, it.Value)
 		return true
 	})
 	return next

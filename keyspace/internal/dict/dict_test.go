@@ -13,7 +13,7 @@ import (
 func check(t *testing.T, d *Dict[int], model map[string]int) {
 	t.Helper()
 	want := slices.SortedFunc(maps.Keys(model), func(a, b string) int {
-		return cmp.Or(cmp.Compare(d.probe(Bytes(a)).hash, d.probe(Bytes(b)).hash), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(d.hash(Bytes(a)), d.hash(Bytes(b))), cmp.Compare(a, b))
 	})
 	var all, scanned []string
 	for key := range d.All {
@@ -29,13 +29,15 @@ func check(t *testing.T, d *Dict[int], model map[string]int) {
 		}
 	}
 	if d.Len() != len(want) || !slices.Equal(all, want) || !slices.Equal(scanned, want) {
-		t.Fatalf("Len is %d, All gave %d and Scan %d; want %d keys in hash order", d.Len(), len(all), len(scanned), len(want))
+		t.Fatalf("Len is %d, All gave %d and Scan %d; want %d keys in hash order",
+			d.Len(), len(all), len(scanned), len(want))
 	}
 	for rank, key := range want {
 		at, value := d.At(rank)
 		got, found := d.Get([]byte(key))
 		if at != key || value != model[key] || !found || got != value {
-			t.Fatalf("rank %d: At = %q, %d; Get = %d, %v; want %q, %d", rank, at, value, got, found, key, model[key])
+			t.Fatalf("rank %d: At = %q, %d; Get = %d, %v; want %q, %d",
+				rank, at, value, got, found, key, model[key])
 		}
 	}
 }

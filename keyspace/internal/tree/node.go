@@ -1,4 +1,4 @@
-package dict
+package tree
 
 import "slices"
 
@@ -9,12 +9,6 @@ const maxItems = 63
 // growth is how many items a node makes room for at a time. Doubling would waste half of each leaf.
 const growth = 8
 
-type item[V any] struct {
-	value V // first, where an empty struct takes no padding
-	hash  uint64
-	key   string
-}
-
 type child[V any] struct {
 	node  *node[V]
 	count int
@@ -24,14 +18,15 @@ type child[V any] struct {
 // above all keys of the child before and not above any of its own child. No child is empty.
 type node[V any] struct {
 	owner    uint64
-	items    []item[V]
+	items    []Item[V]
 	children []child[V]
 }
 
-// probe is a key being looked for, with the range of hashes of the node that it has reached.
+// probe is an item being looked for, with the range of orders of the node that it has reached.
 type probe struct {
-	hash   uint64
+	order  uint64
 	key    []byte
+	hashed bool
 	lo, hi uint64
 }
 
@@ -54,28 +49,43 @@ func (n *node[V]) ownChild(i int) *node[V] {
 	return c.node
 }
 
-// search returns the place of the first item that is not below the probe. Hashes are spread
-// evenly, so it starts where the hash should be and touches a cache line or two.
+// search returns the place of the first item that is not below the probe.
 func (n *node[V]) search(p *probe) (i int, found bool) {
 	items := n.items
-	i = int(((p.hash - p.lo) >> 8) * uint64(len(items)) / ((p.hi-p.lo)>>8 + 1))
-	first := min(len(n.children), 1)
-	i = max(i, first)
-	for i > first && items[i-1].hash >= p.hash {
-		i--
+	lo, hi := min(len(n.children), 1), len(items) // a branch's first item bounds nothing
+	if p.hashed {
+		lo, hi = n.guess(p, lo)
 	}
-	for i < len(items) && items[i].hash < p.hash {
-		i++
-	}
-	for ; i < len(items) && items[i].hash == p.hash; i++ {
-		if items[i].key == string(p.key) {
-			return i, true
-		}
-		if items[i].key > string(p.key) {
-			break
+	for lo < hi {
+		mid := (lo + hi) / 2
+		switch it := &items[mid]; {
+		case it.Order == p.order && it.Key == string(p.key):
+			return mid, true
+		case it.Order < p.order || it.Order == p.order && it.Key < string(p.key):
+			lo = mid + 1
+		default:
+			hi = mid
 		}
 	}
-	return i, false
+	return lo, false
+}
+
+// guess returns the places, from first on, of the items with the probe's order. Hashes are spread
+// evenly, so it starts where the hash should be and touches a cache line or two.
+func (n *node[V]) guess(p *probe, first int) (lo, hi int) {
+	items := n.items
+	lo = max(first, int(((p.order-p.lo)>>8)*uint64(len(items))/((p.hi-p.lo)>>8+1)))
+	for lo > first && items[lo-1].Order >= p.order {
+		lo--
+	}
+	for lo < len(items) && items[lo].Order < p.order {
+		lo++
+	}
+	hi = lo
+	for hi < len(items) && items[hi].Order == p.order {
+		hi++
+	}
+	return lo, hi
 }
 
 // pick returns the child of a branch where the probe's key belongs.
@@ -90,10 +100,10 @@ func (n *node[V]) pick(p *probe) int {
 // narrow moves the probe's range to that of a child.
 func (n *node[V]) narrow(p *probe, i int) {
 	if i > 0 {
-		p.lo = n.items[i].hash
+		p.lo = n.items[i].Order
 	}
 	if i+1 < len(n.items) {
-		p.hi = n.items[i+1].hash
+		p.hi = n.items[i+1].Order
 	}
 }
 
@@ -104,14 +114,14 @@ func (n *node[V]) descend(p *probe) int {
 }
 
 // put finds or adds the key below an owned node that is not full.
-func (n *node[V]) put(p *probe) (it *item[V], added bool) {
+func (n *node[V]) put(p *probe) (it *Item[V], added bool) {
 	if n.leaf() {
 		i, found := n.search(p)
 		if !found {
 			if len(n.items) == cap(n.items) {
-				n.items = append(slices.Grow([]item[V](nil), min(len(n.items)+growth, maxItems)), n.items...)
+				n.items = append(slices.Grow([]Item[V](nil), min(len(n.items)+growth, maxItems)), n.items...)
 			}
-			n.items = slices.Insert(n.items, i, item[V]{hash: p.hash, key: string(p.key)})
+			n.items = slices.Insert(n.items, i, Item[V]{Order: p.order})
 		}
 		return &n.items[i], !found
 	}
@@ -134,13 +144,13 @@ func (n *node[V]) split(i int) {
 	half := len(old.node.items) / 2
 	left, right := old.node.part(n.owner, 0, half), old.node.part(n.owner, half, len(old.node.items))
 	bound := right.node.items[0]
-	n.items = slices.Insert(n.items, i+1, item[V]{hash: bound.hash, key: bound.key})
+	n.items = slices.Insert(n.items, i+1, Item[V]{Order: bound.Order, Key: bound.Key})
 	n.children = slices.Replace(n.children, i, i+1, left, right)
 }
 
 // part copies some of a node's items into a new one.
 func (n *node[V]) part(owner uint64, from, to int) child[V] {
-	part := &node[V]{owner: owner, items: append(slices.Grow([]item[V](nil), to-from+growth), n.items[from:to]...)}
+	part := &node[V]{owner: owner, items: append(slices.Grow([]Item[V](nil), to-from+growth), n.items[from:to]...)}
 	if n.leaf() {
 		return child[V]{part, to - from}
 	}
@@ -157,7 +167,7 @@ func (n *node[V]) remove(p *probe) (old V, found bool) {
 	if n.leaf() {
 		i, found := n.search(p)
 		if found {
-			old = n.items[i].value
+			old = n.items[i].Value
 			n.items = slices.Delete(n.items, i, i+1)
 		}
 		return old, found
@@ -203,21 +213,30 @@ func (n *node[V]) drop(i int) {
 	n.children = slices.Delete(n.children, i, i+1)
 }
 
-// walk visits in order the items whose hash is at least from, until fn returns false.
-func (n *node[V]) walk(from uint64, fn func(*item[V]) bool) bool {
+// walk yields the items of ranks from up to to, clipped to the node's count of them. It returns
+// false if yield did.
+func (n *node[V]) walk(from, to, count int, backward bool, yield func(*Item[V]) bool) bool {
 	if n.leaf() {
-		for i := range n.items {
-			if n.items[i].hash >= from && !fn(&n.items[i]) {
+		items := n.items[max(from, 0):min(to, count)]
+		for i := range items {
+			if backward {
+				i = len(items) - 1 - i
+			}
+			if !yield(&items[i]) {
 				return false
 			}
 		}
 		return true
 	}
-	for i, c := range n.children {
-		if i+1 < len(n.items) && n.items[i+1].hash < from {
-			continue
+	passed := 0
+	for i := range n.children {
+		c, start := n.children[i], passed
+		if backward {
+			c = n.children[len(n.children)-1-i]
+			start = count - passed - c.count
 		}
-		if !c.node.walk(from, fn) {
+		passed += c.count
+		if start < to && start+c.count > from && !c.node.walk(from-start, to-start, c.count, backward, yield) {
 			return false
 		}
 	}
