@@ -61,12 +61,29 @@ func (d *DB) Mutable(key []byte) (e Entry, found bool) {
 // takes over Object, which must be of a comparable type such as a pointer. An overwrite keeps the
 // key's hint.
 func (d *DB) Put(key []byte, e Entry) {
+	if len(e.Packed) >= immutableBytes && !d.holds(key, e.Packed) {
+		e.Packed = cloneInSteps(e.Packed)
+	}
+	d.put(key, &e)
+}
+
+// Share is Put for an entry that this keyspace returned under another key, with its Packed bytes as
+// they were. A large value is then not copied: both keys refer to it.
+func (d *DB) Share(key []byte, e Entry) { d.put(key, &e) }
+
+// holds reports whether key has these very bytes, as when only its deadline is changing.
+func (d *DB) holds(key, value []byte) bool {
+	e, _ := d.Get(key)
+	return len(e.Packed) == len(value) && &e.Packed[0] == &value[0]
+}
+
+func (d *DB) put(key []byte, e *Entry) {
 	h := d.ks.hash(key)
 	shard := int(h >> shardShift)
 	if d.tables[shard] == nil {
 		d.tables[shard] = newTable(d.ks, shard)
 	}
-	d.tables[shard].put(h, key, &e)
+	d.tables[shard].put(h, key, e)
 }
 
 // Delete removes key and reports whether it was there.

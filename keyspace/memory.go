@@ -14,7 +14,7 @@ type page [pageSize]byte
 // memory is what the shards of a keyspace and its views share. It is safe for concurrent use.
 type memory struct {
 	spare chan *page
-	// views counts the open views. Only a writer raises it, so a writer that sees zero shares nothing.
+	// views counts the open views. It never rises beside a writer, so one that sees zero shares nothing.
 	views atomic.Int32
 	// copied is the sum of the bytes charged to holds that are still active.
 	copied atomic.Int64

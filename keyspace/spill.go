@@ -23,6 +23,29 @@ type names struct{ key, channel []byte }
 
 const spillSize = int(unsafe.Sizeof(spill{}))
 
+// A value of immutableBytes or more is never changed in place, so keys may share it.
+const immutableBytes = 256 << 10
+
+// cloneInSteps copies a large value. Go cannot interrupt a copy, and while its collector waits for
+// one to end, every other goroutine waits too, heartbeats included.
+func cloneInSteps(value []byte) []byte {
+	if len(value) <= copyStep {
+		return bytes.Clone(value)
+	}
+	clone := make([]byte, len(value))
+	for at := 0; at < len(value); at += copyStep {
+		copyStepAt(clone, value, at)
+	}
+	return clone
+}
+
+const copyStep = 1 << 20
+
+// copyStepAt is a function of its own because the scheduler interrupts at calls.
+//
+//go:noinline
+func copyStepAt(to, from []byte, at int) { copy(to[at:], from[at:min(at+copyStep, len(from))]) }
+
 func (s *slab) addSpill(sp spill) int {
 	if n := len(s.spills); n == cap(s.spills) {
 		// Doubling, as append does, would waste more than a small value takes.
@@ -43,6 +66,8 @@ func (s *slab) dropSpill(i int) {
 }
 
 func (s *slab) shared(sp *spill) bool { return sp.borrowed && s.ks.memory.viewed() }
+
+func (s *slab) writable(sp *spill) bool { return len(sp.value) < immutableBytes && !s.shared(sp) }
 
 // letGo accounts for a value that the keyspace no longer needs, but a view may.
 func (s *slab) letGo(sp *spill) {
@@ -67,7 +92,11 @@ func (s *slab) writeSpill(h header, key []byte, e *Entry) {
 		}
 	case n > 0 && n == len(sp.value) && &e.Packed[0] == &sp.value[0]:
 		// Only the deadline or the channel is changing.
-	case n > 0 && n <= cap(sp.value) && n >= cap(sp.value)-cap(sp.value)/4 && !s.shared(sp):
+	case n >= immutableBytes:
+		// Put has made the copy already.
+		s.letGo(sp)
+		sp.value, sp.object, sp.borrowed = e.Packed[:n:n], nil, false
+	case n > 0 && n <= cap(sp.value) && n >= cap(sp.value)-cap(sp.value)/4 && s.writable(sp):
 		sp.value, sp.borrowed = append(sp.value[:0], e.Packed...), false
 	default:
 		s.letGo(sp)

@@ -108,14 +108,23 @@ func (c *Call) Edit(key []byte, t keyspace.Type) (e keyspace.Entry, found bool, 
 
 // Store sets a key, which the command has looked up so that a dead one is gone.
 // The key must not point into storage.
-func (c *Call) Store(key []byte, e keyspace.Entry) {
+func (c *Call) Store(key []byte, e keyspace.Entry) { c.store(key, e, false) }
+
+// Share is Store for the unchanged value of another key, which is then not copied.
+func (c *Call) Share(key []byte, e keyspace.Entry) { c.store(key, e, true) }
+
+func (c *Call) store(key []byte, e keyspace.Entry, shared bool) {
 	db := c.Database()
 	announce := false
 	if c.Settings.Events&setting.EventNew != 0 {
 		_, exists := db.Get(key)
 		announce = !exists
 	}
-	db.Put(key, e)
+	if shared {
+		db.Share(key, e)
+	} else {
+		db.Put(key, e)
+	}
 	c.Changed(key)
 	if announce {
 		c.Notify(setting.EventNew, "new", key)

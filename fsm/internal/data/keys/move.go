@@ -46,7 +46,7 @@ func transfer(c *engine.Call, key []byte, to place, leaving, arriving string) {
 	there := to.in(c)
 	e, _ := c.Database().Mutable(key)
 	hint, _ := c.Database().Hint(key)
-	there.Store(to.key, e)
+	there.Share(to.key, e)
 	there.Database().UpdateHint(to.key, func(uint32) uint32 { return hint })
 	c.Remove(key)
 	c.Notify(setting.EventGeneric, leaving, key)
@@ -147,7 +147,7 @@ func copyKey(c *engine.Call) (err error) {
 	}
 	// One request to announce an expiry gives one message, so the copy has none.
 	there := to.in(c)
-	there.Store(to.key, engine.WithDeadline(e, e.Deadline))
+	there.Share(to.key, engine.WithDeadline(e, e.Deadline))
 	there.Notify(setting.EventGeneric, "copy_to", to.key)
 	c.Out.Int(1)
 	return nil

@@ -1,0 +1,44 @@
+package keyspace
+
+import (
+	"bytes"
+	"slices"
+)
+
+// A Fork is the keyspace as it was at one moment, for lookups and scans that need no lock while
+// writes go on. Unlike a View it holds every segment until it is released, so until then writers
+// copy whatever they change: it is for a read that takes a second, not for a snapshot.
+type Fork struct {
+	// Keys may only be read. It shares its hints with the live keyspace, and must not update them.
+	Keys *Keyspace
+	view *View
+}
+
+// Fork takes time in proportion to the number of segments. It may run beside readers, but not beside
+// a writer. The caller must release the fork.
+func (k *Keyspace) Fork() *Fork {
+	forked := &Keyspace{seed: k.seed, hashMask: k.hashMask, used: k.used}
+	for db := range k.dbs {
+		forked.dbs[db].ks = forked
+		for t := range k.dbs[db].eachTable {
+			copied := *t
+			copied.ks, copied.spans, copied.guide = forked, slices.Clone(t.spans), slices.Clone(t.guide)
+			copied.queue = slices.Clone(t.queue)
+			forked.dbs[db].tables[t.shard] = &copied
+		}
+	}
+	return &Fork{Keys: forked, view: k.Freeze()}
+}
+
+// Release lets writers change in place what the fork held. Keys must not be read afterwards.
+func (f *Fork) Release() { f.view.Release() }
+
+// Changed reports whether a key of the live keyspace differs from the fork's. It may also say so of
+// one that was rewritten with the same content. It is a read of live.
+func (f *Fork) Changed(live *Keyspace, db int, key []byte) bool {
+	was, _ := f.Keys.DB(db).Get(key)
+	is, _ := live.DB(db).Get(key)
+	// A writer never changes an Object that a fork holds, but a clone of it.
+	return was.Type != is.Type || was.Object != is.Object || was.Deadline != is.Deadline ||
+		!bytes.Equal(was.Packed, is.Packed)
+}
