@@ -21,6 +21,8 @@ const (
 	Exec = "mayfly.exec"
 )
 
+const errTooManyKeys resp.Error = "ERR too many keys are being watched in the cluster"
+
 // Family declares the commands.
 var Family = &engine.Family{
 	Group: command.Transactions, SectionName: "watches", Section: func() engine.Section { return newTable() },
@@ -37,11 +39,24 @@ func watchOf(c *engine.Call) (*table, watchID) {
 
 func watchKeys(c *engine.Call) error {
 	t, id := watchOf(c)
-	for _, key := range c.Args[2:] {
+	for _, name := range c.Args[2:] {
 		// A key that is already dead goes now, so that its removal later is no change.
-		c.Peek(key)
-		if !t.add(id, watchedKey{c.DB, string(key)}) {
-			return resp.Error("ERR too many keys are being watched in the cluster")
+		c.Peek(name)
+		w, key := t.open(id), watchedKey{c.DB, string(name)}
+		_, known := w.known[key]
+		switch {
+		case known:
+		case c.AtLevelOne():
+			if err := t.addAtLevelOne(w, key); err != nil {
+				return err
+			}
+		case t.admits(w, key):
+			t.add(w, key)
+		default:
+			// Its EXEC will fail whatever happens to the keys, so others can have their room.
+			w.broken = true
+			t.empty(w)
+			return errTooManyKeys
 		}
 	}
 	c.Out.OK()

@@ -12,7 +12,7 @@ import (
 // The table holds at most maxBytes, counting each key as its name and keyCost.
 // Both are part of the log's meaning.
 const (
-	maxBytes = 64 << 20
+	maxBytes = 128 << 20
 	keyCost  = 128
 )
 
@@ -26,8 +26,13 @@ type watchedKey struct {
 	name string
 }
 
+func (k watchedKey) cost() int { return len(k.name) + keyCost }
+
 type watch struct {
+	// keys are in the order that they were watched, and known has the same ones.
 	keys   []watchedKey
+	known  map[watchedKey]struct{}
+	bytes  int
 	broken bool
 }
 
@@ -35,71 +40,79 @@ type watch struct {
 // the same wherever and whenever the EXEC is applied.
 type table struct {
 	watches map[watchID]*watch
-	byKey   [keyspace.Databases]map[string]map[*watch]struct{}
-	bytes   int
+	// unchanged has the watches of each key that have yet to see it change, so
+	// that a key's writers pay for each watch once.
+	unchanged [keyspace.Databases]map[string]map[*watch]struct{}
+	bytes     int
 }
 
 func newTable() *table {
 	t := &table{watches: map[watchID]*watch{}}
-	for db := range t.byKey {
-		t.byKey[db] = map[string]map[*watch]struct{}{}
+	for db := range t.unchanged {
+		t.unchanged[db] = map[string]map[*watch]struct{}{}
 	}
 	return t
 }
 
 func (t *table) open(id watchID) *watch {
 	if t.watches[id] == nil {
-		t.watches[id] = &watch{}
+		t.watches[id] = &watch{known: map[watchedKey]struct{}{}}
 	}
 	return t.watches[id]
 }
 
-// add returns false, and breaks the watch, if the table is full.
-func (t *table) add(id watchID, key watchedKey) bool {
-	w, watchers := t.open(id), t.byKey[key.db][key.name]
-	if _, known := watchers[w]; known {
-		return true
-	}
-	if t.bytes+len(key.name)+keyCost > maxBytes {
-		w.broken = true
-		return false
-	}
+// admits reports whether the watch may take another key. No watch may grow larger
+// than the room that is left, so the first greedy client gets half of the table,
+// the second a quarter, and those that watch a few keys still find room.
+func (t *table) admits(w *watch, key watchedKey) bool {
+	return w.bytes+key.cost() <= maxBytes-t.bytes-key.cost()
+}
+
+func (t *table) add(w *watch, key watchedKey) {
+	watchers := t.unchanged[key.db][key.name]
 	if watchers == nil {
 		watchers = map[*watch]struct{}{}
-		t.byKey[key.db][key.name] = watchers
+		t.unchanged[key.db][key.name] = watchers
 	}
 	watchers[w] = struct{}{}
 	w.keys = append(w.keys, key)
-	t.bytes += len(key.name) + keyCost
-	return true
+	w.known[key] = struct{}{}
+	w.bytes += key.cost()
+	t.bytes += key.cost()
+}
+
+// empty takes a watch's keys out of the table.
+func (t *table) empty(w *watch) {
+	for _, key := range w.keys {
+		watchers := t.unchanged[key.db][key.name]
+		delete(watchers, w)
+		if len(watchers) == 0 {
+			delete(t.unchanged[key.db], key.name)
+		}
+	}
+	t.bytes -= w.bytes
+	w.keys, w.known, w.bytes = nil, map[watchedKey]struct{}{}, 0
 }
 
 func (t *table) remove(id watchID) {
-	w := t.watches[id]
-	if w == nil {
-		return
+	if w := t.watches[id]; w != nil {
+		t.empty(w)
+		delete(t.watches, id)
 	}
-	for _, key := range w.keys {
-		watchers := t.byKey[key.db][key.name]
-		delete(watchers, w)
-		if len(watchers) == 0 {
-			delete(t.byKey[key.db], key.name)
-		}
-		t.bytes -= len(key.name) + keyCost
-	}
-	delete(t.watches, id)
 }
 
 func (t *table) KeyChanged(db int, key []byte) {
-	if len(t.watches) > 0 {
-		for w := range t.byKey[db][string(key)] {
-			w.broken = true
-		}
+	if len(t.watches) == 0 {
+		return
 	}
+	for w := range t.unchanged[db][string(key)] {
+		w.broken = true
+	}
+	delete(t.unchanged[db], string(key))
 }
 
 func (t *table) Replacing(db int, old, next *keyspace.DB) {
-	for name := range t.byKey[db] {
+	for name := range t.unchanged[db] {
 		key := []byte(name)
 		_, changes := old.Get(key)
 		if !changes && next != nil {
@@ -126,11 +139,12 @@ func (t *table) Freeze() func(*keyspace.Encoder) {
 	}
 	rows := make([]row, 0, len(t.watches))
 	for id, w := range t.watches {
-		rows = append(rows, row{id, *w}) // keys only grows, so the slice can be shared
+		rows = append(rows, row{id, *w}) // keys is only appended to or dropped, so the slice can be shared
 	}
 	return func(e *keyspace.Encoder) {
 		slices.SortFunc(rows, func(a, b row) int {
-			return cmp.Or(cmp.Compare(a.origin.ID, b.origin.ID), cmp.Compare(a.origin.Boot, b.origin.Boot), cmp.Compare(a.name, b.name))
+			return cmp.Or(cmp.Compare(a.origin.ID, b.origin.ID), cmp.Compare(a.origin.Boot, b.origin.Boot),
+				cmp.Compare(a.name, b.name))
 		})
 		e.Uint(uint64(len(rows)))
 		for _, r := range rows {
@@ -150,10 +164,11 @@ func (t *table) Freeze() func(*keyspace.Encoder) {
 func (t *table) Load(d *keyspace.Decoder) {
 	for n := d.Uint(); n > 0 && d.Err() == nil; n-- {
 		id := watchID{engine.Origin{ID: d.String(), Boot: d.Uint()}, d.String()}
-		t.open(id).broken = d.Uint() != 0
+		w := t.open(id)
+		w.broken = d.Uint() != 0
 		for keys := d.Uint(); keys > 0 && d.Err() == nil; keys-- {
 			if db, name := d.Uint(), d.String(); db < keyspace.Databases {
-				t.add(id, watchedKey{int(db), name})
+				t.add(w, watchedKey{int(db), name})
 			} else {
 				d.Fail(errors.New("a watched key is in no database"))
 			}
