@@ -3,10 +3,9 @@
 package resp
 
 import (
-	"slices"
+	"iter"
 	"strconv"
-
-	"github.com/tidwall/redcon"
+	"strings"
 )
 
 // Error is a client's mistake. Its text starts with Redis's error code.
@@ -17,31 +16,53 @@ func (e Error) Error() string { return string(e) }
 // Writer collects replies. A RESP3 type is written in its RESP2 form unless
 // RESP3 is set. The zero value is ready to use.
 type Writer struct {
+	// Buf holds what has been written. With a Quota it is only the last chunk.
 	Buf   []byte
 	RESP3 bool
 	// Discard drops everything: nodes other than a write's origin build no reply.
 	Discard bool
-	// Limit, if positive, is the length that strings may not take Buf past.
+	// Limit, if positive, is the length that strings may not take Len past.
 	// The first that would sets Overflow, and it and all after it are dropped.
 	Limit    int
 	Overflow bool
+	// Quota, if set before the first write, is asked for all memory, and makes the
+	// Writer keep its bytes in chunks. Read them with Bytes, Move or Drain.
+	Quota Quota
+
+	sealed []chunk // the chunks before Buf
+	start  int     // the position of Buf's first byte
 }
 
 // Len is the current position, for Truncate and the Insert methods.
-func (w *Writer) Len() int { return len(w.Buf) }
+func (w *Writer) Len() int { return w.start + len(w.Buf) }
 
 // Truncate drops what was written after the position.
-func (w *Writer) Truncate(pos int) { w.Buf, w.Overflow = w.Buf[:pos], false }
+func (w *Writer) Truncate(pos int) {
+	if pos < w.start {
+		w.unseal(pos)
+	}
+	w.Buf, w.Overflow = w.Buf[:pos-w.start], false
+}
 
-func (w *Writer) room(n int) bool {
+// framingBytes is enough for any number, or for what surrounds a string.
+const framingBytes = 40
+
+// allows reports whether a string of n bytes is to be written.
+func (w *Writer) allows(n int) bool {
 	if w.Discard {
 		return false
 	}
-	if w.Limit > 0 && len(w.Buf)+n > w.Limit {
+	if w.Limit > 0 && w.Len()+n > w.Limit {
 		w.Overflow = true
 	}
 	return !w.Overflow
 }
+
+// fits reports whether Buf has room for n bytes and their framing as it is.
+func (w *Writer) fits(n int) bool { return n <= ChunkBytes && n+framingBytes <= cap(w.Buf)-len(w.Buf) }
+
+// ready makes room in Buf for a number or a header, unless replies are dropped.
+func (w *Writer) ready() bool { return !w.Discard && (w.fits(0) || w.grow(framingBytes)) }
 
 func appendHeader(b []byte, kind byte, n int64) []byte {
 	if uint64(n) < 10 {
@@ -51,14 +72,14 @@ func appendHeader(b []byte, kind byte, n int64) []byte {
 }
 
 func (w *Writer) header(kind byte, n int) {
-	if !w.Discard {
+	if w.ready() {
 		w.Buf = appendHeader(w.Buf, kind, int64(n))
 	}
 }
 
 func (w *Writer) either(resp2, resp3 string) {
 	switch {
-	case w.Discard:
+	case !w.ready():
 	case w.RESP3:
 		w.Buf = append(w.Buf, resp3...)
 	default:
@@ -66,10 +87,12 @@ func (w *Writer) either(resp2, resp3 string) {
 	}
 }
 
+func (w *Writer) endLine() { w.either("\r\n", "\r\n") }
+
 // Raw appends bytes that are already in the protocol.
 func (w *Writer) Raw(b []byte) {
-	if w.room(len(b)) {
-		w.Buf = append(w.Buf, b...)
+	if w.allows(len(b)) {
+		write(w, b)
 	}
 }
 
@@ -102,16 +125,22 @@ func (w *Writer) Flag(b bool) {
 
 // Status writes a simple string. Line breaks in it become spaces.
 func (w *Writer) Status(s string) {
-	if w.room(len(s)) {
-		w.Buf = redcon.AppendString(w.Buf, s)
+	if w.allows(len(s)) {
+		w.line('+', s)
 	}
 }
 
 // Error writes an error, whose text starts with its code. Line breaks in it
 // become spaces.
-func (w *Writer) Error(s string) {
-	if !w.Discard {
-		w.Buf = redcon.AppendError(w.Buf, s)
+func (w *Writer) Error(s string) { w.line('-', s) }
+
+var lineBreaks = strings.NewReplacer("\r", " ", "\n", " ")
+
+func (w *Writer) line(kind byte, s string) {
+	if w.ready() {
+		w.Buf = append(w.Buf, kind)
+		write(w, lineBreaks.Replace(s))
+		w.endLine()
 	}
 }
 
@@ -120,30 +149,51 @@ func (w *Writer) Int(n int) { w.header(':', n) }
 
 // Int64 writes an integer.
 func (w *Writer) Int64(n int64) {
-	if !w.Discard {
+	if w.ready() {
 		w.Buf = appendHeader(w.Buf, ':', n)
 	}
 }
 
 // Bulk writes a binary-safe string.
-func (w *Writer) Bulk(b []byte) {
-	if w.room(len(b)) {
-		w.Buf = append(append(appendHeader(w.Buf, '$', int64(len(b))), b...), '\r', '\n')
-	}
-}
+func (w *Writer) Bulk(b []byte) { bulk(w, b) }
 
 // BulkString writes a binary-safe string.
-func (w *Writer) BulkString(s string) {
-	if w.room(len(s)) {
+func (w *Writer) BulkString(s string) { bulk(w, s) }
+
+func bulk[T string | []byte](w *Writer, s T) {
+	switch {
+	case !w.allows(len(s)):
+	case w.fits(len(s)):
 		w.Buf = append(append(appendHeader(w.Buf, '$', int64(len(s))), s...), '\r', '\n')
+	default:
+		w.header('$', len(s))
+		write(w, s)
+		w.endLine()
 	}
 }
 
-// BulkFrom writes a string of n bytes, which fill appends to its argument.
+// BulkFrom writes a string of n bytes, which fill appends to its argument. A long
+// string is better written with BulkPieces, which needs no buffer of its size.
 func (w *Writer) BulkFrom(n int, fill func(dst []byte) []byte) {
-	if w.room(n) {
-		w.Buf = append(fill(slices.Grow(appendHeader(w.Buf, '$', int64(n)), n+2)), '\r', '\n')
+	switch {
+	case !w.allows(n):
+	case w.fits(n):
+		w.Buf = append(fill(appendHeader(w.Buf, '$', int64(n))), '\r', '\n')
+	default:
+		w.Bulk(fill(make([]byte, 0, n)))
 	}
+}
+
+// BulkPieces writes a string of n bytes, which the pieces add up to.
+func (w *Writer) BulkPieces(n int, pieces iter.Seq[[]byte]) {
+	if !w.allows(n) {
+		return
+	}
+	w.header('$', n)
+	for piece := range pieces {
+		write(w, piece)
+	}
+	w.endLine()
 }
 
 // Strings writes an array of strings.
@@ -158,16 +208,18 @@ func (w *Writer) Strings(items ...string) {
 func (w *Writer) Text(s string) {
 	if !w.RESP3 {
 		w.BulkString(s)
-	} else if w.room(len(s)) {
-		w.Buf = append(appendHeader(w.Buf, '=', int64(len(s)+4)), "txt:"...)
-		w.Buf = append(append(w.Buf, s...), '\r', '\n')
+	} else if w.allows(len(s)) {
+		w.header('=', len("txt:")+len(s))
+		write(w, "txt:")
+		write(w, s)
+		w.endLine()
 	}
 }
 
 // Double writes a floating-point number, which is a string in RESP2.
 func (w *Writer) Double(f float64) {
 	switch {
-	case w.Discard:
+	case !w.ready():
 	case w.RESP3:
 		w.Buf = append(AppendFloat(append(w.Buf, ','), f), '\r', '\n')
 	default:
@@ -205,11 +257,17 @@ func (w *Writer) aggregate(resp3 byte, n int) {
 // Insert moves what write produces to an earlier position. It serves headers
 // whose length is known only after their elements have been written.
 func (w *Writer) Insert(pos int, write func()) {
-	end := len(w.Buf)
+	end := w.Len()
 	write()
+	if w.Discard {
+		return
+	}
 	var scratch [64]byte
-	inserted := append(scratch[:0], w.Buf[end:]...)
-	w.Buf = slices.Insert(w.Buf[:end], pos, inserted...)
+	inserted := append(scratch[:0], w.Bytes(end, w.Len())...)
+	overflow := w.Overflow
+	w.Truncate(end)
+	w.Overflow = overflow
+	w.insert(pos, inserted)
 }
 
 // InsertArray puts the header of an array of n elements at the position.

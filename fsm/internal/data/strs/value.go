@@ -117,7 +117,11 @@ func equal(e keyspace.Entry, other []byte) bool {
 }
 
 func replyRange(out *resp.Writer, e keyspace.Entry, from, to int) {
-	out.BulkFrom(to-from, func(dst []byte) []byte { return AppendRange(dst, e, from, to) })
+	if to-from <= resp.ChunkBytes {
+		out.BulkFrom(to-from, func(dst []byte) []byte { return AppendRange(dst, e, from, to) })
+	} else {
+		out.BulkPieces(to-from, func(yield func([]byte) bool) { Chunks(e, from, to, yield) })
+	}
 }
 
 // reply writes the string, or null if there is none.
