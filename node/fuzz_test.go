@@ -10,7 +10,10 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/resp"
-	"github.com/mayfly/mayfly/node/internal/server"
+	"github.com/mayfly/mayfly/node/internal/admin"
+	"github.com/mayfly/mayfly/node/internal/observe"
+	"github.com/mayfly/mayfly/node/internal/replica"
+	"github.com/mayfly/mayfly/node/internal/session"
 )
 
 // unfuzzed commands are meant to wait, to end or take over the connection, or to
@@ -18,6 +21,16 @@ import (
 // their own.
 var unfuzzed = []string{"wait", "waitaof", "client|pause", "quit", "shutdown", "sync", "psync", "replconf",
 	"acl|setuser", "acl|deluser", "config|set", "mayfly|remove"}
+
+// nodeCommands declares the commands as a node does, and starts nothing.
+func nodeCommands(t testing.TB) []command.Spec {
+	r, err := replica.New(replica.Options{})
+	must(t, err)
+	sessions := session.NewServer(r, session.Options{})
+	admin.Register(r, sessions, admin.Options{})
+	observe.New(r, sessions, observe.Options{})
+	return sessions.NodeCommands()
+}
 
 // ownCommands returns those of the commands in a pipeline that the node serves itself.
 func ownCommands(own *command.Table[struct{}], pipeline []byte) (lines []string) {
@@ -42,7 +55,7 @@ func ownCommands(own *command.Table[struct{}], pipeline []byte) (lines []string)
 // with its replies whole. A panic would close it.
 func FuzzOwnCommands(f *testing.F) {
 	own := new(command.Table[struct{}])
-	for _, spec := range server.NodeCommands() {
+	for _, spec := range nodeCommands(f) {
 		own.Add(spec, struct{}{})
 	}
 	paths, err := filepath.Glob("testdata/*.txt")
@@ -56,10 +69,14 @@ func FuzzOwnCommands(f *testing.F) {
 			}
 		}
 	}
-	f.Add([]byte("SLOWLOG GET -1 ; LATENCY HISTORY command ; LATENCY HISTOGRAM client ; INFO server all ; LOLWUT VERSION 5"))
-	f.Add([]byte("COMMAND GETKEYSANDFLAGS EVAL s 2 a b ; COMMAND GETKEYS XREAD COUNT 1 STREAMS a 0 ; COMMAND GETKEYS SORT a STORE b"))
-	f.Add([]byte("ACL GENPASS 4096 ; ACL LOG 1 ; ACL DRYRUN default ZUNIONSTORE d 2 a b ; CLIENT KILL TYPE pubsub MAXAGE 100"))
-	f.Add([]byte("MONITOR ; CLIENT REPLY OFF ; MAYFLY STATUS ; MAYFLY TRANSFER nobody ; CONFIG GET max* ; BGSAVE SCHEDULE"))
+	f.Add([]byte("SLOWLOG GET -1 ; LATENCY HISTORY command ; LATENCY HISTOGRAM client ; " +
+		"INFO server all ; LOLWUT VERSION 5"))
+	f.Add([]byte("COMMAND GETKEYSANDFLAGS EVAL s 2 a b ; COMMAND GETKEYS XREAD COUNT 1 STREAMS a 0 ; " +
+		"COMMAND GETKEYS SORT a STORE b"))
+	f.Add([]byte("ACL GENPASS 4096 ; ACL LOG 1 ; ACL DRYRUN default ZUNIONSTORE d 2 a b ; " +
+		"CLIENT KILL TYPE pubsub MAXAGE 100"))
+	f.Add([]byte("MONITOR ; CLIENT REPLY OFF ; MAYFLY STATUS ; MAYFLY TRANSFER nobody ; " +
+		"CONFIG GET max* ; BGSAVE SCHEDULE"))
 
 	addr := startAlone(f, nil).Addr()
 	f.Fuzz(func(t *testing.T, pipeline []byte) {

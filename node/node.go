@@ -7,15 +7,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/mayfly/mayfly/cluster"
+	"github.com/mayfly/mayfly/node/internal/admin"
+	"github.com/mayfly/mayfly/node/internal/observe"
+	"github.com/mayfly/mayfly/node/internal/observe/web"
 	"github.com/mayfly/mayfly/node/internal/replica"
 	"github.com/mayfly/mayfly/node/internal/sentinel"
-	"github.com/mayfly/mayfly/node/internal/server"
-	"github.com/mayfly/mayfly/node/internal/web"
+	"github.com/mayfly/mayfly/node/internal/session"
 )
 
 // Node is a running node.
@@ -60,26 +63,36 @@ func (n *Node) start(cfg *Config) (err error) {
 	}
 	membership := cfg.clusterConfig()
 	membership.Meta = cluster.Meta{ClientAddr: cmp.Or(cfg.Advertise, cfg.reachable(n.ports.clients[0])),
-		HTTPAddr: cfg.reachable(n.ports.http), Version: Version, Level: server.Level()}
+		HTTPAddr: cfg.reachable(n.ports.http), Version: Version, Level: replica.BuildLevel()}
 	if n.ports.sentinel != nil {
 		membership.Meta.SentinelAddr = cmp.Or(cfg.SentinelAdvertise, cfg.reachable(n.ports.sentinel))
 	}
-	n.replica, err = replica.New(replica.Options{Cluster: membership, Settings: cfg.Settings, NodeCommands: server.NodeCommands()})
+	n.replica, err = replica.New(replica.Options{Cluster: membership, Settings: cfg.Settings})
 	if err != nil {
 		return err
 	}
-	front := server.New(n.replica, server.Options{Version: Version, Dir: cfg.Dir, LocalReads: cfg.Reads == "local",
-		Logger: cfg.Logger, Shutdown: n.requestStop})
-	site := web.New(front, web.Options{Pprof: cfg.Pprof, Hosts: cfg.httpHosts(), CertificateRequired: n.ports.certificateRequired()})
-	if err := n.replica.Start(); err != nil {
+	addr, localReads := n.ports.clients[0].Addr().(*net.TCPAddr), cfg.Reads == "local"
+	sessions := session.NewServer(n.replica, session.Options{LocalReads: localReads, Logger: cfg.Logger})
+	admin.Register(n.replica, sessions, admin.Options{
+		Version: Version, Dir: cfg.Dir, Addr: addr, LocalReads: localReads, Logger: cfg.Logger, Shutdown: n.requestStop,
+	})
+	observed := observe.New(n.replica, sessions, observe.Options{Version: Version, Port: addr.Port, Logger: cfg.Logger})
+	site := web.New(observed, web.Options{
+		Pprof: cfg.Pprof, Hosts: cfg.httpHosts(), CertificateRequired: n.ports.certificateRequired(),
+	})
+	if err := n.replica.Start(sessions.NodeCommands()); err != nil {
 		return err
 	}
-	n.parts = append(n.parts, n.replica.Close, site.Close, func() error { front.Close(); return nil })
-	front.Serve(n.ports.clients)
+	n.parts = append(n.parts, n.replica.Close, site.Close, func() error { sessions.Close(); return nil })
+	sessions.Go(func() { observed.Run(sessions.Context()) })
+	sessions.Serve(n.ports.clients)
 	site.Serve(n.ports.http)
 	if n.ports.sentinel != nil {
-		n.parts = append(n.parts, sentinel.Serve(n.ports.sentinel, sentinel.Options{Status: n.replica.Cluster.Status,
-			Screen: front.Screen, Password: cfg.SentinelPassword, RedisVersion: server.RedisVersion, Logger: cfg.Logger}).Close)
+		port := sentinel.Serve(n.ports.sentinel, sentinel.Options{
+			Status: n.replica.Cluster.Status, CheckProtectedMode: sessions.CheckProtectedMode,
+			Password: cfg.SentinelPassword, RedisVersion: session.RedisVersion, Logger: cfg.Logger,
+		})
+		n.parts = append(n.parts, port.Close)
 	}
 	cfg.Logger.Info("listening", "clients", n.Addr(), "http", n.HTTPAddr(), "peers", n.PeerAddr(), "version", Version)
 	return nil

@@ -50,10 +50,13 @@ func TestRandomTransactionsMatchRedis(t *testing.T) {
 	seed := rand.Uint64()
 	t.Log("seed", seed)
 	random := rand.New(rand.NewPCG(seed, 0))
-	commands := []string{"MULTI", "MULTI", "MULTI", "EXEC", "EXEC", "EXEC", "EXEC", "DISCARD", "WATCH K", "WATCH K K", "UNWATCH",
-		"GET K", "GET K", "SET K 1", "SET K x", "INCR K", "DEL K", "DEL K", "RPUSH K e", "LPOP K", "LRANGE K 0 -1", "RENAME K K",
-		"SETNX K 5", "EXPIRE K 10000", "PERSIST K", "PEXPIREAT K 1", "MOVE K 1", "SELECT 0", "SELECT 0", "SELECT 1", "PING",
-		"DBSIZE", "FLUSHDB", "SWAPDB 0 1", "GET", "PUBLISH nobody K", `EVAL "return redis.call('exists',KEYS[1])+redis.call('del',KEYS[2])" 2 K K`}
+	commands := []string{
+		"MULTI", "MULTI", "MULTI", "EXEC", "EXEC", "EXEC", "EXEC", "DISCARD", "WATCH K", "WATCH K K", "UNWATCH",
+		"GET K", "GET K", "SET K 1", "SET K x", "INCR K", "DEL K", "DEL K", "RPUSH K e", "LPOP K", "LRANGE K 0 -1",
+		"RENAME K K", "SETNX K 5", "EXPIRE K 10000", "PERSIST K", "PEXPIREAT K 1", "MOVE K 1",
+		"SELECT 0", "SELECT 0", "SELECT 1", "PING", "DBSIZE", "FLUSHDB", "SWAPDB 0 1", "GET", "PUBLISH nobody K",
+		`EVAL "return redis.call('exists',KEYS[1])+redis.call('del',KEYS[2])" 2 K K`,
+	}
 	var transcript strings.Builder
 	for range 3000 {
 		var pipeline []string

@@ -106,7 +106,8 @@ func TestSecretsStayOutOfReports(t *testing.T) {
 	monitor, c := dial(t, n.Addr()), dial(t, n.Addr())
 	monitor.expect("AUTH sesame", "OK")
 	monitor.expect("MONITOR", "OK")
-	for _, line := range []string{"AUTH sesame", "HELLO 2 AUTH default sesame", "ACL SETUSER u on >sesame", "CONFIG SET requirepass sesame2",
+	for _, line := range []string{"AUTH sesame", "HELLO 2 AUTH default sesame", "ACL SETUSER u on >sesame",
+		"CONFIG SET requirepass sesame2",
 		"AUTH u sesame3", `SET "a\r\nb" v`} {
 		c.do(line)
 	}
@@ -114,7 +115,8 @@ func TestSecretsStayOutOfReports(t *testing.T) {
 	for !strings.Contains(seen, `"SET" "a\r\nb" "v"`) {
 		seen += monitor.read()
 	}
-	if strings.Contains(seen, "sesame") || !strings.Contains(seen, `"AUTH" "(redacted)"`) || !strings.Contains(seen, `"SETUSER", "(redacted)"`) {
+	if strings.Contains(seen, "sesame") || !strings.Contains(seen, `"AUTH" "(redacted)"`) ||
+		!strings.Contains(seen, `"SETUSER", "(redacted)"`) {
 		t.Error(seen)
 	}
 }
@@ -140,7 +142,9 @@ func TestConnectionLimits(t *testing.T) {
 	first.expect(`CONFIG SET client-output-buffer-limit "normal 8mb 0 0" maxclients 10`, "OK")
 	deaf := dial(t, n.Addr())
 	deaf.send(append([]string{"AUTH p"}, strings.Split(strings.Repeat("GET k,", 99)+"GET k", ",")...)...)
-	eventually(t, "the client cut off", func() bool { return infoField(first, "client_output_buffer_limit_disconnections") == "1" })
+	eventually(t, "the client cut off", func() bool {
+		return infoField(first, "client_output_buffer_limit_disconnections") == "1"
+	})
 
 	listener := dial(t, n.Addr())
 	listener.expect("AUTH p", "OK")

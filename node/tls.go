@@ -77,7 +77,8 @@ func (c *certificates) load() error {
 	if err != nil {
 		return fmt.Errorf("TLS: %s with %s: %w", t.CertFile, t.KeyFile, err)
 	}
-	config := &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, ClientCAs: x509.NewCertPool()}
+	config := &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12,
+		ClientCAs: x509.NewCertPool()}
 	if t.CACertFile != "" && !config.ClientCAs.AppendCertsFromPEM(files[2]) {
 		return fmt.Errorf("TLS: %s holds no certificate", t.CACertFile)
 	}

@@ -67,8 +67,9 @@ func TestTLS(t *testing.T) {
 	if pings(anonymous) || dial(t, n.Addr()).do("PING") == "PONG" {
 		t.Error("a client with no certificate was served")
 	}
-	if a, b, c := status(anonymous, "/readyz"), status(anonymous, "/metrics"), status(client, "/metrics"); a != 200 || b != 403 || c != 200 {
-		t.Errorf("HTTP gave %d for a probe, %d for metrics with no certificate and %d with one", a, b, c)
+	probe, refused, scrape := status(anonymous, "/readyz"), status(anonymous, "/metrics"), status(client, "/metrics")
+	if probe != 200 || refused != 403 || scrape != 200 {
+		t.Errorf("HTTP gave %d for a probe, %d for metrics with no certificate and %d with one", probe, refused, scrape)
 	}
 
 	renewed := certify(t, cert, key)

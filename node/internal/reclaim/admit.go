@@ -31,7 +31,7 @@ func (g *gate) share(limit int64) int64 { return max(margin(limit)/max(g.members
 
 // BatchBytes is the growth at which a batch should take no more commands, if the
 // data is to stay near maxmemory. It is zero if there is no limit.
-func (k *Keeper) BatchBytes() int {
+func (k *Reclaimer) BatchBytes() int {
 	limit := k.settings().MaxMemory
 	if limit == 0 {
 		return 0
@@ -42,7 +42,7 @@ func (k *Keeper) BatchBytes() int {
 // Admit comes before proposing a batch that may add about n bytes. It waits
 // while the data is too far over maxmemory and eviction can bring it back, and
 // returns false if the deadline passes first. Release follows each true.
-func (k *Keeper) Admit(n int, deadline time.Time) bool {
+func (k *Reclaimer) Admit(n int, deadline time.Time) bool {
 	g := &k.gate
 	if k.settings().MaxMemory == 0 {
 		g.inFlight.Add(int64(n))
@@ -75,14 +75,14 @@ func (k *Keeper) Admit(n int, deadline time.Time) bool {
 }
 
 // Release follows the end of an admitted batch.
-func (k *Keeper) Release(n int) {
+func (k *Reclaimer) Release(n int) {
 	k.gate.inFlight.Add(-int64(n))
 	if k.gate.waiting.Load() {
 		k.gate.changed.raise()
 	}
 }
 
-func (k *Keeper) hasRoom(s *setting.Values, n int64) (ok bool) {
+func (k *Reclaimer) hasRoom(s *setting.Values, n int64) (ok bool) {
 	policy, evicts := policies[s.Policy]
 	if s.MaxMemory == 0 || !evicts {
 		return true

@@ -38,7 +38,8 @@ func TestLeaderWakesForTheEarliestDeadline(t *testing.T) {
 		time.Sleep(500 * time.Millisecond)
 		w.holds("", 0)
 		// A key is dead a millisecond after its deadline.
-		want := Lag{Count: 2, P50: time.Millisecond + commitTime, P99: time.Millisecond + commitTime, Max: time.Millisecond + commitTime}
+		want := Lag{Count: 2, P50: time.Millisecond + commitTime, P99: time.Millisecond + commitTime,
+			Max: time.Millisecond + commitTime}
 		if got := w.nodes[2].Report().Lag; got != want || w.proposals() != 2 {
 			t.Errorf("lag %+v with %d entries, want %+v with 2", got, w.proposals(), want)
 		}
@@ -176,7 +177,8 @@ func TestReplayAddsNoLagAndKeepsOldTimes(t *testing.T) {
 		w.write(1, "SET new v PX 10")
 		time.Sleep(time.Second)
 		w.locked(func() {
-			if want := []time.Duration{time.Millisecond + commitTime}; !slices.Equal(lags, want) || len(late.events) != 11 {
+			want := []time.Duration{time.Millisecond + commitTime}
+			if !slices.Equal(lags, want) || len(late.events) != 11 {
 				t.Errorf("lags %v for %d expiries, want %v for 11", lags, len(late.events), want)
 			}
 		})

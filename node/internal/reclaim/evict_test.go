@@ -20,7 +20,9 @@ func limitedWorld(t *testing.T, policy string, settings ...string) *world {
 }
 
 func (m *member) usage(key string) (idle int64, frequency int) {
-	m.machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) { idle, frequency = m.Usage(keys.DB(0), []byte(key)) })
+	m.machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
+		idle, frequency = m.Usage(keys.DB(0), []byte(key))
+	})
 	return idle, frequency
 }
 

@@ -20,13 +20,13 @@ func needsHints(s *setting.Values) bool {
 	return s.MaxMemory > 0 && (s.Policy == setting.AllKeysLRU || s.Policy == setting.VolatileLRU || countsUses(s))
 }
 
-func (k *Keeper) meter(s *setting.Values) expire.Meter {
+func (k *Reclaimer) meter(s *setting.Values) expire.Meter {
 	return expire.Meter{Now: keyspace.Millis(k.clock.Load()), Since: keyspace.Millis(k.loaded.Load()),
 		LFU: countsUses(s), LogFactor: s.LFULogFactor, DecayMinutes: s.LFUDecayMinutes}
 }
 
 // advance moves the hint clock, and with it the hint of new keys.
-func (k *Keeper) advance(now keyspace.Millis) {
+func (k *Reclaimer) advance(now keyspace.Millis) {
 	for old := k.clock.Load(); old < int64(now) && !k.clock.CompareAndSwap(old, int64(now)); {
 		old = k.clock.Load()
 	}
@@ -39,7 +39,7 @@ func (k *Keeper) advance(now keyspace.Millis) {
 // Accessed records the use of a key. The leader sees replicated commands for
 // itself. It is told of a follower's read only if that changed the hint, so a
 // hot key costs a few notes a second however often it is read.
-func (k *Keeper) Accessed(d *keyspace.DB, db int, key []byte, replicated bool) {
+func (k *Reclaimer) Accessed(d *keyspace.DB, db int, key []byte, replicated bool) {
 	s := k.settings()
 	meter := k.meter(s)
 	changed, counted := false, 0
@@ -58,7 +58,7 @@ func (k *Keeper) Accessed(d *keyspace.DB, db int, key []byte, replicated bool) {
 }
 
 // Usage returns a key's idle seconds and LFU counter, as this node knows them.
-func (k *Keeper) Usage(d *keyspace.DB, key []byte) (idle int64, frequency int) {
+func (k *Reclaimer) Usage(d *keyspace.DB, key []byte) (idle int64, frequency int) {
 	meter := k.meter(k.settings())
 	hint, _ := d.Hint(key)
 	return int64(meter.Idle(expire.Hint(hint)) / 1000), meter.Frequency(expire.Hint(hint))
@@ -69,7 +69,7 @@ const briefingKeys = 1024
 
 // brief sends each new leader the hints of all keys that have been read on this
 // node, and does the same when the settings begin to call for hints.
-func (k *Keeper) brief(ctx context.Context, c peers, tell func([]byte)) {
+func (k *Reclaimer) brief(ctx context.Context, c peers, tell func([]byte)) {
 	var briefed uint64
 	for ok := true; ok; ok = pause(ctx, tick, nil) {
 		s := k.settings()
@@ -95,7 +95,7 @@ func (k *Keeper) brief(ctx context.Context, c peers, tell func([]byte)) {
 // sendHints goes through all databases side by side, in hash order from the
 // start. A new leader looks for victims in that same order and far more slowly,
 // so even if it cannot wait for the end, it judges keys whose hints have come.
-func (k *Keeper) sendHints(ctx context.Context, tell func([]byte)) bool {
+func (k *Reclaimer) sendHints(ctx context.Context, tell func([]byte)) bool {
 	var msg []byte
 	var cursors [keyspace.Databases]uint64
 	var done [keyspace.Databases]bool

@@ -33,10 +33,10 @@ type deadlineRun struct {
 }
 
 // OnLag has fn called with the lag of each expiry. It is set once, before Run.
-func (k *Keeper) OnLag(fn func(time.Duration)) { k.lag.observe = fn }
+func (k *Reclaimer) OnLag(fn func(time.Duration)) { k.lag.observe = fn }
 
 // Expired follows the removal of a key or field with this deadline.
-func (k *Keeper) Expired(deadline keyspace.Deadline) {
+func (k *Reclaimer) Expired(deadline keyspace.Deadline) {
 	l := &k.lag
 	if n := len(l.pending); n > 0 && l.pending[n-1].deadline == deadline {
 		l.pending[n-1].count++

@@ -58,7 +58,7 @@ func (r *reported) take() (keys []expire.Key) {
 }
 
 // Hidden reports a dead key that a read has met.
-func (k *Keeper) Hidden(db int, key []byte) {
+func (k *Reclaimer) Hidden(db int, key []byte) {
 	if t := k.term.Load(); t != nil {
 		t.reported.add(db, key)
 	} else {
@@ -72,7 +72,8 @@ func (t *term) removeReported(ctx context.Context) {
 	for t.reported.filled.wait(ctx) {
 		for waiting := t.reported.take(); len(waiting) > 0 && ctx.Err() == nil; {
 			looked := false
-			p, _ := t.plan(time.Time{}, func(keys *keyspace.Keyspace, now keyspace.Millis, b expire.Budget) (p expire.Plan) {
+			p, _ := t.plan(time.Time{}, func(keys *keyspace.Keyspace, now keyspace.Millis,
+				b expire.Budget) (p expire.Plan) {
 				looked = true
 				for n := 0; n < b.Keys && len(waiting) > 0 && !p.Full(b); n++ {
 					key := waiting[0]

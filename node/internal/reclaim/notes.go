@@ -115,7 +115,7 @@ func (o *outbox) take() [][]byte {
 	return messages
 }
 
-func (k *Keeper) send(ctx context.Context, tell func([]byte)) {
+func (k *Reclaimer) send(ctx context.Context, tell func([]byte)) {
 	for k.outbox.filled.wait(ctx) {
 		for _, msg := range k.outbox.take() {
 			tell(msg)
@@ -124,10 +124,10 @@ func (k *Keeper) send(ctx context.Context, tell func([]byte)) {
 	}
 }
 
-// Receive takes a message that another node's keeper has told the leader. Hints
+// Receive takes a message that another node's reclaimer has told the leader. Hints
 // are kept even before Lead is called, since followers may learn of the
 // election first.
-func (k *Keeper) Receive(msg []byte) {
+func (k *Reclaimer) Receive(msg []byte) {
 	meter, t := k.meter(k.settings()), k.term.Load()
 	k.machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
 		err := eachNote(msg, func(n note) {

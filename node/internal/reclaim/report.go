@@ -86,7 +86,7 @@ func (s *stats) exceeded(over bool) {
 }
 
 // Report returns the current figures. Its work does not grow with the data.
-func (k *Keeper) Report() Report {
+func (k *Reclaimer) Report() Report {
 	s := k.settings()
 	r := Report{Strategy: s.Strategy, Leading: k.term.Load() != nil, Lag: k.lag.summary()}
 	var now keyspace.Millis
@@ -118,7 +118,7 @@ func (k *Keeper) Report() Report {
 }
 
 // ResetStats zeroes the counts and the lag.
-func (k *Keeper) ResetStats() {
+func (k *Reclaimer) ResetStats() {
 	k.lag.reset()
 	k.stats.mu.Lock()
 	defer k.stats.mu.Unlock()

@@ -26,7 +26,7 @@ const (
 // term is what the duties of one term of leadership share. It holds nothing
 // that the next leader needs.
 type term struct {
-	*Keeper
+	*Reclaimer
 	peers   peers
 	propose func(payload []byte) error
 
@@ -41,12 +41,12 @@ type term struct {
 }
 
 // Lead does the leader's duties for one term, and returns once ctx has ended.
-func (k *Keeper) Lead(ctx context.Context, c *cluster.Cluster, t *cluster.Term) {
+func (k *Reclaimer) Lead(ctx context.Context, c *cluster.Cluster, t *cluster.Term) {
 	k.lead(ctx, c, t.Propose)
 }
 
-func (k *Keeper) lead(ctx context.Context, c peers, propose func([]byte) error) {
-	t := &term{Keeper: k, peers: c, propose: propose, wakeCycle: newSignal(), wakeEvictor: newSignal()}
+func (k *Reclaimer) lead(ctx context.Context, c peers, propose func([]byte) error) {
+	t := &term{Reclaimer: k, peers: c, propose: propose, wakeCycle: newSignal(), wakeEvictor: newSignal()}
 	t.reported.filled = newSignal()
 	k.term.Store(t)
 	defer k.term.CompareAndSwap(t, nil)
@@ -80,7 +80,7 @@ func (t *term) now() time.Time { return time.UnixMicro(t.peers.NowMicros()) }
 
 // plan calls a planner under the read lock, with the budget of one entry that
 // ends no later than until. It also returns how long the planner took.
-func (t *term) plan(until time.Time, planner func(*keyspace.Keyspace, keyspace.Millis, expire.Budget) expire.Plan) (p expire.Plan, took time.Duration) {
+func (t *term) plan(until time.Time, planner planner) (p expire.Plan, took time.Duration) {
 	t.machine.Inspect(func(keys *keyspace.Keyspace, logTime keyspace.Millis) {
 		start := t.now()
 		b := expire.Budget{Keys: entryKeys, Bytes: entryBytes, Clock: t.now, Until: start.Add(planSlice)}
@@ -116,3 +116,6 @@ func (t *term) commit(ctx context.Context, ops []fsm.Op) {
 		pause(ctx, retryPause, nil)
 	}
 }
+
+// planner chooses keys to remove, within a budget.
+type planner func(keys *keyspace.Keyspace, now keyspace.Millis, b expire.Budget) expire.Plan

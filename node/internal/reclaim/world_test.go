@@ -42,7 +42,7 @@ type world struct {
 }
 
 type member struct {
-	*Keeper
+	*Reclaimer
 	world    *world
 	id       string
 	values   atomic.Pointer[setting.Values]
@@ -52,7 +52,7 @@ type member struct {
 
 // observer is the part of a member that its machine sees.
 type observer struct {
-	*Keeper
+	*Reclaimer
 	m *member
 }
 
@@ -92,8 +92,8 @@ func (w *world) newMember(i int) *member {
 		m.values.Store(values)
 	}
 	configured(fsm.Layers{})
-	m.Keeper = New(m.values.Load, slog.New(slog.DiscardHandler))
-	m.Bind(fsm.New(fsm.Options{Observer: observer{m.Keeper, m}, Configured: configured}))
+	m.Reclaimer = New(m.values.Load, slog.New(slog.DiscardHandler))
+	m.Bind(fsm.New(fsm.Options{Observer: observer{m.Reclaimer, m}, Configured: configured}))
 	return m
 }
 
@@ -142,7 +142,8 @@ func (w *world) proposals() (n int) {
 }
 
 func (w *world) commit(payload []byte) {
-	e := fsm.Entry{Level: level.Newest, Time: keyspace.Millis(time.Now().UnixMilli()), Seed: 1, Parts: []fsm.Part{{Payload: payload}}}
+	e := fsm.Entry{Level: level.Newest, Time: keyspace.Millis(time.Now().UnixMilli()), Seed: 1,
+		Parts: []fsm.Part{{Payload: payload}}}
 	time.Sleep(commitTime)
 	w.locked(func() {
 		w.log = append(w.log, e)
@@ -199,7 +200,8 @@ func (reader) KeyRead(int, []byte)       {}
 func (reader) Block(int, fsm.Wait)       {}
 
 func (m *member) read(n int, command string) {
-	q := fsm.Query{Ops: each(n, command), Now: keyspace.Millis(time.Now().UnixMilli()), Client: reader{}, Out: &resp.Writer{}}
+	q := fsm.Query{Ops: each(n, command), Now: keyspace.Millis(time.Now().UnixMilli()), Client: reader{},
+		Out: &resp.Writer{}}
 	if answered, _, err := m.machine.Read(&q); err != nil || answered != n {
 		m.world.t.Errorf("%d of %d reads answered: %v", answered, n, err)
 	}

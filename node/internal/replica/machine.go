@@ -6,23 +6,18 @@ import (
 
 	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/fsm"
-	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/events"
+	"github.com/mayfly/mayfly/node/internal/events/tracking"
 	"github.com/mayfly/mayfly/node/internal/reclaim"
-	"github.com/mayfly/mayfly/node/internal/tracking"
+	"github.com/mayfly/mayfly/node/internal/session"
 )
-
-// Sender is the attachment of a proposal whose replies are wanted.
-type Sender interface {
-	fsm.Client
-	Replies() *resp.Writer
-	// Tracker is nil unless the client has CLIENT TRACKING on.
-	Tracker() *tracking.Tracker
-}
 
 // machine is the replica as the cluster sees it.
 type machine struct{ *Replica }
 
+// Apply runs on every node. On the one that proposed a part, it also writes the
+// replies, straight into the buffer of the session that waits in Run.
 func (m machine) Apply(e *cluster.Entry) error {
 	m.entry = fsm.Entry{
 		Time: keyspace.Millis(e.Time), Seed: e.Seed, Level: e.Level,
@@ -30,16 +25,14 @@ func (m machine) Apply(e *cluster.Entry) error {
 	}
 	for _, p := range e.Parts {
 		part := fsm.Part{Payload: p.Payload}
-		if p.Local != nil {
-			if sender, ok := p.Local.Attachment.(Sender); ok {
-				part.Client, part.Out = sender, sender.Replies()
-			}
+		if client := m.proposals.client(p.Local); client != nil {
+			part.Client, part.Out = client, client.Replies()
 		}
 		m.entry.Parts = append(m.entry.Parts, part)
 	}
 	err := m.Machine.Apply(&m.entry)
 	clear(m.entry.Parts)
-	m.Keeper.Applied(m.entry.Time)
+	m.Reclaimer.Applied(m.entry.Time)
 	if m.snapshots.Load() > 0 && m.copiesOverCap() {
 		time.Sleep(copyPause)
 	}
@@ -81,39 +74,34 @@ func (m machine) Restore(r io.Reader) error {
 	if err := m.Machine.Restore(r); err != nil {
 		return err
 	}
-	m.Keeper.Restored()
-	m.Tracking.Flush()
-	m.Gap()
-	for db := range keyspace.Databases {
-		m.Blocked.Replaced(db)
-	}
+	m.Reclaimer.Restored()
+	m.events.Gap()
 	return nil
 }
 
 // observer is the replica as the state machine sees it.
 type observer struct {
-	*reclaim.Keeper
-	r *Replica
+	*reclaim.Reclaimer
+	hubs *events.Hubs
 }
 
-func (o observer) Listening() bool { return o.r.PubSub.Listening() }
+func (o observer) Listening() bool { return o.hubs.PubSub.Listening() }
 
 func (o observer) Publish(channel, message []byte, sharded bool) int {
-	return o.r.PubSub.Publish(channel, message, sharded)
+	return o.hubs.PubSub.Publish(channel, message, sharded)
 }
 
 func (o observer) Changed(db int, key []byte, by fsm.Client) {
-	o.r.Blocked.Changed(db, key)
-	if o.r.Tracking.Len() > 0 {
+	o.hubs.Blocked.Changed(db, key)
+	if o.hubs.Tracking.Len() > 0 {
 		var own *tracking.Tracker
-		if sender, ok := by.(Sender); ok {
-			own = sender.Tracker()
+		if client, ok := by.(session.Client); ok {
+			own = client.Tracker()
 		}
-		o.r.Tracking.Changed(key, own)
+		o.hubs.Tracking.Changed(key, own)
 	}
 }
 
 func (o observer) Replaced(db int) {
-	o.r.Blocked.Replaced(db)
-	o.r.Tracking.Flush()
+	o.hubs.Replaced(db)
 }

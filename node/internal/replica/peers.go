@@ -21,8 +21,8 @@ const (
 
 func message(t Topic, msg []byte) []byte { return append([]byte{byte(t)}, msg...) }
 
-// Answer sets who serves a topic. It is called before Start.
-func (r *Replica) Answer(t Topic, fn func(msg []byte) []byte) { r.answers[t] = fn }
+// Handle sets who serves a topic. It is called before Start.
+func (r *Replica) Handle(t Topic, fn func(msg []byte) []byte) { r.answers[t] = fn }
 
 // Ask puts a question to a member. One that does not know the topic answers nothing.
 func (r *Replica) Ask(ctx context.Context, memberID string, t Topic, msg []byte) ([]byte, error) {
@@ -52,9 +52,9 @@ func (r *Replica) progress([]byte) []byte {
 	return append(answer, 0)
 }
 
-// Holders counts the other members that say they have applied the index, and
+// CountCopies counts the other members that say they have applied the index, and
 // those of them that have it synced to disk.
-func (r *Replica) Holders(ctx context.Context, index uint64) (applied, synced int) {
+func (r *Replica) CountCopies(ctx context.Context, index uint64) (applied, synced int) {
 	var have, haveSynced atomic.Int32
 	var asking sync.WaitGroup
 	status := r.Cluster.Status()

@@ -1,6 +1,26 @@
-// Package replica joins the state machine to the cluster, and feeds what is
-// applied to the parts of a node that follow it: subscribers, trackers, blocked
-// clients and the leader's duties.
+// Package replica is one node's copy of the cache. It joins the state machine to
+// the cluster, and is the backend of the node's sessions.
+//
+//	                 +-- writes --> Cluster.Propose ... the log ... machine.Apply --+
+//	session --> Run -+                                                              +--> fsm.Machine --> events
+//	                 +-- reads ---> Cluster.Barrier --> Machine.Read ---------------+
+//
+// # Promises
+//
+// A write is answered once this node has applied it. A read that is not local sees
+// every write that any node acknowledged before it began. Only the node that
+// received a command builds its reply.
+//
+// # Assumptions
+//
+// The cluster applies each proposal at most once, in the same order everywhere,
+// and Propose does not return while its proposal is being applied.
+//
+// # Goroutines
+//
+// Run is called by each session's goroutine, and reads run on it. The cluster's
+// applying goroutine calls the methods of machine, and alone changes the state.
+// The replica's own goroutines wake blocked clients and reclaim memory.
 package replica
 
 import (
@@ -13,12 +33,14 @@ import (
 
 	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/fsm/acl"
 	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/setting"
-	"github.com/mayfly/mayfly/node/internal/blocking"
-	"github.com/mayfly/mayfly/node/internal/pubsub"
+	"github.com/mayfly/mayfly/node/internal/events"
+	"github.com/mayfly/mayfly/node/internal/observe/stats"
 	"github.com/mayfly/mayfly/node/internal/reclaim"
-	"github.com/mayfly/mayfly/node/internal/tracking"
+	"github.com/mayfly/mayfly/node/internal/session"
 )
 
 // Options describe a replica.
@@ -27,21 +49,20 @@ type Options struct {
 	Cluster cluster.Config
 	// Settings are the start-up values that the user gave, by name.
 	Settings map[string]string
-	// NodeCommands are those that the front end serves itself.
-	NodeCommands []command.Spec
 }
 
 // Replica is one node's copy of the cache.
 type Replica struct {
-	Machine  *fsm.Machine
-	Cluster  *cluster.Cluster
-	Keeper   *reclaim.Keeper
-	PubSub   pubsub.Hub
-	Tracking tracking.Table
-	Blocked  *blocking.Hub
-	// Gap is called when a snapshot has taken the place of entries, whose
-	// messages and events this node's clients have therefore missed.
-	Gap func()
+	// Machine and Cluster are set by Start.
+	Machine   *fsm.Machine
+	Cluster   *cluster.Cluster
+	Reclaimer *reclaim.Reclaimer
+	// CommitLatency runs from a batch's proposal until this node has applied it.
+	CommitLatency stats.Histogram
+
+	events    *events.Hubs
+	proposals proposals
+	saves     saves
 
 	config   cluster.Config
 	log      *slog.Logger
@@ -65,12 +86,12 @@ func New(o Options) (*Replica, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Replica{Blocked: blocking.New(), Gap: func() {}, config: o.Cluster, log: o.Cluster.Logger,
+	r := &Replica{events: events.New(), config: o.Cluster, log: o.Cluster.Logger,
 		startup: o.Settings, overruled: map[string]string{}, started: make(chan struct{})}
 	r.settings.Store(values)
-	r.Keeper = reclaim.New(r.Settings, r.log)
-	r.Machine = fsm.New(fsm.Options{Observer: observer{r.Keeper, r}, Configured: r.configured, NodeCommands: o.NodeCommands})
-	r.Keeper.Bind(r.Machine)
+	r.Reclaimer = reclaim.New(r.Settings, r.log)
+	r.proposals.clients = map[*cluster.Proposal]session.Client{}
+	r.saves.latest.Store(time.Now().Unix())
 	r.config.Opening = func() []byte {
 		<-r.started
 		var clusterLevel uint32
@@ -82,23 +103,28 @@ func New(o Options) (*Replica, error) {
 	r.config.AuditEvery = time.Minute
 	r.config.Lead = r.lead
 	r.config.Serve = r.serve
-	r.Answer(topicReclaim, func(msg []byte) []byte { r.Keeper.Receive(msg); return nil })
-	r.Answer(topicProgress, r.progress)
+	r.Handle(topicReclaim, func(msg []byte) []byte { r.Reclaimer.Receive(msg); return nil })
+	r.Handle(topicProgress, r.progress)
 	return r, nil
 }
 
 // Start opens the data folder and the peer port. It does not wait for a quorum.
-func (r *Replica) Start() (err error) {
+// nodeCommands are those that the front end serves itself, which scripts cannot call.
+func (r *Replica) Start(nodeCommands []command.Spec) (err error) {
 	defer close(r.started)
+	r.Machine = fsm.New(fsm.Options{
+		Observer: observer{r.Reclaimer, r.events}, Configured: r.configured, NodeCommands: nodeCommands,
+	})
+	r.Reclaimer.Bind(r.Machine)
 	r.Cluster, err = cluster.Start(r.config, machine{r})
 	if err != nil {
 		return err
 	}
 	var ctx context.Context
 	ctx, r.stop = context.WithCancel(context.Background())
-	r.running.Go(func() { r.Blocked.Run(ctx, r.Machine.Ready) })
+	r.running.Go(func() { r.events.Blocked.Run(ctx, r.Machine.Ready) })
 	r.running.Go(func() {
-		r.Keeper.Run(ctx, r.Cluster, func(msg []byte) { r.Cluster.Tell(message(topicReclaim, msg)) })
+		r.Reclaimer.Run(ctx, r.Cluster, func(msg []byte) { r.Cluster.Tell(message(topicReclaim, msg)) })
 	})
 	return nil
 }
@@ -114,7 +140,7 @@ func (r *Replica) Close() error {
 func (r *Replica) lead(ctx context.Context, term *cluster.Term) {
 	<-r.started
 	if r.Cluster != nil {
-		r.Keeper.Lead(ctx, r.Cluster, term)
+		r.Reclaimer.Lead(ctx, r.Cluster, term)
 	}
 }
 
@@ -122,6 +148,42 @@ func (r *Replica) lead(ctx context.Context, term *cluster.Term) {
 // started, and has not since been found to differ from the majority. Otherwise
 // its copy may not be served.
 func (r *Replica) CaughtUp() bool { return r.Cluster.Sound() }
+
+// AwaitCatchUp waits until CaughtUp holds or ctx ends, and reports which.
+func (r *Replica) AwaitCatchUp(ctx context.Context) bool {
+	select {
+	case <-r.Cluster.CaughtUp():
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// TryBarrier lets a command that must work with no quorum see, when there is one,
+// what other nodes have acknowledged.
+func (r *Replica) TryBarrier() {
+	if r.Cluster.Status().LeaderID != "" {
+		_, _ = r.Cluster.Barrier(time.Now().Add(250 * time.Millisecond)) // the node's own view will do
+	}
+}
+
+// Events is where this node's connections hear of what it applies.
+func (r *Replica) Events() *events.Hubs { return r.events }
+
+// Users returns the users without taking the state's lock.
+func (r *Replica) Users() *acl.Users { return r.Machine.Users() }
+
+// BatchBytes is the growth at which a batch should take no more commands, or zero.
+func (r *Replica) BatchBytes() int { return r.Reclaimer.BatchBytes() }
+
+// BuildLevel is the level of this build. A build for fault tests may have a command above it.
+func BuildLevel() uint32 {
+	newest := uint32(level.Newest)
+	for _, spec := range fsm.Commands() {
+		newest = max(newest, spec.Level)
+	}
+	return newest
+}
 
 // Level is the newest command set that every member can apply.
 func (r *Replica) Level() uint32 { return r.Cluster.Level() }

@@ -37,7 +37,8 @@ func (r *Replica) configured(layers fsm.Layers) {
 		if s.Secret {
 			mine, inForce = "(hidden)", "(hidden)"
 		}
-		r.log.Warn("the cluster's value of a setting overrules this node's", "setting", s.Name, "cluster", inForce, "node", mine)
+		r.log.Warn("the cluster's value of a setting overrules this node's", "setting", s.Name, "cluster", inForce,
+			"node", mine)
 	}
 }
 

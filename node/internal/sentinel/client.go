@@ -9,7 +9,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
-	"github.com/mayfly/mayfly/node/internal/pubsub"
+	"github.com/mayfly/mayfly/node/internal/events/pubsub"
 	"github.com/mayfly/mayfly/node/internal/wire"
 )
 
@@ -33,7 +33,7 @@ type client struct {
 type handler func(c *client, args [][]byte) error
 
 func (s *Server) open(conn *wire.Conn) (wire.Handler, error) {
-	if err := s.Screen(conn.RemoteAddr()); err != nil && s.Password == "" {
+	if err := s.CheckProtectedMode(conn.RemoteAddr()); err != nil && s.Password == "" {
 		return nil, err
 	}
 	s.mu.Lock()
@@ -42,10 +42,19 @@ func (s *Server) open(conn *wire.Conn) (wire.Handler, error) {
 		return nil, resp.Error("ERR max number of clients reached")
 	}
 	s.clients++
-	return &client{Server: s, conn: conn, loggedIn: s.Password == "", subscriptions: [2]map[string]struct{}{{}, {}}}, nil
+	c := &client{Server: s, conn: conn, loggedIn: s.Password == "", subscriptions: [2]map[string]struct{}{{}, {}}}
+	return c, nil
 }
 
-func (c *client) Command(args [][]byte) {
+func (c *client) Serve() {
+	for c.conn.Await() {
+		if args := c.conn.Next(); args != nil {
+			c.answer(args)
+		}
+	}
+}
+
+func (c *client) answer(args [][]byte) {
 	c.conn.Out.Hold()
 	row, err := c.table.Resolve(args)
 	switch {
@@ -61,8 +70,6 @@ func (c *client) Command(args [][]byte) {
 	c.conn.Out.Send(c.out.Buf)
 	c.out.Truncate(0)
 }
-
-func (c *client) Idle() {}
 
 func (c *client) Limits() wire.Limits {
 	return wire.Limits{CommandBytes: maxCommandBytes, BufferBytes: maxCommandBytes, Unauthenticated: !c.loggedIn}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/fsm/resp"
-	"github.com/mayfly/mayfly/node/internal/pubsub"
+	"github.com/mayfly/mayfly/node/internal/events/pubsub"
 )
 
 var commands = []struct {
@@ -149,7 +149,8 @@ func checkQuorum(c *client, v *view) {
 	if v.LeaderID == "" || v.liveVoters < v.quorum() {
 		c.out.Error(fmt.Sprintf("NOQUORUM %d usable Sentinels. A leader needs %d voters", v.liveVoters, v.quorum()))
 	} else {
-		c.out.Status(fmt.Sprintf("OK %d usable Sentinels. Quorum and failover authorization can be reached", v.liveVoters))
+		c.out.Status(fmt.Sprintf("OK %d usable Sentinels. Quorum and failover authorization can be reached",
+			v.liveVoters))
 	}
 }
 
@@ -165,7 +166,8 @@ func info(c *client, _ [][]byte) error {
 	if v.LeaderID == "" {
 		status = "sdown"
 	}
-	c.out.Text(fmt.Sprintf("# Server\r\nredis_version:%s\r\nredis_mode:sentinel\r\n\r\n# Sentinel\r\nsentinel_masters:1\r\n"+
+	c.out.Text(fmt.Sprintf("# Server\r\nredis_version:%s\r\nredis_mode:sentinel\r\n\r\n"+
+		"# Sentinel\r\nsentinel_masters:1\r\n"+
 		"sentinel_tilt:0\r\nmaster0:name=%s,status=%s,address=%s,slaves=%d,sentinels=%d\r\n",
 		c.RedisVersion, MasterName, status, v.master.Meta.ClientAddr, len(v.replicas), len(v.sentinels)+1))
 	return nil

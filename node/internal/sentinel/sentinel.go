@@ -13,7 +13,7 @@ import (
 
 	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/fsm/command"
-	"github.com/mayfly/mayfly/node/internal/pubsub"
+	"github.com/mayfly/mayfly/node/internal/events/pubsub"
 	"github.com/mayfly/mayfly/node/internal/wire"
 )
 
@@ -23,8 +23,8 @@ const MasterName = "mayfly"
 // Options describe a Sentinel port.
 type Options struct {
 	Status func() cluster.Status
-	// Screen returns the error for a client that protected mode keeps out.
-	Screen func(peer net.Addr) error
+	// CheckProtectedMode returns the error for a client that protected mode keeps out.
+	CheckProtectedMode func(peer net.Addr) error
 	// Password is the port's own, as in Redis. It may be empty.
 	Password     string
 	RedisVersion string

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/tidwall/redcon"
 )
 
 const (
@@ -19,102 +21,110 @@ const (
 	// maxDirect is the longest command that redcon parses. Its buffer holds
 	// 4 KiB, and once made to grow it keeps the memory.
 	maxDirect = 2 << 10
-	// token stands in, to redcon, for a command that is handed over aside.
-	token = "x\n"
+	// greeting is made up as each connection's first command, for Server.takeOver.
+	greeting = "x\n"
 )
 
 // Conn is the guard between a socket and redcon, whose parser trusts its input:
 // a huge count spins it, a huge length panics it, and a slow upload overflows
 // its stack. Conn checks framing and limits first and lets redcon read only
-// whole, small arrays. Inline and large commands go to the handler aside, in
-// their turn. Output bypasses redcon altogether and goes through the Outbox.
+// whole, small arrays. Inline and large commands it splits itself.
+// Output bypasses redcon altogether and goes through the Outbox.
 type Conn struct {
 	net.Conn
 	Out     *Outbox
 	handler Handler
 	log     *slog.Logger
+	parser  redcon.DetachedConn
 
 	buf    []byte // read from the socket; the part before start is used up
 	start  int
 	filled bool // the last read filled the buffer, so a larger one would help
 	framer framer
-	whole  int // length of the command at start, once it is known
-	aside  [][]byte
-	failed error // why the socket gives no more input
-	// panicked means that the handler's state cannot be trusted.
-	panicked bool
+	whole  int    // length of the command at start, once it is known
+	limits Limits // by which that command was judged
+	// released counts the commands that redcon has read and Next has not returned.
+	released  int
+	malformed error // what is wrong with the input at start
+	failed    error // why the socket gives no more input
 
 	// mu orders a stop against the clearing of a read deadline.
 	mu      sync.Mutex
 	stopped atomic.Bool
 }
 
-// Read gives redcon its next commands. It calls the handler's Idle before it
-// waits for the client, and before it ends the connection.
-func (c *Conn) Read(p []byte) (n int, err error) {
-	defer c.survive(&err)
-	for !c.panicked {
-		if !c.stopped.Load() {
-			n, err = c.release(p)
-			if n > 0 {
-				return n, nil
-			}
-		}
-		c.handler.Idle()
-		if err == nil && c.HasCommand() {
-			continue // the handler has absorbed more
-		}
-		if err != nil {
-			c.Refuse(err.Error())
+// Await waits until a whole command has arrived. It returns false when there will
+// be no more. The handler has sent its replies, so a protocol error can follow them.
+func (c *Conn) Await() bool {
+	for !c.HasCommand() {
+		if c.malformed != nil && !c.stopped.Load() {
+			c.Refuse(c.malformed.Error())
 		}
 		if c.stopped.Load() || c.failed != nil {
-			break
+			return false
 		}
 		c.failed = c.fill()
 	}
-	return 0, io.EOF
+	return true
 }
 
-// release copies whole commands to p. If it has copied any it keeps an error
-// for the next call, so that commands ahead of a bad one are answered.
-func (c *Conn) release(p []byte) (n int, err error) {
-	limits := c.handler.Limits()
-	for {
-		if c.whole == 0 {
-			c.whole, err = c.framer.next(c.buf[c.start:], &limits)
-			if c.whole == 0 {
-				return n, err
-			}
-		}
-		command := c.buf[c.start : c.start+c.whole]
-		direct := command[0] == '*' && command[1] > '0' && len(command) <= maxDirect
-		switch {
-		case direct && len(command) <= len(p)-n:
-			n += copy(p[n:], command)
-			c.start, c.whole = c.start+c.whole, 0
-			// The next command is judged once this one, perhaps AUTH, has run.
-			if limits.Unauthenticated {
-				return n, nil
-			}
-		case n > 0:
-			return n, nil
-		case direct || len(p) < len(token):
-			// redcon rewinds its buffer only when it is exactly full, and skips blank lines.
-			for i := range p {
-				p[i] = '\n'
-			}
-			return len(p), nil
-		default:
-			c.aside, err = split(c.take())
-			if err != nil {
-				c.buf, c.start = nil, 0
-				return 0, err
-			}
-			if len(c.aside) > 0 {
-				return copy(p, token), nil
-			}
+// HasCommand reports whether a whole command, perhaps an empty one, has arrived.
+func (c *Conn) HasCommand() bool {
+	if c.released == 0 && c.whole == 0 && c.start < len(c.buf) {
+		c.limits = c.handler.Limits()
+		c.whole, c.malformed = c.framer.next(c.buf[c.start:], &c.limits)
+	}
+	return (c.released > 0 || c.whole > 0) && !c.stopped.Load()
+}
+
+// Next returns the next command that has arrived, or nil. It never waits. The
+// caller may keep the arguments.
+func (c *Conn) Next() [][]byte {
+	for c.HasCommand() {
+		args, err := c.parse()
+		if err != nil {
+			c.buf, c.start, c.whole, c.released = nil, 0, 0, 0
+			c.malformed, c.failed = err, err
+		} else if len(args) > 0 {
+			return args
 		}
 	}
+	return nil
+}
+
+func (c *Conn) parse() ([][]byte, error) {
+	if c.released == 0 && !c.direct() {
+		return split(c.take())
+	}
+	command, err := c.parser.ReadCommand() // calls Read if it has no command in hand
+	c.released--
+	return command.Args, err
+}
+
+// direct reports whether the command at start is whole, and one for redcon to parse.
+func (c *Conn) direct() bool {
+	return c.whole > 0 && c.whole <= maxDirect && c.buf[c.start] == '*' && c.buf[c.start+1] > '0'
+}
+
+// Read gives redcon as many whole commands as fit. It never touches the socket:
+// redcon asks only when Next has seen a command, and with room for 4 KiB.
+func (c *Conn) Read(p []byte) (n int, err error) {
+	if c.parser == nil {
+		return copy(p, greeting), nil
+	}
+	for c.direct() && c.whole <= len(p)-n {
+		n += copy(p[n:], c.buf[c.start:c.start+c.whole])
+		c.start, c.whole = c.start+c.whole, 0
+		c.released++
+		if c.limits.Unauthenticated {
+			break // the next command is judged once this one, perhaps AUTH, has run
+		}
+		c.whole, _ = c.framer.next(c.buf[c.start:], &c.limits) // HasCommand meets an error again
+	}
+	if n == 0 {
+		return 0, io.ErrShortBuffer
+	}
+	return n, nil
 }
 
 // take removes the whole command from the buffer, as bytes that the caller owns.
@@ -168,20 +178,11 @@ func (c *Conn) readAhead(limit int) {
 }
 
 // Absorb takes in what the client has already sent, so that the handler gets
-// those commands before its next Idle.
+// those commands without another Await.
 func (c *Conn) Absorb() {
 	c.setDeadline(time.Now().Add(5 * time.Millisecond))
 	c.readAhead(c.handler.Limits().BufferBytes)
 	c.setDeadline(time.Time{})
-}
-
-// HasCommand reports whether the handler is about to get another command.
-func (c *Conn) HasCommand() bool {
-	if c.whole == 0 && c.start < len(c.buf) {
-		limits := c.handler.Limits()
-		c.whole, _ = c.framer.next(c.buf[c.start:], &limits) // release meets the error again
-	}
-	return c.whole > 0 && !c.stopped.Load()
 }
 
 // KeepAlive sets the time between TCP probes, or turns them off with zero.

@@ -1,10 +1,17 @@
 // Package wire carries commands from sockets to handlers and replies back. It
 // runs redcon behind a guard that checks framing and limits.
+//
+//	socket --> Conn (framing, limits) --> redcon (parsing) --> Conn.Next --> Handler
+//	socket <-- Outbox <-- replies from the Handler, pushes from anyone
+//
+// A handler gets only whole commands within its limits, in the order sent, and
+// all commands ahead of malformed input are answered before that is refused.
+// redcon starts one goroutine for each connection, which runs the handler and
+// owns the input. The Outbox has a lock, and a goroutine while it has a backlog.
 package wire
 
 import (
 	"errors"
-	"io"
 	"log/slog"
 	"net"
 	"runtime/debug"
@@ -19,11 +26,9 @@ import (
 // Handler serves one connection. Except for OutputLimit, its methods are called
 // by one goroutine at a time.
 type Handler interface {
-	// Command gets the next command, whose arguments it may keep. It may put
-	// off its work and its reply until Idle.
-	Command(args [][]byte)
-	// Idle says that no more commands have arrived.
-	Idle()
+	// Serve takes commands with the Conn's Await and Next, and answers them
+	// through its Outbox. The connection is closed when it returns or panics.
+	Serve()
 	Limits() Limits
 	// OutputLimit is called by whoever sends to the connection.
 	OutputLimit() setting.OutputLimit
@@ -48,11 +53,7 @@ type Server struct {
 func Serve(l net.Listener, traffic *Traffic, log *slog.Logger, open func(*Conn) (Handler, error)) *Server {
 	s := &Server{listener: l, open: open, traffic: traffic, log: log, conns: map[*Conn]struct{}{}}
 	s.running.Go(func() {
-		err := redcon.Serve(guardedListener{l, s},
-			func(rc redcon.Conn, cmd redcon.Command) { rc.NetConn().(*Conn).dispatch(cmd.Args) },
-			nil,
-			// redcon holds its server's lock here.
-			func(rc redcon.Conn, _ error) { go s.finish(rc.NetConn().(*Conn)) })
+		err := redcon.Serve(guardedListener{l, s}, s.takeOver, nil, nil)
 		if err != nil {
 			log.Error("stopped accepting clients", "error", err)
 		}
@@ -126,25 +127,23 @@ func (l guardedListener) Accept() (net.Conn, error) {
 	}
 }
 
-func (c *Conn) dispatch(args [][]byte) {
-	var err error
-	defer c.survive(&err)
-	if c.aside != nil {
-		args, c.aside = c.aside, nil
-	}
-	// redcon goes on through the commands it has parsed after a close.
-	if !c.stopped.Load() {
-		c.handler.Command(args)
-	}
+// takeOver is redcon's call with a connection's first command, which is always the
+// greeting. Left to itself redcon would go on calling with one command at a time,
+// and never say when the input has run dry. Detached, it parses when asked to.
+func (s *Server) takeOver(rc redcon.Conn, _ redcon.Command) {
+	c := rc.NetConn().(*Conn)
+	c.parser = rc.Detach()
+	defer s.finish(c)
+	defer c.survive()
+	c.handler.Serve()
 }
 
 // survive makes a handler's panic cost only its connection.
-func (c *Conn) survive(err *error) {
+func (c *Conn) survive() {
 	if cause := recover(); cause != nil {
 		c.log.Error("closed a client after an internal error", "error", cause, "stack", string(debug.Stack()))
-		c.Stop()
-		c.panicked, *err = true, io.EOF
 	}
+	c.Stop()
 }
 
 func appendError(message string) []byte { return redcon.AppendError(nil, message) }

@@ -24,7 +24,17 @@ type mirror struct {
 	out  resp.Writer
 }
 
-func (m *mirror) Command(args [][]byte) {
+func (m *mirror) Serve() {
+	for m.conn.Await() {
+		for args := m.conn.Next(); args != nil; args = m.conn.Next() {
+			m.reflect(args)
+		}
+		m.conn.Out.Send(m.out.Buf)
+		m.out.Truncate(0)
+	}
+}
+
+func (m *mirror) reflect(args [][]byte) {
 	if string(args[0]) == "panic" {
 		panic("a bug")
 	}
@@ -32,11 +42,6 @@ func (m *mirror) Command(args [][]byte) {
 	for _, arg := range args {
 		m.out.Bulk(arg)
 	}
-}
-
-func (m *mirror) Idle() {
-	m.conn.Out.Send(m.out.Buf)
-	m.out.Truncate(0)
 }
 
 func (*mirror) Limits() Limits                   { return testLimits }

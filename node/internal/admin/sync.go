@@ -1,0 +1,150 @@
+package admin
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/rdb"
+	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/node/internal/session"
+	"github.com/mayfly/mayfly/node/internal/wire"
+)
+
+const (
+	// syncBacklog is how much of a backup may wait for its client.
+	syncBacklog = 1 << 20
+	// syncPatience is how long the client may read nothing. Until it is cut off,
+	// the node keeps the old copy of whatever is written.
+	syncPatience = time.Minute
+)
+
+var errClientGone = errors.New("the connection has ended")
+
+func (a *service) syncCommands() []session.Command {
+	const admin = command.Admin | command.NoScript
+	return []session.Command{
+		{Name: "sync", Arity: -1, Flags: admin | command.NoMulti, Traits: session.Waits, Run: a.sendBackup,
+			Summary: "Sends the data as an RDB file, and closes the connection."},
+		{Name: "replconf", Arity: -1, Flags: admin, Run: replconf,
+			Summary: "Accepts the options that come before a SYNC."},
+		// On any other error a Redis replica would fall back to SYNC, and repeat it for ever.
+		{Name: "psync", Arity: -3, Flags: admin,
+			Run: session.Refuse("NOMASTERLINK Mayfly has no stream of writes to follow: " +
+				"use 'mayfly backup' or 'redis-cli --rdb'"),
+			Summary: "Is refused, with what to do instead."},
+	}
+}
+
+func replconf(c *session.Session, args [][]byte) error {
+	if len(args)%2 == 0 {
+		return resp.ErrSyntax
+	}
+	for i := 1; i < len(args); i += 2 {
+		switch option := args[i]; {
+		case resp.Is(option, "ack"), resp.Is(option, "getack"):
+			return nil // these have no reply
+		case resp.Is(option, "capa"), resp.Is(option, "rdb-only"), resp.Is(option, "listening-port"),
+			resp.Is(option, "ip-address"):
+		default:
+			return resp.Errorf("ERR Unrecognized REPLCONF option: %.128s", option)
+		}
+	}
+	c.Reply().OK()
+	return nil
+}
+
+// sendBackup is SYNC [RDB-VERSION n].
+func (a *service) sendBackup(c *session.Session, args [][]byte) (err error) {
+	var version int64
+	if len(args) == 3 && resp.Is(args[1], "rdb-version") {
+		version, err = resp.IntBetween(args[2], rdb.OldestVersion, rdb.NewestVersion)
+		if err != nil {
+			return resp.Errorf("ERR the RDB version must be from %d to %d", rdb.OldestVersion, rdb.NewestVersion)
+		}
+	} else if len(args) != 1 {
+		return resp.ErrSyntax
+	}
+	now, err := a.replica.ReadTime(c.ReadsLocally(), time.Now().Add(a.sessions.RequestTimeout()))
+	if err != nil {
+		return err
+	}
+	backup, loaded := a.replica.Machine.Backup(now)
+	if !loaded {
+		return session.ErrLoading
+	}
+	defer backup.Release()
+	c.Detach() // a push would land inside the file
+	gone, resume := c.Suspend()
+	defer resume()
+	out := pacedWriter{c.Conn().Out, gone}
+	size, err := out.awaitPlan(backup, int(version))
+	if err != nil {
+		return resp.Errorf("ERR %v", err)
+	}
+	c.Conn().Out.Send(fmt.Appendf(nil, "$%d\r\n", size))
+	err = backup.Save(out)
+	if err == nil {
+		err = out.drainTo(0) // a closing connection is less patient
+	}
+	if err != nil {
+		a.Logger.Warn("a backup was not sent in full", "client", c.Conn().RemoteAddr(), "error", err)
+	}
+	c.Conn().Stop()
+	return nil
+}
+
+// pacedWriter writes no faster than its client reads.
+type pacedWriter struct {
+	out  *wire.Outbox
+	gone <-chan struct{}
+}
+
+// awaitPlan sends empty lines meanwhile, as Redis does while it saves.
+func (w pacedWriter) awaitPlan(backup *fsm.Backup, version int) (size int64, err error) {
+	planned := make(chan struct{})
+	go func() {
+		defer close(planned)
+		size, err = backup.Plan(version)
+	}()
+	for gone := w.gone; ; {
+		select {
+		case <-planned:
+			return size, err
+		case <-gone:
+			gone = nil
+			backup.Release()
+		case <-time.After(time.Second):
+			w.out.Send([]byte("\n"))
+		}
+	}
+}
+
+func (w pacedWriter) Write(p []byte) (int, error) {
+	if err := w.drainTo(syncBacklog); err != nil {
+		return 0, err
+	}
+	select {
+	case <-w.gone:
+		return 0, errClientGone
+	default:
+		w.out.Send(p)
+		return len(p), nil
+	}
+}
+
+func (w pacedWriter) drainTo(backlog int) error {
+	for start := time.Now(); w.out.Backlog() > backlog; {
+		select {
+		case <-w.gone:
+			return errClientGone
+		case <-time.After(time.Millisecond):
+		}
+		if time.Since(start) > syncPatience {
+			return errors.New("the client has stopped reading")
+		}
+	}
+	return nil
+}

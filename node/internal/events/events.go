@@ -1,0 +1,45 @@
+// Package events tells one node's connections what its state machine applies.
+//
+//	                +--> pubsub:   messages, to subscribers
+//	applied entry --+--> tracking: invalidations, to clients that cache
+//	                +--> blocking: a turn to try again, to clients that wait for a key
+//
+// Every node applies every entry, so none of this is replicated: each node serves
+// its own connections. The hubs are called under the state's lock, and so never
+// wait for a client. Each has a lock of its own, taken after the state's.
+package events
+
+import (
+	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/events/blocking"
+	"github.com/mayfly/mayfly/node/internal/events/pubsub"
+	"github.com/mayfly/mayfly/node/internal/events/tracking"
+)
+
+// Hubs are the places where connections sign up.
+type Hubs struct {
+	PubSub   pubsub.Hub
+	Tracking tracking.Table
+	Blocked  *blocking.Hub
+	// OnGap is how subscribers learn of a Gap. It is set before anything is applied.
+	OnGap func()
+}
+
+// New returns hubs at which nobody has signed up.
+func New() *Hubs { return &Hubs{Blocked: blocking.New(), OnGap: func() {}} }
+
+// Replaced follows a flush or swap of a database.
+func (h *Hubs) Replaced(db int) {
+	h.Blocked.Replaced(db)
+	h.Tracking.Flush()
+}
+
+// Gap follows a snapshot that has taken the place of entries, whose messages and
+// changes the connections have therefore missed.
+func (h *Hubs) Gap() {
+	h.Tracking.Flush()
+	h.OnGap()
+	for db := range keyspace.Databases {
+		h.Blocked.Replaced(db)
+	}
+}

@@ -1,0 +1,124 @@
+package replica
+
+import (
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/mayfly/mayfly/cluster"
+	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/session"
+)
+
+const errNoRoom resp.Error = "OOM command not allowed when used memory > 'maxmemory'."
+
+// Run answers commands from the front of a request, as session.Backend describes.
+// A batch that only reads is answered from this node's copy. Any other goes through the log.
+func (r *Replica) Run(request *session.Request) (session.Result, error) {
+	if !request.Writes && !request.ThroughLog {
+		return r.read(request)
+	}
+	if request.Growth > 0 {
+		if !r.Reclaimer.Admit(request.Growth, request.Deadline) {
+			return session.Result{}, errNoRoom
+		}
+		defer r.Reclaimer.Release(request.Growth)
+	}
+	proposal := r.proposals.open(request)
+	defer r.proposals.close(proposal)
+	start := time.Now()
+	// This returns once machine.Apply has run the commands here, and written their replies.
+	err := r.Cluster.Propose(proposal, request.Deadline)
+	switch {
+	case err == nil:
+		r.CommitLatency.Observe(time.Since(start), 1)
+		return session.Result{Answered: len(request.Ops), Logged: true}, nil
+	case errors.Is(err, cluster.ErrNotApplied) || !request.Writes:
+		return session.Result{}, session.ErrDown
+	default:
+		return session.Result{}, session.ErrUnknown
+	}
+}
+
+// read answers from the node's own copy, and may leave commands for the log.
+func (r *Replica) read(request *session.Request) (session.Result, error) {
+	if request.ReadTime == 0 {
+		now, err := r.ReadTime(request.Local, request.Deadline)
+		if err != nil {
+			return session.Result{}, err
+		}
+		request.ReadTime = now
+	}
+	answered, stop, err := r.Machine.Read(&fsm.Query{
+		Ops: request.Ops, Now: request.ReadTime, Linearizable: !request.Local,
+		Seed: rand.Uint64(), Client: request.Client, Out: request.Client.Replies(),
+	})
+	result := session.Result{Answered: answered}
+	switch {
+	case err != nil:
+		return result, resp.Error("ERR " + err.Error())
+	case stop == fsm.Loading && request.Local:
+		return result, session.ErrLoading
+	case stop != fsm.Answered:
+		request.ThroughLog = true
+	}
+	return result, nil
+}
+
+// ReadTime returns the cluster time at which to read. Unless the read is local, it first
+// waits until this node has applied all that was acknowledged, or fails with session.ErrDown.
+func (r *Replica) ReadTime(local bool, deadline time.Time) (keyspace.Millis, error) {
+	if local {
+		return keyspace.Millis(r.Cluster.Now()), nil
+	}
+	now, err := r.Cluster.Barrier(deadline)
+	if err != nil {
+		return 0, session.ErrDown
+	}
+	return keyspace.Millis(now), nil
+}
+
+// keptPayloadBytes is the largest buffer that is kept for another proposal.
+const keptPayloadBytes = 64 << 10
+
+var spareProposals = sync.Pool{New: func() any { return new(cluster.Proposal) }}
+
+// proposals knows the client behind each of this node's proposals in flight, so
+// that the goroutine that applies one can hand the replies back.
+type proposals struct {
+	mu      sync.Mutex
+	clients map[*cluster.Proposal]session.Client
+}
+
+// open encodes a request. The caller closes the proposal once Propose has returned.
+func (ps *proposals) open(request *session.Request) *cluster.Proposal {
+	p := spareProposals.Get().(*cluster.Proposal)
+	p.Payload, p.Work = fsm.AppendPayload(p.Payload[:0], request.Ops...), len(request.Ops)
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	ps.clients[p] = request.Client
+	return p
+}
+
+// client returns who waits for the proposal's replies, or nil.
+func (ps *proposals) client(p *cluster.Proposal) session.Client {
+	if p == nil {
+		return nil
+	}
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	return ps.clients[p]
+}
+
+func (ps *proposals) close(p *cluster.Proposal) {
+	ps.mu.Lock()
+	delete(ps.clients, p)
+	ps.mu.Unlock()
+	if cap(p.Payload) > keptPayloadBytes {
+		p.Payload = nil
+	}
+	spareProposals.Put(p)
+}

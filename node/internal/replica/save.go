@@ -1,0 +1,43 @@
+package replica
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// saves is the state of the snapshots that clients ask for, of which one runs at a time.
+type saves struct {
+	running, failed atomic.Bool
+	// latest is in Unix seconds. As in Redis, it starts as the time of start-up.
+	latest atomic.Int64
+}
+
+// SaveStatus is what INFO and LASTSAVE say of snapshots.
+type SaveStatus struct {
+	Running, Failed bool
+	// LatestUnix counts the node's own snapshots too.
+	LatestUnix int64
+}
+
+// BeginSave returns the function that takes a snapshot, which the caller must
+// call, or nil if an earlier one has not finished.
+func (r *Replica) BeginSave() func() error {
+	if r.saves.running.Swap(true) {
+		return nil
+	}
+	return func() error {
+		defer r.saves.running.Store(false)
+		err := r.Cluster.SnapshotNow()
+		r.saves.failed.Store(err != nil)
+		if err == nil {
+			r.saves.latest.Store(time.Now().Unix())
+		}
+		return err
+	}
+}
+
+// SaveStatus describes this node's snapshots.
+func (r *Replica) SaveStatus() SaveStatus {
+	latest := max(r.saves.latest.Load(), r.Cluster.Status().LastSnapshot.Unix())
+	return SaveStatus{Running: r.saves.running.Load(), Failed: r.saves.failed.Load(), LatestUnix: latest}
+}

@@ -1,0 +1,95 @@
+package session
+
+import (
+	"context"
+	"time"
+
+	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/fsm/acl"
+	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/fsm/setting"
+	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/events"
+	"github.com/mayfly/mayfly/node/internal/events/tracking"
+)
+
+// Backend is all that a session knows of the cache. It is safe for concurrent use.
+type Backend interface {
+	// Run answers commands from the front of the request: at least one, unless it
+	// fails or sets ThroughLog. It never stops inside a transaction. The caller
+	// passes the replies on and calls again with the rest. An error is the reply
+	// to every command that was not answered.
+	Run(r *Request) (Result, error)
+	// Events is where connections sign up for messages and changes to keys.
+	Events() *events.Hubs
+
+	Rules
+}
+
+// Rules are what a session checks a command against before it joins a batch.
+// Except where it says otherwise, each method is cheap and never waits.
+type Rules interface {
+	Settings() *setting.Values
+	// Users returns a new pointer whenever the users have changed.
+	Users() *acl.Users
+	// Level is the newest command set that may be used.
+	Level() uint32
+	// BatchBytes is the growth at which a batch is full, or zero for no limit.
+	BatchBytes() int
+	// CaughtUp is false while the settings and users may be far out of date.
+	CaughtUp() bool
+	// AwaitCatchUp waits until CaughtUp holds or ctx ends, and reports which.
+	AwaitCatchUp(ctx context.Context) bool
+	// TryBarrier waits briefly for the changes that other nodes have acknowledged.
+	// With no quorum it gives up, so the commands that use it still work then.
+	TryBarrier()
+}
+
+// The errors of Backend.Run that a session acts on.
+const (
+	// ErrDown promises that the command had no effect, so clients may retry it.
+	ErrDown resp.Error = "CLUSTERDOWN The cluster is down"
+	// ErrUnknown is for a write that may yet take effect, though not after a later one.
+	ErrUnknown resp.Error = "ERR unknown outcome: no quorum confirmed the write in time, " +
+		"and it may or may not take effect"
+	// ErrLoading is for a local read that has no copy to read from.
+	ErrLoading resp.Error = "LOADING Redis is loading the dataset in memory"
+)
+
+// Request is the commands of one batch that have no reply yet.
+type Request struct {
+	Ops []fsm.Op
+	// Client gets the replies. It may be nil for a write whose reply nobody wants.
+	Client   Client
+	Deadline time.Time
+	// Writes is set if the batch has a command that every node must apply.
+	Writes bool
+	// Growth is about how many bytes the commands may add to the data.
+	Growth int
+	// Local lets reads go without a barrier, and so return stale values.
+	Local bool
+	// ThroughLog makes reads take a place in the log. The backend sets it too,
+	// when it meets a read that only the log can answer.
+	ThroughLog bool
+	// ReadTime is zero until the backend has chosen the moment of the batch's
+	// reads. Later calls find it here, so that a batch takes one barrier.
+	ReadTime keyspace.Millis
+}
+
+// Result is what one call of Backend.Run has done.
+type Result struct {
+	// Answered counts the commands whose replies are in Client.Replies.
+	Answered int
+	// Logged is set if they went through the log.
+	Logged bool
+}
+
+// Client is how the backend hands a request's results back. Its methods are
+// called only during Backend.Run, under the state's lock.
+type Client interface {
+	fsm.Client
+	// Replies is where the commands' replies are written, one after another.
+	Replies() *resp.Writer
+	// Tracker is nil unless the connection has CLIENT TRACKING on.
+	Tracker() *tracking.Tracker
+}

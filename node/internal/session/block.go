@@ -1,0 +1,127 @@
+package session
+
+import (
+	"math"
+	"time"
+
+	"github.com/mayfly/mayfly/node/internal/events/blocking"
+)
+
+type blockState struct {
+	waiter *blocking.Waiter
+	// parked says that the latest attempt found nothing and wrote no reply.
+	parked bool
+}
+
+// runBlocking runs a command that may wait. Attempts are made by this goroutine,
+// so neither a timeout nor a disconnect can overtake one that is in flight.
+func (c *Session) runBlocking(r *Row, args [][]byte) {
+	defer c.stopWaiting()
+	c.batch.add(r, c.op(args))
+	err := c.execute()
+	c.endBatch(err)
+	if err != nil || !c.block.parked {
+		return
+	}
+	w := c.block.waiter
+	if w.Retry != nil {
+		args = w.Retry
+	}
+	timeout := After(w.TimeoutMs)
+	gone, resume := c.Suspend()
+	defer resume()
+	c.edit(func() { c.blocked = true })
+	for {
+		c.send()
+		select {
+		case <-w.Turn:
+			if c.retry(r, args, gone) {
+				return
+			}
+			c.srv.events.Blocked.Rest(w)
+			continue
+		case <-gone:
+			return
+		case <-timeout:
+		case err = <-c.unblock:
+		}
+		if err != nil {
+			c.replyError(err)
+		} else {
+			c.Reply().NullArray()
+		}
+		c.ran(r, args, 0, err != nil)
+		return
+	}
+}
+
+// retry reports whether the wait is over.
+func (c *Session) retry(r *Row, args [][]byte, gone <-chan struct{}) bool {
+	select {
+	case <-gone:
+		return true
+	default:
+	}
+	if err := c.authorize(r, args); err != nil {
+		c.replyError(err)
+		return true
+	}
+	c.conn.Out.Hold()
+	c.batch.add(r, c.op(args))
+	err := c.execute()
+	if err == ErrDown {
+		c.batch.reset() // nothing was taken, so the client waits on through the election
+		return false
+	}
+	c.endBatch(err)
+	return err != nil || !c.block.parked
+}
+
+// Suspend sends the replies so far, ahead of a long wait. gone is closed if the
+// client leaves or the connection is stopped.
+func (c *Session) Suspend() (gone <-chan struct{}, resume func()) {
+	c.publishTally()
+	c.send()
+	gone, done := c.conn.Watch()
+	return gone, func() {
+		done()
+		c.conn.Out.Hold()
+	}
+}
+
+// After returns a channel that receives in ms milliseconds, or never for zero.
+func After(ms int64) <-chan time.Time {
+	if ms == 0 || ms > math.MaxInt64/int64(time.Millisecond) {
+		return nil
+	}
+	return time.After(time.Duration(ms) * time.Millisecond)
+}
+
+func (c *Session) stopWaiting() {
+	if c.block.waiter == nil {
+		return
+	}
+	c.srv.events.Blocked.Leave(c.block.waiter)
+	c.block = blockState{}
+	c.edit(func() {
+		c.blocked = false
+		select {
+		case <-c.unblock: //nolint:errcheck // it came too late, and was meant for the wait that has ended
+		default:
+		}
+	})
+}
+
+// interrupt ends another connection's wait, and reports whether it was waiting.
+func (c *Session) interrupt(reply error) (waiting bool) {
+	c.edit(func() {
+		if c.blocked {
+			select {
+			case c.unblock <- reply:
+				waiting = true
+			default:
+			}
+		}
+	})
+	return waiting
+}

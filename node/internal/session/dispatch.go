@@ -1,0 +1,129 @@
+package session
+
+import (
+	"context"
+	"time"
+
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/node/internal/observe/stats"
+)
+
+// dispatch takes the connection's next command. One that needs the state joins
+// the batch. One that the node serves itself runs here, after those ahead of it.
+func (c *Session) dispatch(args [][]byte) {
+	c.muted, c.muteNext = c.muteAll || c.muteNext, false
+	r, err := c.srv.table.Resolve(args)
+	if err == nil {
+		err = c.admit(r, args)
+	}
+	switch {
+	case err != nil:
+		c.reject(r, args, err)
+	case c.queued >= 0 && !Has(r, unqueued):
+		c.queue(r, args)
+	case r.Run.run != nil:
+		if !Has(r, eager) {
+			c.runBatch()
+		}
+		c.runLocal(r, args)
+	case r.Is(command.Blocking):
+		c.runBlocking(r, args)
+	default:
+		c.batch.add(r, c.op(args))
+	}
+	if r != c.lastCommand.Load() {
+		c.lastCommand.Store(r)
+	}
+	if c.track.caching && c.queued < 0 && (r == nil || r.Name != "client|caching") {
+		c.track.caching = false
+	}
+}
+
+// admit decides whether the connection may run the command now.
+func (c *Session) admit(r *Row, args [][]byte) error {
+	if !Has(r, Early) {
+		// Until the node has caught up it may not know the current password.
+		if err := c.awaitCatchUp(); err != nil {
+			return err
+		}
+	}
+	if err := c.authorize(r, args); err != nil {
+		return err
+	}
+	switch {
+	case c.queued >= 0 && r.Is(command.NoMulti):
+		return resp.Error("ERR Command not allowed inside a transaction")
+	case c.subscribed.Load() && !c.RESP3() && !Has(r, whileSubscribed):
+		return resp.Errorf("ERR Can't execute '%s': "+
+			"only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", r.Name)
+	case r.Level > 0 && r.Level > c.srv.backend.Level():
+		return resp.Errorf("ERR '%s' is not available until every member of the cluster has been upgraded", r.Name)
+	}
+	c.awaitUnpause(r)
+	return nil
+}
+
+func (c *Session) awaitCatchUp() error {
+	switch {
+	case c.srv.backend.CaughtUp():
+		return nil
+	case c.down:
+		return ErrDown
+	}
+	ctx, cancel := context.WithTimeout(c.srv.ctx, c.srv.RequestTimeout())
+	defer cancel()
+	if c.srv.backend.AwaitCatchUp(ctx) {
+		return nil
+	}
+	c.goDown()
+	if c.ReadsLocally() {
+		return ErrLoading
+	}
+	return ErrDown
+}
+
+// goDown fails all that the client has sent so far, read or not.
+func (c *Session) goDown() {
+	if !c.down {
+		c.down = true
+		c.conn.Absorb()
+	}
+}
+
+// reject answers a command that did not run. r is nil if it is unknown.
+func (c *Session) reject(r *Row, args [][]byte, err error) {
+	switch {
+	case r != nil:
+		c.srv.Counters.commands[r.ID].Rejected.Add(1)
+	case resp.Is(args[0], "post") || resp.Is(args[0], "host:"):
+		// A web page can make a browser send an HTTP request here, with commands in its body.
+		c.conn.Stop()
+		return
+	}
+	if c.queued >= 0 {
+		c.tx.refused = true
+		if r != nil && r.Name == "exec" {
+			defer c.endTransaction()
+			if err != ErrDown {
+				err = resp.Error("EXECABORT Transaction discarded because of: " + withoutCode(err))
+			}
+		}
+	}
+	c.replyError(err)
+}
+
+func (c *Session) runLocal(r *Row, args [][]byte) {
+	c.publishTally() // INFO counts the commands ahead of it
+	c.monitor(r, args)
+	start := stats.Clock()
+	err := r.Run.run(c, args)
+	if err != nil {
+		c.replyError(err)
+	}
+	var took time.Duration
+	if !Has(r, Waits) {
+		took = stats.Clock() - start
+	}
+	c.ran(r, args, took, err != nil)
+}

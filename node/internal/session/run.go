@@ -1,0 +1,109 @@
+package session
+
+import (
+	"time"
+
+	"github.com/mayfly/mayfly/fsm"
+)
+
+// runBatch runs the batch and gives every command in it a reply.
+func (c *Session) runBatch() {
+	if len(c.batch.ops) > 0 {
+		c.endBatch(c.execute())
+	}
+}
+
+// execute has the backend answer the batch, up to the first failure.
+func (c *Session) execute() error {
+	if c.down {
+		return ErrDown
+	}
+	b, request := &c.batch, &c.batch.request
+	request.Client, request.Local = b, c.ReadsLocally()
+	request.ThroughLog = c.unsettled && !request.Local
+	request.Deadline = b.arrived.Add(c.srv.RequestTimeout())
+	for {
+		request.Ops = b.ops[b.done:]
+		result, err := c.srv.backend.Run(request)
+		if result.Logged || err == ErrUnknown {
+			c.unsettled = err == ErrUnknown
+		}
+		c.collect(result)
+		if err != nil || b.done == len(b.ops) {
+			return err
+		}
+		if result.Answered > 0 {
+			// The backend has let other connections in. The rest gets a full timeout
+			// from when these replies have left, since the client may be slow to read.
+			c.sendAndHold()
+			request.Deadline = time.Now().Add(c.srv.RequestTimeout())
+		}
+	}
+}
+
+// collect moves the backend's replies to the connection's, and counts the commands.
+func (c *Session) collect(result Result) {
+	b, counters := &c.batch, &c.srv.Counters
+	if result.Logged {
+		counters.WriteLatency.Observe(time.Since(b.arrived), result.Answered)
+	} else if result.Answered > 0 {
+		counters.ReadLatency.Observe(time.Since(b.arrived), result.Answered)
+	}
+	start := 0
+	for range result.Answered {
+		p := &b.pending[b.done]
+		answer := b.replies.Buf[start:p.end]
+		switch {
+		case b.capture != nil:
+			b.capture(answer)
+		case !p.muted:
+			if p.opens > 0 {
+				c.out.Array(p.opens)
+			}
+			c.out.Raw(answer)
+		}
+		if p.outcome == fsm.Failed {
+			counters.countError(answer[1:])
+		}
+		// A command that has to wait has no reply, and is counted when it gets one.
+		if p.row != nil && len(answer) > 0 {
+			c.ran(p.row, b.ops[b.done].Args, p.took, p.outcome == fsm.Failed)
+		}
+		c.out.Raw(b.after(b.done))
+		start = p.end
+		b.done++
+	}
+	b.replies.Buf = recycle(b.replies.Buf)
+}
+
+// endBatch gives the error to the commands that have no reply, and empties the batch.
+func (c *Session) endBatch(err error) {
+	b := &c.batch
+	if err == ErrDown {
+		c.goDown()
+	}
+	for ; b.done < len(b.ops); b.done++ {
+		p := &b.pending[b.done]
+		if p.failed != nil {
+			p.failed()
+		}
+		if !p.follows && !p.muted {
+			c.out.Error(err.Error())
+			c.srv.Counters.countError([]byte(err.Error()))
+		}
+		c.out.Raw(b.after(b.done))
+	}
+	b.reset()
+}
+
+// Apply runs ops that a handler has made up, as one write. The first one's reply is the command's.
+func (c *Session) Apply(ops ...fsm.Op) {
+	for i, op := range ops {
+		p := c.batch.addOwn(op)
+		p.muted = p.muted || i > 0
+	}
+	c.runBatch()
+}
+
+// ReadsLocally reports whether the connection reads with no barrier.
+func (c *Session) ReadsLocally() bool { return c.readOnly || c.srv.options.LocalReads }

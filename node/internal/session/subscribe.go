@@ -1,0 +1,128 @@
+package session
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/glob"
+	"github.com/mayfly/mayfly/node/internal/events/pubsub"
+	"github.com/mayfly/mayfly/node/internal/session/reply"
+)
+
+// Subscribing waits until the node has caught up, so the entries that it
+// replays after a restart reach nobody.
+func subscribeCommands() []Command {
+	const flags, leaving = command.NoScript, whileSubscribed | Early
+	return []Command{
+		{Name: "subscribe", Arity: -2, Flags: flags, Traits: whileSubscribed,
+			Run: subscribe(pubsub.Channel, "subscribe"), Summary: "Listens to channels."},
+		{Name: "psubscribe", Arity: -2, Flags: flags, Traits: whileSubscribed,
+			Run: subscribe(pubsub.Pattern, "psubscribe"), Summary: "Listens to the channels that match patterns."},
+		{Name: "ssubscribe", Arity: -2, Flags: flags, Traits: whileSubscribed,
+			Run: subscribe(pubsub.Shard, "ssubscribe"), Summary: "Listens to shard channels."},
+		{Name: "unsubscribe", Arity: -1, Flags: flags, Traits: leaving,
+			Run: unsubscribe(pubsub.Channel, "unsubscribe"), Summary: "Stops listening to channels."},
+		{Name: "punsubscribe", Arity: -1, Flags: flags, Traits: leaving,
+			Run: unsubscribe(pubsub.Pattern, "punsubscribe"), Summary: "Stops listening to patterns."},
+		{Name: "sunsubscribe", Arity: -1, Flags: flags, Traits: leaving,
+			Run: unsubscribe(pubsub.Shard, "sunsubscribe"), Summary: "Stops listening to shard channels."},
+		{Name: "pubsub|channels", Arity: -2, Traits: Early, Run: listChannels(pubsub.Channel),
+			Summary: "Lists the channels with a subscriber on this node."},
+		{Name: "pubsub|shardchannels", Arity: -2, Traits: Early, Run: listChannels(pubsub.Shard),
+			Summary: "Lists the shard channels with a subscriber on this node."},
+		{Name: "pubsub|numsub", Arity: -2, Traits: Early, Run: countSubscribers(pubsub.Channel),
+			Summary: "Counts this node's subscribers to channels."},
+		{Name: "pubsub|shardnumsub", Arity: -2, Traits: Early, Run: countSubscribers(pubsub.Shard),
+			Summary: "Counts this node's subscribers to shard channels."},
+		{Name: "pubsub|numpat", Arity: 2, Traits: Early, Run: countPatterns,
+			Summary: "Counts the patterns with a subscriber on this node."},
+	}
+}
+
+func subscribe(kind pubsub.Kind, verb string) Handler {
+	return func(c *Session, args [][]byte) error {
+		for _, arg := range args[1:] {
+			name := string(arg)
+			if _, known := c.subscriptions[kind][name]; !known {
+				c.edit(func() {
+					if c.subscriptions[kind] == nil {
+						c.subscriptions[kind] = map[string]struct{}{}
+					}
+					c.subscriptions[kind][name] = struct{}{}
+				})
+				c.subscribed.Store(true)
+				c.srv.events.PubSub.Subscribe(c, kind, name)
+			}
+			pubsub.Confirm(c.Reply(), verb, arg, c.count(kind))
+		}
+		return nil
+	}
+}
+
+func unsubscribe(kind pubsub.Kind, verb string) Handler {
+	return func(c *Session, args [][]byte) error {
+		for _, name := range pubsub.Leaving(args[1:], maps.Keys(c.subscriptions[kind])) {
+			if c.leave(kind, string(name)) && c.queued < 0 {
+				c.sendAndHold() // its last messages go ahead of the confirmation
+			}
+			pubsub.Confirm(c.Reply(), verb, name, c.count(kind))
+		}
+		return nil
+	}
+}
+
+func (c *Session) leave(kind pubsub.Kind, name string) bool {
+	_, known := c.subscriptions[kind][name]
+	if known {
+		c.srv.events.PubSub.Unsubscribe(c, kind, name)
+		c.edit(func() { delete(c.subscriptions[kind], name) })
+		c.subscribed.Store(c.count(pubsub.Channel)+c.count(pubsub.Shard) > 0)
+	}
+	return known
+}
+
+func (c *Session) unsubscribeAll() {
+	for kind, names := range c.subscriptions {
+		for name := range names {
+			c.leave(pubsub.Kind(kind), name)
+		}
+	}
+}
+
+// count is the number in a confirmation: shard channels are counted apart.
+func (c *Session) count(kind pubsub.Kind) int {
+	if kind == pubsub.Shard {
+		return len(c.subscriptions[kind])
+	}
+	return len(c.subscriptions[pubsub.Channel]) + len(c.subscriptions[pubsub.Pattern])
+}
+
+func listChannels(kind pubsub.Kind) Handler {
+	return func(c *Session, args [][]byte) error {
+		if len(args) > 3 {
+			return reply.SubcommandSyntax(args)
+		}
+		c.Reply().Strings(slices.DeleteFunc(c.srv.events.PubSub.Names(kind), func(name string) bool {
+			return len(args) == 3 && !glob.Match(args[2], name)
+		})...)
+		return nil
+	}
+}
+
+func countSubscribers(kind pubsub.Kind) Handler {
+	return func(c *Session, args [][]byte) error {
+		out := c.Reply()
+		out.Array(2 * len(args[2:]))
+		for _, name := range args[2:] {
+			out.Bulk(name)
+			out.Int(c.srv.events.PubSub.Subscribers(kind, string(name)))
+		}
+		return nil
+	}
+}
+
+func countPatterns(c *Session, _ [][]byte) error {
+	c.Reply().Int(c.srv.events.PubSub.Topics(pubsub.Pattern))
+	return nil
+}

@@ -1,0 +1,247 @@
+package session
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/resp"
+)
+
+func transactionCommands() []Command {
+	const flags, control = command.Fast | command.NoScript, eager | unqueued
+	return []Command{
+		{Name: "multi", Arity: 1, Flags: flags, Traits: control, Run: multi,
+			Summary: "Starts a transaction."},
+		{Name: "exec", Arity: 1, Flags: command.NoScript, Traits: control | Waits, Run: exec,
+			Summary: "Runs the queued commands as one step."},
+		{Name: "discard", Arity: 1, Flags: flags, Traits: control, Run: discard,
+			Summary: "Abandons a transaction."},
+		{Name: "watch", Arity: -2, Keys: command.AllKeys, Flags: flags, Traits: control, Run: watch,
+			Summary: "Makes the next EXEC fail if any of the keys changes first."},
+		{Name: "unwatch", Arity: 1, Flags: flags, Traits: eager, Run: unwatch,
+			Summary: "Forgets the watched keys."},
+	}
+}
+
+type transaction struct {
+	commands []queuedCommand
+	bytes    int
+	// refused is set once a command could not be queued.
+	refused bool
+	// watch names the connection's row in the replicated table, if it has one.
+	watch string
+	// watchFailed is set if a WATCH may not have reached that table.
+	watchFailed bool
+}
+
+type queuedCommand struct {
+	*Row
+	args [][]byte
+}
+
+// InTransaction reports whether the connection is between MULTI and the end of EXEC.
+func (c *Session) InTransaction() bool { return c.queued >= 0 }
+
+func multi(c *Session, _ [][]byte) error {
+	if c.queued >= 0 {
+		return resp.Error("ERR MULTI calls can not be nested")
+	}
+	c.edit(func() { c.queued = 0 })
+	c.Reply().OK()
+	return nil
+}
+
+// argOverhead stands for the memory of an argument beside its bytes.
+const argOverhead = 32
+
+func (c *Session) queue(r *Row, args [][]byte) {
+	for _, arg := range args {
+		c.tx.bytes += len(arg) + argOverhead
+	}
+	if c.tx.bytes > c.srv.backend.Settings().QueryBufferBytes {
+		c.tx.commands = nil
+		c.reject(r, args, resp.Error("ERR the transaction is larger than client-query-buffer-limit"))
+		return
+	}
+	c.tx.commands = append(c.tx.commands, queuedCommand{r, args})
+	c.edit(func() { c.queued++ })
+	c.Reply().Status("QUEUED")
+}
+
+func discard(c *Session, _ [][]byte) error {
+	if c.queued < 0 {
+		return resp.Error("ERR DISCARD without MULTI")
+	}
+	c.Reply().OK()
+	c.endTransaction()
+	return nil
+}
+
+func (c *Session) endTransaction() {
+	c.endWatch()
+	c.tx = transaction{}
+	c.edit(func() { c.queued = -1 })
+}
+
+func watch(c *Session, args [][]byte) error {
+	if c.queued >= 0 {
+		return resp.Error("ERR WATCH inside MULTI is not allowed")
+	}
+	if c.tx.watch == "" {
+		c.tx.watch = strconv.FormatInt(c.srv.lastWatch.Add(1), 36)
+	}
+	name := c.tx.watch
+	c.batch.addOwn(fsm.WatchOp(name, c.db, args[1:])).failed = func() {
+		c.tx.watchFailed = c.tx.watchFailed || c.tx.watch == name
+	}
+	c.edit(func() { c.watched += len(args) - 1 })
+	return nil
+}
+
+func unwatch(c *Session, _ [][]byte) error {
+	c.Reply().OK()
+	c.endWatch()
+	return nil
+}
+
+// takeWatch returns the name of the watch, which the caller must end.
+func (c *Session) takeWatch() string {
+	name := c.tx.watch
+	c.tx.watch, c.tx.watchFailed = "", false
+	c.edit(func() { c.watched = 0 })
+	return name
+}
+
+func (c *Session) endWatch() {
+	if c.tx.watch != "" {
+		name := c.takeWatch()
+		s := c.batch.addOwn(fsm.UnwatchOp(name))
+		s.muted, s.failed = true, c.srv.dropWatchLater(name)
+	}
+}
+
+func (s *Server) dropWatchLater(name string) func() {
+	return func() { s.running.Go(func() { s.dropWatch(name) }) }
+}
+
+// dropWatch keeps trying. If the node stops first, its next start clears the watch.
+func (s *Server) dropWatch(name string) {
+	for s.ctx.Err() == nil {
+		request := Request{Ops: []fsm.Op{fsm.UnwatchOp(name)}, Writes: true, Deadline: time.Now().Add(time.Second)}
+		if _, err := s.backend.Run(&request); err == nil {
+			return
+		}
+		select {
+		case <-s.ctx.Done():
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+func exec(c *Session, _ [][]byte) error {
+	if c.queued < 0 {
+		return resp.Error("ERR EXEC without MULTI")
+	}
+	defer c.endTransaction()
+	commands := c.tx.commands
+	if c.tx.refused {
+		return resp.Error("EXECABORT Transaction discarded because of previous errors.")
+	}
+	for _, q := range commands {
+		if err := c.authorize(q.Row, q.args); err != nil {
+			return resp.Error("NOPERM ACLs rules changed between the moment the transaction was accumulated " +
+				"and the EXEC call. This command is no longer allowed for the following reason: " + withoutCode(err))
+		}
+	}
+	mixed := slices.ContainsFunc(commands, func(q queuedCommand) bool { return q.Run.run != nil })
+	if mixed {
+		c.runBatch()
+	}
+	switch {
+	case c.tx.watchFailed:
+		c.Reply().NullArray()
+	case mixed:
+		c.execMixed(commands)
+	case !c.addTransaction(commands) && len(commands) == 0:
+		c.Reply().Array(0)
+	}
+	return nil
+}
+
+// addTransaction puts the commands that need the state in the batch, whose ops
+// run as one step. It reports whether an op that checks the watch and memory,
+// and starts the reply, went ahead of them.
+func (c *Session) addTransaction(commands []queuedCommand) (guarded bool) {
+	members, grows := 0, false
+	guarded = c.tx.watch != ""
+	for _, q := range commands {
+		if q.Run.run == nil {
+			members++
+			guarded, grows = guarded || q.Replicated(), grows || q.Is(command.Grows)
+		}
+	}
+	if guarded {
+		name := c.takeWatch()
+		if s := c.batch.addOwn(fsm.ExecOp(name, len(commands), members, grows)); name != "" {
+			s.failed = c.srv.dropWatchLater(name)
+		}
+	}
+	db, opened := c.db, guarded
+	for _, q := range commands {
+		if q.Name == "select" {
+			if n, err := parseDB(q.args[1]); err == nil {
+				db = n
+			}
+		} else if q.Run.run == nil {
+			op := c.op(q.args)
+			op.DB, op.InTx = db, true
+			s := c.batch.add(q.Row, op)
+			s.follows = opened
+			if !opened {
+				s.opens, opened = len(commands), true
+			}
+		}
+	}
+	return guarded
+}
+
+// execMixed runs a transaction that has commands of the node's own. They run
+// just after the step, if it was not aborted, and their replies are put in place.
+func (c *Session) execMixed(commands []queuedCommand) {
+	var replies [][]byte
+	guarded := c.addTransaction(commands)
+	if len(c.batch.ops) > 0 {
+		c.batch.capture = func(reply []byte) { replies = append(replies, bytes.Clone(reply)) }
+		err := c.execute()
+		c.endBatch(err)
+		if err != nil {
+			return
+		}
+	}
+	if guarded {
+		if opening := replies[0]; opening[0] != '*' || opening[1] == '-' {
+			c.Reply().Raw(opening)
+			return
+		}
+		replies = replies[1:]
+	}
+	c.Reply().Array(len(commands))
+	for _, q := range commands {
+		if q.Run.run == nil {
+			c.Reply().Raw(replies[0])
+			replies = replies[1:]
+		} else {
+			c.runLocal(q.Row, q.args)
+			c.runBatch()
+		}
+	}
+}
+
+func withoutCode(err error) string {
+	return strings.TrimPrefix(strings.TrimPrefix(err.Error(), "ERR "), "NOPERM ")
+}
