@@ -10,18 +10,30 @@ import (
 // A Member is one row of MAYFLY STATUS.
 type Member struct {
 	Name, ID, Role, State, Digest string
+	Level                         uint32
 	PeerAddr                      string `json:"peer_addr"`
 	SkewMs                        int64  `json:"clock_skew_ms"`
 }
 
+// Status is the reply to MAYFLY STATUS.
+type Status struct {
+	Level   uint32
+	Members []Member
+}
+
+// Status returns the cluster as the node sees it.
+func (n *Node) Status() (Status, error) {
+	var status Status
+	text, err := n.ask("MAYFLY", "STATUS")
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &status)
+	}
+	return status, err
+}
+
 // Members returns the members as the node sees them.
 func (n *Node) Members() ([]Member, error) {
-	text, err := n.ask("MAYFLY", "STATUS")
-	if err != nil {
-		return nil, err
-	}
-	var status struct{ Members []Member }
-	err = json.Unmarshal([]byte(text), &status)
+	status, err := n.Status()
 	return status.Members, err
 }
 
