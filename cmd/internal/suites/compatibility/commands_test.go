@@ -85,7 +85,8 @@ func TestCommandList(t *testing.T) {
 	if !found {
 		t.Fatalf("%s lacks the lines %q and %q", page, listStart, listEnd)
 	}
-	s, _ := start(t, "lister", t.TempDir())
+	addr, _ := start(t, "lister", t.TempDir())
+	s := connect(t, addr)
 	if want := commandList(t, s); *update {
 		must(t, os.WriteFile(page, []byte(before+listStart+want+listEnd+after), 0o644))
 	} else if diff := cmp.Diff(got, want); diff != "" {

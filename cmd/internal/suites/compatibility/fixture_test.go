@@ -1,22 +1,14 @@
 package compatibility
 
 import (
-	"archive/zip"
-	"bytes"
-	"encoding/json"
-	"flag"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strconv"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/mayfly/mayfly/fsm/fsmtest"
 )
-
-var newFixture = flag.String("new-fixture", "", "write this build's data folder to testdata under this name")
 
 // parts are the halves of a fixture: what its snapshot holds, and what only its
 // log does. Both get the same commands, with the part's name in the place of @.
@@ -141,48 +133,42 @@ func fill(t *testing.T, s *fsmtest.Session, part string) []string {
 			t.Fatalf("%s:%s is a %s, want a %s", part, key, got, want)
 		}
 	}
-	do(t, s, "FUNCTION", "LOAD", fmt.Sprintf("#!lua name=%[1]s\nredis.register_function('%[1]s', function() return 'function of %[1]s' end)", part))
+	do(t, s, "FUNCTION", "LOAD",
+		fmt.Sprintf("#!lua name=%[1]s\nredis.register_function('%[1]s', function() return 'function of %[1]s' end)", part))
 	sha := do(t, s, "SCRIPT", "LOAD", "return 'script of "+part+"'").Text
 	return append(strings.Split(strings.ReplaceAll(reads, "@", part), "\n"), "EVALSHA "+sha+" 0")
 }
 
-func makeFixture(t *testing.T, fixture string) {
-	if _, err := os.Stat(fixture); err == nil {
-		t.Fatalf("%s exists, and a fixture is never rewritten", fixture)
-	}
-	dir := t.TempDir()
-	s, stop := start(t, "writer", dir)
-	ask(t, s, settings)
-	commands := fill(t, s, parts[0])
-	do(t, s, "SAVE")
-	commands = append(commands, fill(t, s, parts[1])...)
+// levelScripts store a result that depends on the level: the first release miscompiles
+// two, refuses one, and stops one at its limit.
+var levelScripts = map[string]string{
+	"level:jump": `local n = 0 while true do if false then n = 100 end n = n + 1 if n > 2 then break end end
+		redis.call('set', KEYS[1], n)`,
+	"level:closure": `local f for i = 1, 3 do if i == 2 then local x = 42 f = function() return x end break end end
+		local a, b, c, d, e, g = 1, 2, 3, 4, 5, 6 redis.call('set', KEYS[1], f())`,
+	"level:keyword": `local t = {goto = 3} redis.call('set', KEYS[1], t.goto)`,
+	"level:steps":   `while true do redis.call('incr', KEYS[1]) for i = 1, 1000 do end end`,
+}
 
-	// The log's own time must pass the short deadlines, whatever the reader's clock says.
-	seconds := func() int {
-		n, err := strconv.Atoi(do(t, s, "TIME").Items[0].Text)
-		must(t, err)
-		return n
-	}
-	for until := seconds() + 3; seconds() < until; {
-		time.Sleep(100 * time.Millisecond)
-	}
-	for command := range strings.Lines(edits) {
-		ask(t, s, command)
+// fillByLevel logs entries whose meaning depends on the level, and returns the commands
+// that read their results. Some of them fail, at one level or another.
+func fillByLevel(t *testing.T, s *fsmtest.Session) (commands []string) {
+	for _, key := range slices.Sorted(maps.Keys(levelScripts)) {
+		s.Do("EVAL", levelScripts[key], "1", key)
+		commands = append(commands, "GET "+key)
 	}
 
-	var checks []check
-	for _, command := range append(commands, "DBSIZE", "EXPIRE.FEED LIST", "CONFIG GET expire-strategy maxmemory-samples") {
-		checks = append(checks, check{command, ask(t, s, command)})
+	// A transaction that passes maxmemory many times over. Only a count of its writes is kept.
+	ask(t, s, "SETRANGE level:large 5000000 x")
+	ask(t, s, "CONFIG SET maxmemory 8mb")
+	keys := []string{"level:large"}
+	do(t, s, "MULTI")
+	for i := range 30 {
+		keys = append(keys, fmt.Sprint("level:inverse", i))
+		do(t, s, "BITOP", "NOT", keys[i+1], keys[0])
 	}
-	stop()
-
-	var data bytes.Buffer
-	archive := zip.NewWriter(&data)
-	must(t, archive.AddFS(os.DirFS(dir)))
-	must(t, archive.Close())
-	text, err := json.MarshalIndent(checks, "", "\t")
-	must(t, err)
-	must(t, os.MkdirAll(fixture, 0o755))
-	must(t, os.WriteFile(filepath.Join(fixture, dataFile), data.Bytes(), 0o644))
-	must(t, os.WriteFile(filepath.Join(fixture, checksFile), append(text, '\n'), 0o644))
+	s.Do("EXEC")
+	ask(t, s, "CONFIG SET maxmemory 0")
+	ask(t, s, "EVAL return(redis.call('set','level:fitted',redis.call('del',unpack(ARGV)))) 0 "+strings.Join(keys, " "))
+	return append(commands, "GET level:fitted")
 }

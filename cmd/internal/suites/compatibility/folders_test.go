@@ -3,19 +3,25 @@ package compatibility
 import (
 	"archive/zip"
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/redis/go-redis/v9"
+
+	"github.com/mayfly/mayfly/cmd/internal/importer"
 	"github.com/mayfly/mayfly/fsm/fsmtest"
 )
 
 // The files of a fixture.
 const (
-	dataFile   = "data.zip"
-	checksFile = "checks.json"
+	dataFile         = "data.zip"
+	checksFile       = "checks.json"
+	backupFile       = "backup.rdb"
+	backupChecksFile = "backup-checks.json"
 )
 
 // check is a command, and the reply of the build that wrote the fixture.
@@ -37,10 +43,10 @@ func ask(t *testing.T, s *fsmtest.Session, command string) string {
 // name and on other ports than it was written with. Each holds a snapshot and log
 // entries after it.
 //
-// A fixture stands for users' data, so it is never rewritten. When a stored format
-// changes, extend the commands in fixture_test.go and add one:
+// A fixture stands for users' data, so it is never rewritten. For each release,
+// extend the commands in fixture_test.go and add one:
 //
-//	go test ./cmd/internal/suites/compatibility -run TestStoredFolders -new-fixture NAME
+//	go test ./cmd/internal/suites/compatibility -run TestStoredFolders -new-fixture NAME -writer /path/to/mayfly
 func TestStoredFolders(t *testing.T) {
 	if *newFixture != "" {
 		makeFixture(t, filepath.Join("testdata", *newFixture))
@@ -54,25 +60,38 @@ func TestStoredFolders(t *testing.T) {
 	}
 }
 
-func checkFixture(t *testing.T, fixture string) {
-	text, err := os.ReadFile(filepath.Join(fixture, checksFile))
+// checkReplies checks that the server answers as the file says.
+func checkReplies(t *testing.T, s *fsmtest.Session, path string) {
+	t.Helper()
+	text, err := os.ReadFile(path)
 	must(t, err)
 	var checks []check
 	if err := json.Unmarshal(text, &checks); err != nil || len(checks) == 0 {
 		t.Fatalf("no checks: %v", err)
 	}
+	for _, c := range checks {
+		if got := ask(t, s, c.Command); got != c.Reply {
+			t.Errorf("%s: got %s, want %s", c.Command, got, c.Reply)
+		}
+	}
+}
+
+func checkFixture(t *testing.T, fixture string) {
 	archive, err := zip.OpenReader(filepath.Join(fixture, dataFile))
 	must(t, err)
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, archive))
 	must(t, archive.Close())
 
-	s, _ := start(t, "reader", dir)
-	for _, c := range checks {
-		if got := ask(t, s, c.Command); got != c.Reply {
-			t.Errorf("%s: got %s, want %s", c.Command, got, c.Reply)
-		}
-	}
+	// The first start replays the old log and raises the level. The second reads today's snapshot.
+	addr, stop := start(t, "reader", dir)
+	s := connect(t, addr)
+	checkReplies(t, s, filepath.Join(fixture, checksFile))
+	do(t, s, "SAVE")
+	stop()
+	addr, _ = start(t, "reader", dir)
+	s = connect(t, addr)
+	checkReplies(t, s, filepath.Join(fixture, checksFile))
 
 	// Only an expiry shows a key's channel, and that a feed still works.
 	for _, part := range parts {
@@ -81,8 +100,27 @@ func checkFixture(t *testing.T, fixture string) {
 		if got, want := s.Events(), fsmtest.Event(part+":channel", key); !slices.Equal(got, []string{want}) {
 			t.Errorf("the expiry of %s published %v, want %v", key, got, want)
 		}
-		if got := ask(t, s, "XRANGE "+feed+" - +"); !strings.Contains(got, key) || !strings.Contains(got, "last-words") {
+		got := ask(t, s, "XRANGE "+feed+" - +")
+		if !strings.Contains(got, key) || !strings.Contains(got, "last-words") {
 			t.Errorf("%s lacks %s and its value: %s", feed, key, got)
 		}
+	}
+}
+
+// TestStoredBackups restores each backup in testdata to an empty node.
+func TestStoredBackups(t *testing.T) {
+	backups, err := filepath.Glob(filepath.Join("testdata", "*", backupFile))
+	if err != nil || len(backups) == 0 {
+		t.Fatalf("no backups: %v", err)
+	}
+	for _, backup := range backups {
+		fixture := filepath.Dir(backup)
+		t.Run(filepath.Base(fixture), func(t *testing.T) {
+			addr, _ := start(t, "reader", t.TempDir())
+			cluster := importer.Options{Nodes: []*redis.Options{{Addr: addr}}, Progress: io.Discard}
+			_, err := importer.File(t.Context(), backup, cluster)
+			must(t, err)
+			checkReplies(t, connect(t, addr), filepath.Join(fixture, backupChecksFile))
+		})
 	}
 }

@@ -17,7 +17,7 @@ import (
 const patience = 2 * time.Minute
 
 // start runs a cluster of one on the folder until stop is called or the test ends.
-func start(t *testing.T, name, dir string) (s *fsmtest.Session, stop func()) {
+func start(t *testing.T, name, dir string) (addr string, stop func()) {
 	t.Helper()
 	const anyPort = "127.0.0.1:0"
 	n, err := node.Start(node.Config{
@@ -39,7 +39,7 @@ func start(t *testing.T, name, dir string) (s *fsmtest.Session, stop func()) {
 	if err := n.WaitReady(ctx); err != nil {
 		t.Fatal(err)
 	}
-	return connect(t, n.Addr()), stop
+	return n.Addr(), stop
 }
 
 func connect(t *testing.T, addr string) *fsmtest.Session {

@@ -24,7 +24,8 @@ func TestListAgainstRedis(t *testing.T) {
 		}
 		return all
 	}
-	s, _ := start(t, "lister", t.TempDir())
+	addr, _ := start(t, "lister", t.TempDir())
+	s := connect(t, addr)
 	ours, theirs := names(s), names(connect(t, redis.Addr))
 	for _, name := range ours {
 		if marked := slices.Contains(own, name); !strings.Contains(name, "|") && marked == slices.Contains(theirs, name) {
