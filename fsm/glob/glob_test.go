@@ -52,3 +52,15 @@ func FuzzMatch(f *testing.F) {
 		}
 	})
 }
+
+func TestMatchWithinGivesUpAtItsLimit(t *testing.T) {
+	text := strings.Repeat("a", 1000)
+	for _, pattern := range []string{"*" + text[:100] + "b*", "*[" + strings.Repeat("b", 100) + "]"} {
+		if matched, steps := MatchWithin(pattern, text+"b", 1e6); !matched || steps < 90_000 || steps > 110_000 {
+			t.Errorf("%.5s: matched is %v after %d steps, want true after about 100,000", pattern, matched, steps)
+		}
+		if matched, steps := MatchWithin(pattern, text+"b", 500); matched || steps <= 500 || steps > 700 {
+			t.Errorf("%.5s: matched is %v after %d steps, want false just past 500", pattern, matched, steps)
+		}
+	}
+}
