@@ -24,14 +24,14 @@ type Salvage struct {
 }
 
 // Examine returns what Recover would keep of a data folder.
-func Examine(dir string) (Salvage, error) { return describe(store.Examine(dir)) }
+func Examine(dir string) (Salvage, error) { return describe(store.Examine(store.Recovery{Dir: dir})) }
 
 // Recover makes the stopped node with this data folder the only voter of a new
 // cluster. Every entry that it holds is taken as committed, and whatever it
 // lacks is lost. No other member of the old cluster can join with its data.
 func Recover(dir string) (Salvage, error) {
 	// The node fills in the rest of its seat once it leads.
-	return describe(store.Recover(dir, func(id string) raft.ServerAddress { return seat{ID: id}.address() }))
+	return describe(store.Recover(store.Recovery{Dir: dir}, func(id string) raft.ServerAddress { return seat{ID: id}.address() }))
 }
 
 func describe(found store.Salvage, err error) (Salvage, error) {

@@ -1,25 +1,21 @@
-// Package store is a node's data folder: its identity, Raft's log, term and
-// vote, and the latest snapshot.
 package store
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"math"
-	"os"
-	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
+	"github.com/hashicorp/raft"
+
+	"github.com/mayfly/mayfly/cluster/disk"
 	"github.com/mayfly/mayfly/cluster/internal/faults"
 )
 
@@ -27,23 +23,28 @@ const (
 	lockName      = "lock"
 	identityName  = "node.json"
 	logName       = "log.db"
-	newLogName    = "log.db.tmp"
 	voteName      = "vote.db"
-	snapshotsName = "snapshots" // chosen by the Raft library
+	snapshotsName = "snapshots"
+	scratchPrefix = "scratch-"
+	// tmpSuffix marks what is not yet whole, and can be deleted after a crash.
+	tmpSuffix  = ".tmp"
+	newLogName = logName + tmpSuffix
 )
 
+// storeNames are the files that hold Raft's state.
 var storeNames = []string{logName, voteName, snapshotsName}
 
-var errChecksum = errors.New("checksum mismatch")
-
-func damaged(name string, cause error) error { return fmt.Errorf("%s is damaged: %w", name, cause) }
+// KernelBoot returns an ID that changes when the machine restarts.
+func KernelBoot() (string, error) { return disk.OS{}.BootID() }
 
 // Options say how to open a folder.
 type Options struct {
+	// Disk is the machine's own if it is nil.
+	Disk   disk.Disk
 	Dir    string
 	NoSync bool
 	Logger *slog.Logger
-	// KernelBoot identifies this run of the machine.
+	// KernelBoot is not used: the disk has the boot ID.
 	KernelBoot func() (string, error)
 	// Alone says that the node knows of no other from which it could reload.
 	Alone bool
@@ -51,29 +52,37 @@ type Options struct {
 	StallAfter, HangAfter time.Duration
 	// Fatal is told of a failure after which the node must not go on.
 	Fatal func(error)
+	// Stopping is closed when the node stops, which ends any wait for a file descriptor.
+	Stopping <-chan struct{}
 }
 
 // Folder is an open, locked data folder.
-//
-// Raft either panics at a storage error or carries on as if the disk might
-// recover. Neither suits a node that shares its process, so the stores report
-// the error to Options.Fatal and end the Raft goroutine that met it.
 type Folder struct {
 	Log       *Log
 	Votes     *Votes
 	Snapshots *Snapshots
 
-	opts     Options
-	lock     *os.File
-	updating sync.Mutex
+	opts Options
+	dir  directory
+	lock io.Closer
+
+	updating sync.Mutex // held across a change of the identity
 	identity atomic.Pointer[Identity]
 	// writing is when the write to the log that is under way began, or nil.
-	writing atomic.Pointer[time.Time]
+	writing   atomic.Pointer[time.Time]
+	scratches atomic.Uint64
+}
+
+func newFolder(opts Options) *Folder {
+	if opts.Disk == nil {
+		opts.Disk = disk.OS{}
+	}
+	return &Folder{opts: opts, dir: directory{opts.Disk, opts.Dir}}
 }
 
 // Open locks and checks a folder, creating it if need be, and counts a boot.
 func Open(opts Options) (*Folder, error) {
-	f := &Folder{opts: opts}
+	f := newFolder(opts)
 	if err := f.open(); err != nil {
 		_ = f.release() // the first error is the one to report
 		return nil, f.wrap(err)
@@ -81,80 +90,88 @@ func Open(opts Options) (*Folder, error) {
 	return f, nil
 }
 
-// NewID returns a random name for a member or a cluster.
-func NewID() string { return strings.ToLower(rand.Text()[:16]) }
-
-func (f *Folder) path(name string) string { return filepath.Join(f.opts.Dir, name) }
-func (f *Folder) wrap(err error) error    { return fmt.Errorf("data folder %s: %w", f.opts.Dir, err) }
+func (f *Folder) wrap(err error) error { return fmt.Errorf("data folder %s: %w", f.opts.Dir, err) }
 
 func (f *Folder) open() error {
 	if err := f.acquire(); err != nil {
 		return err
 	}
-	id, err := readIdentity(f.opts.Dir)
+	id, err := readIdentity(f.dir)
 	fresh := errors.Is(err, fs.ErrNotExist)
-	if err != nil && !fresh {
-		return err
-	}
-	var kernel string
-	if f.opts.NoSync || id.UnsyncedOn != "" {
-		kernel, err = f.opts.KernelBoot()
-		if err != nil {
-			return fmt.Errorf("read the kernel's boot ID: %w", err)
-		}
-		kernel += faults.Reboot()
-	}
-	powerCut := id.UnsyncedOn != "" && id.UnsyncedOn != kernel
-	if powerCut {
-		id, err = f.afterPowerCut(id)
-		if err != nil {
-			return err
-		}
-	}
-	if err := f.openStores(fresh || powerCut || id.SetAside != ""); err != nil {
-		return err
-	}
-	switch holdsData := f.Log.last() > 0 || f.Snapshots.Latest().Index > 0; {
-	case fresh && holdsData:
-		return damaged(identityName, errors.New("it is missing, though the folder holds data"))
-	case id.SetAside != "" && holdsData:
-		return errors.New("'mayfly recover' was interrupted: run it again")
-	case fresh:
+	if fresh {
 		id.ID = NewID()
+		// Without this, a power cut could take the whole folder away, votes and all.
+		err = f.dir.syncAncestors()
+	}
+	if err != nil {
+		return err
+	}
+	boot, err := f.bootID(id)
+	if err != nil {
+		return err
+	}
+	if !fresh {
+		id, err = f.leaveIfUnreliable(id, boot)
+	}
+	if err != nil {
+		return err
+	}
+	if err := f.removeLeftovers(); err != nil {
+		return err
+	}
+	if err := f.openStores(id.Cluster == ""); err != nil {
+		return err
+	}
+	if err := f.checkStores(id, fresh); err != nil {
+		return err
 	}
 	// An earlier run may have left writes in the page cache.
 	if err := f.Log.db.Sync(); err != nil {
 		return err
 	}
 	id.Boot++
+	id.VotesDoubled = true
 	id.UnsyncedOn = ""
 	if f.opts.NoSync {
-		id.UnsyncedOn = kernel
+		id.UnsyncedOn = boot
 	}
 	f.identity.Store(&id)
-	return writeIdentity(f.opts.Dir, id)
+	return writeIdentity(f.dir, id)
 }
 
 func (f *Folder) acquire() (err error) {
-	if err := os.MkdirAll(f.opts.Dir, 0o700); err != nil {
+	if err := f.dir.create(); err != nil {
 		return err
 	}
-	f.lock, err = os.OpenFile(f.path(lockName), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return err
-	}
-	err = syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		return errors.New("locked by another running node")
-	}
+	f.lock, err = f.dir.disk.Lock(f.dir.join(lockName))
 	return err
 }
 
-func (f *Folder) openStores(fresh bool) (err error) {
-	// A voter that has forgotten its log or its vote could undo a commit.
+// bootID is empty if the log neither was nor will be unsynced.
+func (f *Folder) bootID(id Identity) (string, error) {
+	if !f.opts.NoSync && id.UnsyncedOn == "" {
+		return "", nil
+	}
+	boot, err := f.dir.disk.BootID()
+	if err != nil {
+		return "", fmt.Errorf("read the kernel's boot ID: %w", err)
+	}
+	return boot + faults.Reboot(), nil
+}
+
+// removeLeftovers deletes what a crash left half written.
+func (f *Folder) removeLeftovers() error {
+	return f.dir.removeIf(func(name string) bool {
+		ours := name == newLogName || name == voteName+tmpSuffix || name == evidencePrefix+tmpSuffix
+		return ours || strings.HasPrefix(name, scratchPrefix)
+	})
+}
+
+// openStores creates those that are missing only if it may: a voter without its log or its vote could undo a commit.
+func (f *Folder) openStores(mayCreate bool) (err error) {
 	for _, name := range []string{logName, voteName} {
-		if info, err := os.Stat(f.path(name)); !fresh && (err != nil || info.Size() == 0) {
-			return damaged(name, errors.New("it is missing or empty"))
+		if err := f.requireDatabase(name, mayCreate); err != nil {
+			return err
 		}
 	}
 	f.Votes, err = openVotes(f)
@@ -165,101 +182,83 @@ func (f *Folder) openStores(fresh bool) (err error) {
 	if err != nil {
 		return err
 	}
+	// What a killed run had renamed must be there for good before anything rests on it.
+	if err := errors.Join(f.Snapshots.dir.sync(), f.dir.sync()); err != nil {
+		return err
+	}
+	f.Snapshots.removeObsolete()
 	f.Log, err = openLog(f)
 	return err
 }
 
-// afterPowerCut gets rid of files that may be corrupt, and returns the identity to go on with.
-func (f *Folder) afterPowerCut(id Identity) (Identity, error) {
+// checkStores checks that the files belong together.
+func (f *Folder) checkStores(id Identity, fresh bool) error {
+	term := max(f.Log.termAtOpen, f.Snapshots.Latest().Term)
 	switch {
-	case id.Cluster == "":
-		return id, f.removeStores() // they hold nothing yet
-	case id.Removed:
-		return id, nil
-	case f.opts.Alone:
-		return id, errors.New("the machine went down while the log was unsynced, and there is no --join address to reload from: " +
-			"run 'mayfly recover' to keep what can be read, give --join if other members are left, or delete the folder to start empty")
+	case fresh && f.holdsData():
+		return damaged(identityName, errors.New("it is missing, though the folder holds data"))
+	case id.SetAside != "" && f.holdsData():
+		return errors.New("'mayfly recover' was interrupted: run it again")
+	case id.Cluster != "" && f.Votes.term < term:
+		return damaged(voteName, fmt.Errorf("it is at term %d, and the log at term %d", f.Votes.term, term))
 	}
-	id, err := f.setAside(id)
-	if err != nil {
-		return id, fmt.Errorf("set aside after a power cut: %w", err)
-	}
-	f.opts.Logger.Warn("the machine went down while the log was unsynced: starting as a new, empty member", "old_data", f.path(id.SetAside))
-	return id, nil
+	return nil
 }
 
-func (f *Folder) removeStores() (err error) {
-	for _, name := range storeNames {
-		err = errors.Join(err, os.RemoveAll(f.path(name)))
-	}
-	return err
-}
+func (f *Folder) holdsData() bool { return f.Log.last() > 0 || f.Snapshots.Latest().Index > 0 }
 
-// setAside moves a member's files to a subfolder and makes the node a new one.
-// The identity is replaced last, so an interrupted move is taken up again.
-func (f *Folder) setAside(old Identity) (Identity, error) {
-	successor := Identity{ID: NewID(), SetAside: "set-aside-" + old.ID}
-	aside := f.path(successor.SetAside)
-	if err := os.MkdirAll(aside, 0o700); err != nil {
-		return old, err
+// Bootstrap gives a founder that holds nothing its first entry. It must run before Raft starts.
+//
+// Raft's own bootstrap writes the term and then the entry, and refuses to run again after a crash between the two.
+// Adding the entry is safe in any term, because every log in the cluster starts with the same one.
+func (f *Folder) Bootstrap(founders raft.Configuration) error {
+	if f.holdsData() {
+		return nil
 	}
-	for _, name := range storeNames {
-		if err := os.Rename(f.path(name), filepath.Join(aside, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return old, err
-		}
+	err := f.Votes.raiseTerm(1)
+	if err == nil {
+		first := &raft.Log{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(founders)}
+		err = f.Log.append([]*raft.Log{first})
 	}
-	if err := writeIdentity(aside, old); err != nil {
-		return old, err
-	}
-	return successor, writeIdentity(f.opts.Dir, successor)
-}
-
-// Scratch returns a file with no name, on the folder's disk.
-func (f *Folder) Scratch() (*os.File, error) {
-	file, err := os.CreateTemp(f.opts.Dir, "scratch-")
-	if err != nil {
-		return nil, err
-	}
-	return file, os.Remove(file.Name())
-}
-
-// Identity returns what is on disk.
-func (f *Folder) Identity() Identity { return *f.identity.Load() }
-
-// Update stores a change durably, if change returns true, and reports whether it did.
-func (f *Folder) Update(change func(*Identity) bool) bool {
-	f.updating.Lock()
-	defer f.updating.Unlock()
-	id := f.Identity()
-	if !change(&id) {
-		return false
-	}
-	if err := f.write(identityName, func() error { return writeIdentity(f.opts.Dir, id) }); err != nil {
-		f.fail(err)
-		return false
-	}
-	f.identity.Store(&id)
-	return true
-}
-
-// Close syncs the log, marks the shutdown as clean and unlocks the folder.
-func (f *Folder) Close() error {
-	_ = f.Log.AwaitWritten(context.Background(), math.MaxUint64) // a failure has been reported as fatal
-	var err error
-	if id := f.Identity(); id.UnsyncedOn != "" {
-		err = f.Log.db.Sync()
-		if err == nil {
-			id.UnsyncedOn = ""
-			err = writeIdentity(f.opts.Dir, id)
-		}
-	}
-	err = errors.Join(err, f.release())
 	if err != nil {
 		return f.wrap(err)
 	}
 	return nil
 }
 
+// Scratch returns a file with no name, on the folder's disk.
+func (f *Folder) Scratch() (disk.File, error) {
+	path := f.dir.join(fmt.Sprint(scratchPrefix, f.scratches.Add(1)))
+	file, err := f.dir.disk.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.dir.disk.RemoveAll(path); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// Close syncs the log, marks the shutdown as clean and unlocks the folder.
+func (f *Folder) Close() error {
+	_ = f.Log.AwaitWritten(context.Background(), math.MaxUint64) // a failure has been reported as fatal
+	// This comes first, because it frees a descriptor for the identity.
+	err := f.Votes.db.Close()
+	if id := f.Identity(); id.UnsyncedOn != "" && err == nil {
+		id.UnsyncedOn = ""
+		err = f.Log.db.Sync()
+		if err == nil {
+			err = writeIdentity(f.dir, id)
+		}
+	}
+	err = errors.Join(err, f.Log.db.Close(), f.lock.Close())
+	if err != nil {
+		return f.wrap(err)
+	}
+	return nil
+}
+
+// release closes whatever is open, and writes nothing.
 func (f *Folder) release() (err error) {
 	if f.Log != nil {
 		err = f.Log.db.Close()
@@ -271,56 +270,4 @@ func (f *Folder) release() (err error) {
 		err = errors.Join(err, f.lock.Close())
 	}
 	return err
-}
-
-// fail reports a failure that the node cannot outlive.
-func (f *Folder) fail(err error) { f.opts.Fatal(f.wrap(err)) }
-
-// halt reports a failure and ends the calling goroutine.
-func (f *Folder) halt(err error) {
-	f.fail(err)
-	runtime.Goexit()
-}
-
-// Stalled reports whether a write to the log is taking so long that the disk may have hung.
-func (f *Folder) Stalled() bool {
-	began := f.writing.Load()
-	return began != nil && time.Since(*began) > f.opts.StallAfter
-}
-
-// write runs one write to a file under a watchdog.
-func (f *Folder) write(name string, do func() error) error {
-	if name == logName {
-		f.writing.Store(new(time.Now()))
-		defer f.writing.Store(nil)
-	}
-	var finished atomic.Bool
-	defer finished.Store(true)
-	watchdog := time.AfterFunc(f.opts.HangAfter, func() {
-		// If it was the whole process that stood still, the write now gets time to finish.
-		time.Sleep(f.opts.StallAfter)
-		if !finished.Load() {
-			f.fail(fmt.Errorf("a write to %s has hung for over %v", name, f.opts.HangAfter))
-		}
-	})
-	defer watchdog.Stop()
-	err := faults.Disk()
-	if err == nil {
-		err = guarded(do)
-	}
-	if err != nil {
-		return fmt.Errorf("write %s: %w", name, err)
-	}
-	return nil
-}
-
-// guarded turns the panics and memory faults that a damaged Bolt file causes into errors.
-func guarded(do func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
-	return do()
 }

@@ -3,15 +3,17 @@ package store
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"reflect"
 	"testing"
+
+	"github.com/mayfly/mayfly/cluster/disk"
 )
 
 func FuzzIdentity(f *testing.F) {
-	dir := f.TempDir()
-	path := filepath.Join(dir, identityName)
-	written := writeIdentity(dir, Identity{ID: "a", Boot: 2, Pledge: &Plan{Cluster: "c", Founders: []Founder{{ID: "a"}}}})
+	dir := directory{disk.OS{}, f.TempDir()}
+	path := dir.join(identityName)
+	plan := &Plan{Cluster: "c", Founders: []Founder{{ID: "a"}}}
+	written := writeIdentity(dir, Identity{ID: "a", Boot: 2, Pledge: plan})
 	seed, err := os.ReadFile(path)
 	if err := errors.Join(written, err); err != nil {
 		f.Fatal(err)

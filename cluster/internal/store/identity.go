@@ -1,16 +1,18 @@
 package store
 
 import (
+	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"strings"
 
 	"github.com/mayfly/mayfly/cluster/internal/format"
 )
 
 const folderVersion = 1
+
+// NewID returns a random name for a member or a cluster.
+func NewID() string { return strings.ToLower(rand.Text()[:16]) }
 
 // Identity is what a node must remember about itself.
 type Identity struct {
@@ -21,8 +23,8 @@ type Identity struct {
 	Cluster string `json:"cluster,omitempty"`
 	// Pledge is the plan that the node has promised to follow, or was founded on.
 	Pledge *Plan `json:"pledge,omitempty"`
-	// SetAside names the subfolder with the files of the member that a power cut
-	// took, until its successor is in a cluster.
+	// SetAside names the subfolder with the files of the member that this node was before, until it is in a
+	// cluster again.
 	SetAside string `json:"set_aside,omitempty"`
 	// Removed marks a member that an operator has taken out of its cluster.
 	Removed bool `json:"removed,omitempty"`
@@ -30,6 +32,9 @@ type Identity struct {
 	Diverged bool `json:"diverged,omitempty"`
 	// UnsyncedOn is the kernel boot whose page cache may hold part of the log.
 	UnsyncedOn string `json:"unsynced_on,omitempty"`
+	// VotesDoubled says that the last run wrote its term and vote twice, as Votes describes. The previous release does
+	// not, and drops the field when it starts.
+	VotesDoubled bool `json:"votes_doubled,omitempty"`
 }
 
 // Plan is a proposed cluster. Its first founder coordinates it.
@@ -52,9 +57,9 @@ type identityFile struct {
 	Node     json.RawMessage `json:"node"`
 }
 
-func readIdentity(dir string) (Identity, error) {
+func readIdentity(dir directory) (Identity, error) {
 	var id Identity
-	data, err := os.ReadFile(filepath.Join(dir, identityName))
+	data, err := dir.readFile(identityName)
 	if err != nil {
 		return id, err
 	}
@@ -63,7 +68,8 @@ func readIdentity(dir string) (Identity, error) {
 		return id, damaged(identityName, err)
 	}
 	if file.Version != folderVersion {
-		return id, fmt.Errorf("folder format %d is unknown to this build, which reads format %d", file.Version, folderVersion)
+		return id, fmt.Errorf("folder format %d is unknown to this build, which reads format %d",
+			file.Version, folderVersion)
 	}
 	if format.Checksum(0, file.Node) != file.Checksum {
 		return id, damaged(identityName, errChecksum)
@@ -72,7 +78,7 @@ func readIdentity(dir string) (Identity, error) {
 }
 
 // writeIdentity replaces the file atomically and durably.
-func writeIdentity(dir string, id Identity) error {
+func writeIdentity(dir directory, id Identity) error {
 	node, err := json.Marshal(id)
 	if err != nil {
 		return err
@@ -81,23 +87,31 @@ func writeIdentity(dir string, id Identity) error {
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(dir, identityName)
-	if err := os.WriteFile(path+".tmp", append(data, '\n'), 0o600); err != nil {
+	if err := dir.writeFile(identityName+tmpSuffix, contents(append(data, '\n'))); err != nil {
 		return err
 	}
-	if err := syncPath(path + ".tmp"); err != nil {
-		return err
-	}
-	if err := os.Rename(path+".tmp", path); err != nil {
-		return err
-	}
-	return syncPath(dir)
+	return dir.rename(identityName+tmpSuffix, identityName)
 }
 
-func syncPath(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
+// Identity returns what is on disk.
+func (f *Folder) Identity() Identity { return *f.identity.Load() }
+
+// Update stores a change durably, if change returns true, and reports whether it did. If it could not, the node has
+// failed or is stopping.
+func (f *Folder) Update(change func(*Identity) bool) bool {
+	f.updating.Lock()
+	defer f.updating.Unlock()
+	id := f.Identity()
+	if !change(&id) {
+		return false
 	}
-	return errors.Join(f.Sync(), f.Close())
+	err := f.awaitDescriptor(identityName, func() error {
+		return f.write(identityName, func() error { return writeIdentity(f.dir, id) })
+	})
+	if err == nil {
+		f.identity.Store(&id)
+	} else if !outOfDescriptors(err) {
+		f.fail(err)
+	}
+	return err == nil
 }

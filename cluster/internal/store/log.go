@@ -3,12 +3,12 @@ package store
 import (
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+
+	"github.com/mayfly/mayfly/cluster/disk"
 )
 
 const (
@@ -20,12 +20,14 @@ const (
 // Cost is the disk space that an entry is taken to use.
 func Cost(entry *raft.Log) int64 { return int64(len(entry.Data)) + entryOverhead }
 
-// Log is Raft's log in raft-boltdb, with what that lacks: a checksum on every
+// Log is Raft's log in a database, with what Bolt lacks: a checksum on every
 // entry, a cache of the tail bounded in bytes, compaction in short steps, and
 // a trailing log measured in bytes. It never has a gap.
 type Log struct {
 	folder *Folder
 	keep   atomic.Int64
+	// termAtOpen is that of the last entry that the file held.
+	termAtOpen uint64
 	// beforeCompaction is the cost of the log as the last compaction found it.
 	beforeCompaction atomic.Int64
 
@@ -39,7 +41,7 @@ type Log struct {
 	late        atomic.Pointer[lateWrite]
 	leadsOthers atomic.Pointer[func() bool]
 
-	mu     sync.RWMutex
+	mu     sync.RWMutex // guards the fields below
 	first  uint64
 	costs  []int64     // of every entry, from first on
 	tail   []*raft.Log // the last entries
@@ -48,17 +50,15 @@ type Log struct {
 
 func openLog(f *Folder) (*Log, error) {
 	l := &Log{folder: f}
-	err := os.RemoveAll(f.path(newLogName)) // left by a crash
-	if err != nil {
-		return nil, err
-	}
-	l.db.BoltStore, err = f.openBolt(logName, f.opts.NoSync, l.scan)
+	var err error
+	l.db.Database, err = f.dir.openChecked(logName, f.logMode(), l.scan)
 	if err != nil {
 		return nil, err
 	}
 	snapshot := f.Snapshots.Latest()
 	if len(l.costs) > 0 && l.first > snapshot.Index+1 {
-		err = damaged(snapshotsName, fmt.Errorf("the log starts at entry %d, and no snapshot covers those before it", l.first))
+		err = fmt.Errorf("the log starts at entry %d, and no snapshot covers those before it", l.first)
+		err = damaged(snapshotsName, err)
 	} else {
 		err = l.Reconcile(snapshot)
 	}
@@ -69,7 +69,8 @@ func openLog(f *Folder) (*Log, error) {
 	return l, nil
 }
 
-func (l *Log) scan(store *raftboltdb.BoltStore) (err error) {
+// scan checks every entry, and notes what it costs.
+func (l *Log) scan(store disk.Database) (err error) {
 	db := logFile{store}
 	l.first, err = db.firstIndex()
 	if err != nil {
@@ -88,6 +89,7 @@ func (l *Log) scan(store *raftboltdb.BoltStore) (err error) {
 			return err
 		}
 		l.costs = append(l.costs, Cost(&entry))
+		l.termAtOpen = entry.Term
 	}
 	return nil
 }
@@ -164,17 +166,20 @@ func (l *Log) append(entries []*raft.Log) error {
 	if err := l.beginWrite(); err != nil {
 		return err
 	}
-	var err error
 	if last := l.last(); last != 0 && start != last+1 {
-		err = fmt.Errorf("entry %d does not follow entry %d", start, last)
-	} else if l.mayOverlap(entries) {
+		l.writing.Unlock()
+		return fmt.Errorf("entry %d does not follow entry %d", start, last)
+	}
+	if l.mayOverlap(entries) {
 		l.writeLate(entries, write)
 		return nil
-	} else if err = write(); err == nil {
-		l.remember(entries)
 	}
-	l.writing.Unlock()
-	return err
+	defer l.writing.Unlock()
+	if err := write(); err != nil {
+		return err
+	}
+	l.remember(entries)
+	return nil
 }
 
 // remember counts entries as part of the log, and caches them.

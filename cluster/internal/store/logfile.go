@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 
+	"github.com/mayfly/mayfly/cluster/disk"
 	"github.com/mayfly/mayfly/cluster/internal/format"
 )
 
@@ -21,7 +21,7 @@ const (
 )
 
 // logFile is how entries lie in raft-boltdb: checksummed, and spaced out.
-type logFile struct{ *raftboltdb.BoltStore }
+type logFile struct{ disk.Database }
 
 func checksum(entry *raft.Log) []byte {
 	header := format.AppendUints(make([]byte, 0, 24), entry.Index, entry.Term, uint64(entry.Type))
@@ -57,7 +57,9 @@ func (f logFile) read(index uint64, entry *raft.Log) error {
 func records(entries []*raft.Log) []*raft.Log {
 	all, size := make([]*raft.Log, 0, len(entries)+spacers), 0
 	for _, e := range entries {
-		all = append(all, &raft.Log{Index: e.Index * keysApart, Term: e.Term, Type: e.Type, Data: e.Data, Extensions: checksum(e)})
+		all = append(all, &raft.Log{
+			Index: e.Index * keysApart, Term: e.Term, Type: e.Type, Data: e.Data, Extensions: checksum(e),
+		})
 		size += len(e.Data)
 	}
 	for i := 0; i < spacers && size >= spacedBytes; i++ {

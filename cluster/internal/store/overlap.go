@@ -31,8 +31,11 @@ func (l *Log) Overlap(leadsOthers func() bool) { l.leadsOthers.Store(&leadsOther
 // mayOverlap leaves out a change of members, which may leave no other voter.
 func (l *Log) mayOverlap(entries []*raft.Log) bool {
 	leadsOthers := l.leadsOthers.Load()
-	return leadsOthers != nil && !l.folder.opts.NoSync &&
-		!slices.ContainsFunc(entries, func(e *raft.Log) bool { return e.Type != raft.LogCommand }) && (*leadsOthers)()
+	if leadsOthers == nil || l.folder.opts.NoSync {
+		return false
+	}
+	onlyCommands := !slices.ContainsFunc(entries, func(e *raft.Log) bool { return e.Type != raft.LogCommand })
+	return onlyCommands && (*leadsOthers)()
 }
 
 // writeLate takes over the caller's hold on l.writing, so writes stay in order.

@@ -100,7 +100,8 @@ func (l *Log) dropSome(through uint64) (done bool, err error) {
 		return true, nil
 	}
 	var count uint64
-	for size := int64(0); first+count <= min(through, last) && count < deleteEntries && size < deleteBytes; count++ {
+	most := min(min(through, last)-first+1, deleteEntries)
+	for size := int64(0); count < most && size < deleteBytes; count++ {
 		size += l.costs[count]
 	}
 	if err := l.remove(first, first+count-1); err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/hashicorp/raft"
 )
@@ -55,17 +54,17 @@ func bloated(fileSize, needed int64) bool { return fileSize > bloatFactor*needed
 // beginMove returns nil if there is nothing to gain.
 func (l *Log) beginMove() (*move, error) {
 	f := l.folder
-	info, err := os.Stat(f.path(logName))
+	info, err := f.dir.disk.Stat(f.dir.join(logName))
 	if err != nil || !bloated(info.Size(), l.beforeCompaction.Load()) {
 		return nil, err
 	}
 	m := &move{log: l, fileSize: info.Size(), removals: l.removals.Load()}
 	err = f.write(newLogName, func() (err error) {
-		m.to.BoltStore, err = f.bolt(newLogName, f.opts.NoSync, false)
+		m.to.Database, err = f.dir.openDatabase(newLogName, f.logMode())
 		return err
 	})
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(f.path(newLogName)))
+		return nil, errors.Join(err, f.dir.remove(newLogName))
 	}
 	return m, nil
 }
@@ -120,11 +119,17 @@ func (m *move) readSome() (entries []*raft.Log, err error) {
 // whole. No entry may go to the new one until the name is surely its own.
 func (m *move) swap() error {
 	l, f := m.log, m.log.folder
-	err := f.write(logName, func() error {
-		if err := os.Rename(f.path(newLogName), f.path(logName)); err != nil {
+	// Opened while a failure, such as a lack of descriptors, still costs only the copy.
+	dir, err := f.dir.disk.Open(f.dir.path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = dir.Close() }() // nothing was written
+	err = f.write(logName, func() error {
+		if err := f.dir.disk.Rename(f.dir.join(newLogName), f.dir.join(logName)); err != nil {
 			return err
 		}
-		return syncPath(f.opts.Dir)
+		return dir.Sync()
 	})
 	if err != nil {
 		l.broken = err
@@ -142,7 +147,7 @@ func (m *move) end(err error) error {
 	if errors.Is(err, errMoveDropped) {
 		err = nil // the next compaction brings another chance
 	}
-	err = errors.Join(err, m.to.Close(), os.RemoveAll(m.log.folder.path(newLogName)))
+	err = errors.Join(err, m.to.Close(), m.log.folder.dir.remove(newLogName))
 	if err != nil {
 		return fmt.Errorf("shrink %s: %w", logName, err)
 	}

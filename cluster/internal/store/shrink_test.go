@@ -38,7 +38,7 @@ func (f *fixture) compact(through uint64) {
 
 func (f *fixture) logInfo() fs.FileInfo {
 	f.t.Helper()
-	info, err := os.Stat(f.path(logName))
+	info, err := os.Stat(f.dir.join(logName))
 	f.must(err)
 	return info
 }
@@ -59,7 +59,7 @@ func (f *fixture) expectAfterCrash(shrunk bool, last, lastTerm uint64) {
 	if size := f.logInfo().Size(); entry.Term != lastTerm || (size < burstBytes/2) != shrunk {
 		f.t.Errorf("the last entry is of term %d, and the file has %d bytes", entry.Term, size)
 	}
-	if _, err := os.Stat(f.path(newLogName)); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(f.dir.join(newLogName)); !errors.Is(err, fs.ErrNotExist) {
 		f.t.Errorf("the copy was left: %v", err)
 	}
 }
@@ -140,7 +140,7 @@ func TestMoveThatCannotBeWrittenLeavesTheLogInUse(t *testing.T) {
 func TestFailedSwapIsFatalAndEndsTheLog(t *testing.T) {
 	f := afterBurst(newFixture(t))
 	m := f.halfMove()
-	f.must(os.Remove(f.path(newLogName)))
+	f.must(os.Remove(f.dir.join(newLogName)))
 	if _, err := m.step(); m.end(err) == nil || len(f.fatal) != 1 {
 		t.Errorf("the step returned %v, with %d fatal failures", err, len(f.fatal))
 	}

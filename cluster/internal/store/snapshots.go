@@ -4,17 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
 
-	"github.com/mayfly/mayfly/cluster/internal/liblog"
+	"github.com/mayfly/mayfly/cluster/disk"
 )
+
+// ErrOvertaken refuses a snapshot because a newer one was completed while it was being written. Raft would take
+// whichever ends last for its newest, and then look for entries that the other has done away with.
+var ErrOvertaken = errors.New("a newer snapshot has overtaken this one")
 
 // Mark describes a snapshot. Its Index is zero if there is none.
 type Mark struct {
@@ -23,142 +24,162 @@ type Mark struct {
 	Taken       time.Time
 }
 
-// Snapshots is Raft's file store, holding one snapshot. An older one would be
-// of no use, because the log does not reach back to it.
+// Snapshots holds one snapshot. An older one would be of no use, because the log does not reach back to it.
+//
+// A snapshot that cannot be written leaves the folder as it was. The failure is counted, and the caller tries again.
 type Snapshots struct {
 	folder *Folder
-	files  *raft.FileSnapshotStore
+	dir    directory
 
-	mu     sync.Mutex
-	latest Mark
+	// completing is held from the check that a snapshot is the newest until it is the latest.
+	completing sync.Mutex
+
+	mu     sync.Mutex // guards the fields below
+	latest snapshot
+	// lastMillis is the highest in any snapshot's name so far.
+	lastMillis int64
+	unfinished map[string]bool // the names of those being written
+	failures   Failures
+}
+
+// Failures is the record of the snapshots that could not be written since the node started.
+type Failures struct {
+	Count uint64
+	// Last is the latest one's cause, and nil once a later snapshot has been written.
+	Last error
 }
 
 func openSnapshots(f *Folder) (*Snapshots, error) {
-	// Made here because the library would make it readable by everyone.
-	dir := f.path(snapshotsName)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	files, err := raft.NewFileSnapshotStoreWithLogger(f.opts.Dir, 1, liblog.Raft(f.opts.Logger))
+	s := &Snapshots{folder: f, dir: f.dir.sub(snapshotsName), unfinished: map[string]bool{}}
+	err := s.dir.create()
 	if err != nil {
 		return nil, err
 	}
-	s := &Snapshots{folder: f, files: files}
-	found, err := files.List()
-	if err != nil {
-		return nil, err
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range entries {
-		switch name := entry.Name(); {
-		case strings.HasSuffix(name, ".tmp"):
-			// Left by a crash; the library never removes these.
-			if err := os.RemoveAll(filepath.Join(dir, name)); err != nil {
-				return nil, err
-			}
-		case !entry.IsDir():
-		case len(found) == 0:
-			// The library passes over a snapshot whose description it cannot read.
-			return nil, damaged("snapshot "+name, errors.New("its meta.json is unreadable"))
-		case name == found[0].ID:
-			if !strings.HasPrefix(name, fmt.Sprintf("%d-%d-", found[0].Term, found[0].Index)) {
-				return nil, damaged("snapshot "+name, errors.New("its meta.json describes another snapshot"))
-			}
-			info, err := entry.Info()
-			if err != nil {
-				return nil, err
-			}
-			s.latest = Mark{Index: found[0].Index, Term: found[0].Term, Size: found[0].Size, Taken: info.ModTime()}
-		}
-	}
-	if len(found) > 0 && s.latest.Index == 0 {
-		return nil, damaged(snapshotsName, errors.New("a meta.json describes another snapshot"))
-	}
-	return s, nil
+	s.latest, err = findSnapshot(s.dir)
+	s.lastMillis = s.latest.id.millis
+	return s, err
+}
+
+func (s *Snapshots) current() snapshot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.latest
 }
 
 // Latest describes the newest complete snapshot.
 func (s *Snapshots) Latest() Mark {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.latest
+	return Mark{Index: s.latest.id.index, Term: s.latest.id.term, Size: s.latest.meta.Size, Taken: s.latest.taken}
 }
 
-// List implements raft.SnapshotStore.
-func (s *Snapshots) List() ([]*raft.SnapshotMeta, error) { return s.files.List() }
-
-// Open implements raft.SnapshotStore.
-func (s *Snapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
-	meta, data, err := s.files.Open(id)
-	if err != nil {
-		// A snapshot that is gone altogether has just been replaced by a newer one.
-		newest, _ := s.files.List()
-		if replaced := errors.Is(err, fs.ErrNotExist) && len(newest) > 0 && newest[0].ID != id; !replaced {
-			s.folder.fail(damaged("snapshot "+id, err))
-		}
-	}
-	return meta, data, err
+// Failures returns the record so far.
+func (s *Snapshots) Failures() Failures {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.failures
 }
 
-// Create implements raft.SnapshotStore.
-func (s *Snapshots) Create(version raft.SnapshotVersion, index, term uint64, conf raft.Configuration, confIndex uint64, trans raft.Transport) (raft.SnapshotSink, error) {
-	file, err := s.files.Create(version, index, term, conf, confIndex, trans)
-	if err != nil {
-		return nil, s.failed(err)
-	}
-	return &sink{SnapshotSink: file, store: s, mark: Mark{Index: index, Term: term}}, nil
-}
-
-// failed stops a node that cannot save snapshots: its log would grow without end.
-func (s *Snapshots) failed(err error) error {
-	if err != nil {
-		s.folder.fail(fmt.Errorf("write a snapshot: %w", err))
-	}
+// Failed counts a snapshot that could not be written, and returns the error to pass on.
+func (s *Snapshots) Failed(cause error) error {
+	err := fmt.Errorf("write a snapshot: %w", cause)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failures = Failures{Count: s.failures.Count + 1, Last: err}
 	return err
 }
 
-type sink struct {
-	raft.SnapshotSink
-	store    *Snapshots
-	mark     Mark
-	unsynced int
-}
-
-// syncBytes is how much of a snapshot is synced at a time. All of it at the end
-// would hold up the log's own syncs for as long as the disk takes.
-const syncBytes = 4 << 20
-
-func (k *sink) Write(p []byte) (int, error) {
-	n, err := k.SnapshotSink.Write(p)
-	k.mark.Size += int64(n)
-	k.unsynced += n
-	if k.unsynced >= syncBytes && err == nil {
-		k.unsynced, err = 0, k.sync()
+// List implements raft.SnapshotStore.
+func (s *Snapshots) List() ([]*raft.SnapshotMeta, error) {
+	latest := s.current()
+	if latest.id.index == 0 {
+		return nil, nil
 	}
-	return n, k.store.failed(err)
+	return []*raft.SnapshotMeta{&latest.meta.SnapshotMeta}, nil
 }
 
-// sync opens the file a second time, because the library keeps its handle to itself.
-func (k *sink) sync() error {
-	file, err := os.Open(filepath.Join(k.store.folder.path(snapshotsName), k.ID()+".tmp", "state.bin"))
-	if err != nil {
+// Open implements raft.SnapshotStore. It waits for a file descriptor rather than fail, because a snapshot that a
+// leader has sent already stands in for the log by the time that Raft opens it.
+func (s *Snapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	latest := s.current()
+	if latest.meta.ID != id {
+		return nil, nil, ErrOvertaken
+	}
+	var state disk.File
+	err := s.folder.awaitDescriptor(stateName, func() (err error) {
+		state, err = latest.openState(s.dir)
+		return err
+	})
+	switch {
+	case err == nil:
+		return &latest.meta.SnapshotMeta, state, nil
+	case s.current().id != latest.id:
+		return nil, nil, ErrOvertaken
+	case !outOfDescriptors(err):
+		s.folder.fail(damaged("snapshot "+id, err))
+	}
+	return nil, nil, err
+}
+
+// Create implements raft.SnapshotStore.
+func (s *Snapshots) Create(
+	version raft.SnapshotVersion, index, term uint64, members raft.Configuration, membersIndex uint64, _ raft.Transport,
+) (raft.SnapshotSink, error) {
+	id := s.begin(term, index)
+	k := &sink{store: s, id: id, dir: s.dir.sub(id.String() + tmpSuffix), sum: newStateHash()}
+	k.meta.SnapshotMeta = raft.SnapshotMeta{
+		Version: version, ID: id.String(), Index: index, Term: term,
+		Configuration: members, ConfigurationIndex: membersIndex,
+	}
+	if err := k.open(); err != nil {
+		return nil, k.end(err)
+	}
+	return k, nil
+}
+
+// begin names a snapshot. Of two at one index the later must sort last, whatever the clock does: it may hold a state
+// that has been reloaded.
+func (s *Snapshots) begin(term, index uint64) snapshotID {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastMillis = max(s.lastMillis+1, time.Now().UnixMilli())
+	id := snapshotID{term: term, index: index, millis: s.lastMillis}
+	s.unfinished[id.String()] = true
+	return id
+}
+
+func (s *Snapshots) overtaken(id snapshotID) bool { return id.before(s.current().id) }
+
+// complete makes a snapshot whose files are synced the latest. If only the last sync fails, the snapshot stays where
+// it is: it is whole, so a restart may as well find it.
+func (s *Snapshots) complete(id snapshotID, meta snapshotMeta) error {
+	s.completing.Lock()
+	defer s.completing.Unlock()
+	if s.overtaken(id) {
+		return ErrOvertaken
+	}
+	if err := s.dir.rename(id.String()+tmpSuffix, id.String()); err != nil {
 		return err
 	}
-	return errors.Join(file.Sync(), file.Close())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.latest = snapshot{id: id, meta: meta, taken: time.Now()}
+	s.failures.Last = nil
+	return nil
 }
 
-func (k *sink) Close() error {
-	if err := k.SnapshotSink.Close(); err != nil {
-		return k.store.failed(err)
+// removeObsolete deletes older snapshots, and those that a crash left unfinished. The next call makes up for a failure.
+func (s *Snapshots) removeObsolete() {
+	err := s.dir.removeIf(func(name string) bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if stem, temporary := strings.CutSuffix(name, tmpSuffix); temporary {
+			return !s.unfinished[stem]
+		}
+		id, ok := parseSnapshotID(name)
+		return ok && id.before(s.latest.id)
+	})
+	if err != nil {
+		s.folder.opts.Logger.Warn("an old snapshot was not deleted", "error", err)
 	}
-	k.mark.Taken = time.Now()
-	k.store.mu.Lock()
-	defer k.store.mu.Unlock()
-	if k.mark.Index >= k.store.latest.Index {
-		k.store.latest = k.mark
-	}
-	return nil
 }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/mayfly/mayfly/cluster/disk"
 )
 
 type fixture struct {
@@ -23,12 +25,20 @@ type fixture struct {
 	fatal  chan error
 }
 
+// rebooting is the real disk of a machine whose boot ID a test sets.
+type rebooting struct {
+	disk.OS
+	boot *string
+}
+
+func (d rebooting) BootID() (string, error) { return *d.boot, nil }
+
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, kernel: "first", fatal: make(chan error, 8)}
 	f.opts = Options{
 		Dir: t.TempDir(), NoSync: true, Logger: slog.New(slog.DiscardHandler), HangAfter: time.Minute,
-		KernelBoot: func() (string, error) { return f.kernel, nil },
-		Fatal:      func(err error) { f.fatal <- err },
+		Disk:  rebooting{boot: &f.kernel},
+		Fatal: func(err error) { f.fatal <- err },
 	}
 	f.reopen()
 	t.Cleanup(func() { _ = f.release() }) // it may be closed already
@@ -49,6 +59,13 @@ func (f *fixture) reopen() {
 	f.Folder = folder
 }
 
+// join makes the node a member, in term 1.
+func (f *fixture) join() {
+	f.t.Helper()
+	f.Update(func(id *Identity) bool { id.Cluster = "c"; return true })
+	f.must(f.Votes.raiseTerm(1))
+}
+
 func (f *fixture) add(from, to, term uint64) {
 	f.t.Helper()
 	var entries []*raft.Log
@@ -60,10 +77,7 @@ func (f *fixture) add(from, to, term uint64) {
 
 func (f *fixture) snapshot(index, term uint64) {
 	f.t.Helper()
-	_, trans := raft.NewInmemTransport("")
-	sink, err := f.Snapshots.Create(1, index, term, raft.Configuration{}, 1, trans)
-	f.must(err)
-	f.must(sink.Close())
+	f.must(saveSnapshot(f.Folder, index, term, "state"))
 }
 
 func (f *fixture) expectBounds(first, last uint64) {
@@ -84,7 +98,7 @@ func TestPowerCutSetsAsideOnlyAnUnsyncedFolder(t *testing.T) {
 		f.must(f.release())
 		f.opts.NoSync = tc.noSync
 		f.reopen()
-		f.Update(func(id *Identity) bool { id.Cluster = "c"; return true })
+		f.join()
 		f.add(1, 3, 1)
 		before := f.Identity()
 		if tc.clean {
@@ -96,9 +110,10 @@ func TestPowerCutSetsAsideOnlyAnUnsyncedFolder(t *testing.T) {
 			f.kernel = "second"
 		}
 		f.reopen()
-		aside, _ := filepath.Glob(f.path("set-aside-*/" + logName))
+		aside, _ := filepath.Glob(f.dir.join("set-aside-*/" + logName))
 		id := f.Identity()
-		kept := id.ID == before.ID && id.Boot == before.Boot+1 && id.Cluster == "c" && f.Log.last() == 3 && len(aside) == 0
+		kept := id.ID == before.ID && id.Boot == before.Boot+1 && id.Cluster == "c" &&
+			f.Log.last() == 3 && len(aside) == 0
 		lost := id.ID != before.ID && id.SetAside != "" && id.Cluster == "" && f.Log.last() == 0 && len(aside) == 1
 		if tc.lost != lost || tc.lost == kept {
 			t.Errorf("%s: %+v with %d entries, set aside %v", name, id, f.Log.last(), aside)
@@ -134,15 +149,17 @@ func TestDamageIsNamedAtOpen(t *testing.T) {
 		{voteName, "vote.db is damaged", scribble},
 	} {
 		f := newFixture(t)
+		f.join()
 		f.add(1, 1000, 1)
 		f.must(f.Close())
-		data, err := os.ReadFile(f.path(tc.file))
+		data, err := os.ReadFile(f.dir.join(tc.file))
 		f.must(err)
-		f.must(os.Remove(f.path(tc.file)))
+		f.must(os.Remove(f.dir.join(tc.file)))
 		if tc.change != nil {
-			f.must(os.WriteFile(f.path(tc.file), tc.change(data), 0o600))
+			f.must(os.WriteFile(f.dir.join(tc.file), tc.change(data), 0o600))
 		}
-		if _, err := Open(f.opts); err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), "\n") {
+		_, err = Open(f.opts)
+		if err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("case %d: got %v, want one line with %q", i, err, tc.want)
 		}
 	}
@@ -158,7 +175,7 @@ func TestCompactionKeepsATailByBytesAndNeedsItsSnapshot(t *testing.T) {
 	if err := f.Log.GetLog(2900, new(raft.Log)); err != raft.ErrLogNotFound {
 		t.Errorf("a compacted entry returned %v", err)
 	}
-	unfinished := f.path(snapshotsName + "/1-5-5.tmp")
+	unfinished := f.dir.join(snapshotsName + "/1-5-5.tmp")
 	f.must(os.Mkdir(unfinished, 0o700))
 	f.must(f.Close())
 	f.reopen()
@@ -167,7 +184,7 @@ func TestCompactionKeepsATailByBytesAndNeedsItsSnapshot(t *testing.T) {
 		t.Error("an unfinished snapshot was left")
 	}
 	f.must(f.Close())
-	f.must(os.RemoveAll(f.path(snapshotsName)))
+	f.must(os.RemoveAll(f.dir.join(snapshotsName)))
 	if _, err := Open(f.opts); err == nil || !strings.Contains(err.Error(), "no snapshot covers") {
 		t.Errorf("a log without its snapshot opened with %v", err)
 	}
@@ -209,7 +226,7 @@ func TestFailedWriteIsFatalAndNeverReturns(t *testing.T) {
 	f.must(f.release())
 	for name, write := range map[string]func() error{
 		logName:  func() error { return f.Log.StoreLog(&raft.Log{Index: 1}) },
-		voteName: func() error { return f.Votes.SetUint64([]byte("term"), 1) },
+		voteName: func() error { return f.Votes.SetUint64([]byte(termKey), 1) },
 	} {
 		var caller sync.WaitGroup
 		caller.Go(func() { t.Errorf("a failed write to %s returned %v", name, write()) })

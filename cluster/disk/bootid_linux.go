@@ -1,12 +1,12 @@
-package store
+package disk
 
 import (
 	"os"
 	"strings"
 )
 
-// KernelBoot returns an ID that changes when the machine restarts.
-func KernelBoot() (string, error) {
+// BootID implements Disk.
+func (OS) BootID() (string, error) {
 	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	return strings.TrimSpace(string(id)), err
 }
