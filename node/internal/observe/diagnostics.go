@@ -190,8 +190,8 @@ func cumulative(counts *stats.Counts) reply.Value {
 }
 
 func (n *Node) memoryStats(c *session.Session, _ [][]byte) error {
-	used, keys, process := n.UsedMemory(), int64(0), stats.ReadProcess()
-	for _, db := range n.Databases() {
+	used, keys, process := n.Replica.Count().UsedBytes, int64(0), stats.ReadProcess()
+	for _, db := range n.Replica.Count().Databases {
 		keys += int64(db.Keys)
 	}
 	reply.WriteMap(c.Reply(), reply.Field("peak.allocated", reply.Number(max(used, n.peakMemory.Load()))),
@@ -207,7 +207,7 @@ func (n *Node) memoryDoctor(c *session.Session, _ [][]byte) error {
 	process := stats.ReadProcess()
 	c.Reply().Text(fmt.Sprintf("The data counts as %s. "+
 		"The process has %s of objects on its heap and holds %s of memory.\n",
-		humanBytes(n.UsedMemory()), humanBytes(process.HeapBytes), humanBytes(process.ResidentBytes)))
+		humanBytes(n.Replica.Count().UsedBytes), humanBytes(process.HeapBytes), humanBytes(process.ResidentBytes)))
 	return nil
 }
 

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/mayfly/mayfly/fsm/resp"
-	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/node/internal/events/pubsub"
 	"github.com/mayfly/mayfly/node/internal/observe/stats"
 	"github.com/mayfly/mayfly/node/internal/session"
@@ -129,7 +128,7 @@ func (n *Node) infoClients(r *report) {
 }
 
 func (n *Node) infoMemory(r *report) {
-	used, process := n.UsedMemory(), stats.ReadProcess()
+	used, process := n.Replica.Count().UsedBytes, stats.ReadProcess()
 	r.bytes("used_memory", used)
 	r.bytes("used_memory_rss", process.ResidentBytes)
 	r.bytes("used_memory_peak", max(used, n.peakMemory.Load()))
@@ -236,27 +235,8 @@ func (n *Node) infoErrors(r *report) {
 	}
 }
 
-// Database sums up one database that has keys, dead ones included.
-type Database struct {
-	Number, Keys, Volatile int
-	MeanTTLMs              int64
-}
-
-// Databases sums up this node's copy without scanning it.
-func (n *Node) Databases() (all []Database) {
-	now := n.Replica.Cluster.Now()
-	n.Replica.Machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
-		for i := range keyspace.Databases {
-			if db := keys.DB(i); db.Len() > 0 {
-				all = append(all, Database{i, db.Len(), db.Volatile(), max(int64(db.MeanDeadline())-now, 0)})
-			}
-		}
-	})
-	return all
-}
-
 func (n *Node) infoKeyspace(r *report) {
-	for _, db := range n.Databases() {
+	for _, db := range n.Replica.Count().Databases {
 		r.text("db"+strconv.Itoa(db.Number),
 			fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%d", db.Keys, db.Volatile, db.MeanTTLMs))
 	}

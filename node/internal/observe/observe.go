@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/mayfly/mayfly/fsm/command"
-	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/node/internal/observe/stats"
 	"github.com/mayfly/mayfly/node/internal/replica"
 	"github.com/mayfly/mayfly/node/internal/session"
@@ -59,7 +58,7 @@ func (n *Node) Run(ctx context.Context) {
 		n.opsRate.sample(n.Sessions.Commands())
 		n.inRate.sample(traffic.In.Load())
 		n.outRate.sample(traffic.Out.Load())
-		n.peakMemory.Store(max(n.peakMemory.Load(), n.UsedMemory()))
+		n.peakMemory.Store(max(n.peakMemory.Load(), n.Replica.Summary().UsedBytes))
 	}
 }
 
@@ -71,12 +70,6 @@ type rate struct {
 func (r *rate) sample(total int64) {
 	r.perSecond.Store(max(total-r.last, 0))
 	r.last = total
-}
-
-// UsedMemory is the logical size of the data, which maxmemory limits.
-func (n *Node) UsedMemory() (used int64) {
-	n.Replica.Machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) { used = keys.Used() })
-	return used
 }
 
 func (n *Node) infoCommands() []session.Command {

@@ -10,25 +10,30 @@ import (
 	"github.com/mayfly/mayfly/keyspace"
 )
 
-// Report is what a node knows about expiry and eviction. The counts are this
+// Activity is what a node has done about expiry and eviction. The counts are this
 // node's, so those of the leader's duties move only while it leads.
-type Report struct {
+type Activity struct {
 	Strategy setting.Strategy
 	// Leading reports whether this node runs the cycle now.
 	Leading    bool
 	Slow, Fast Runs
+	Lag        Lag
+	// ExceededNow is how long this leader has seen the data over maxmemory
+	// without a break, and ExceededTotal how long in all.
+	ExceededNow, ExceededTotal time.Duration
+	// SlowedWrites counts the batches that had to wait for eviction.
+	SlowedWrites int64
+}
+
+// Report adds what is left to do.
+type Report struct {
+	Activity
 	// Stale is the share, from 0 to 1, of keys with deadlines that are dead. On a
 	// leader that samples it is the cycle's own estimate.
 	Stale float64
 	// OverdueKeys are past a deadline and still stored. Past some thousands, the
 	// figures come from a sample.
 	OverdueKeys, OverdueBytes int64
-	Lag                       Lag
-	// ExceededNow is how long this leader has seen the data over maxmemory
-	// without a break, and ExceededTotal how long in all.
-	ExceededNow, ExceededTotal time.Duration
-	// SlowedWrites counts the batches that had to wait for eviction.
-	SlowedWrites int64
 }
 
 // Runs describes the cycle's runs of one mode.
@@ -85,10 +90,9 @@ func (s *stats) exceeded(over bool) {
 	}
 }
 
-// Report returns the current figures. Its work does not grow with the data.
+// Report returns the current figures, under the state's lock. Its work does not grow with the data.
 func (k *Reclaimer) Report() Report {
-	s := k.settings()
-	r := Report{Strategy: s.Strategy, Leading: k.term.Load() != nil, Lag: k.lag.summary()}
+	r := Report{Activity: k.Activity()}
 	var now keyspace.Millis
 	if c := k.live.Load(); c != nil {
 		now = keyspace.Millis((*c).NowMicros() / 1000)
@@ -102,19 +106,27 @@ func (k *Reclaimer) Report() Report {
 		}
 		r.Stale = min(float64(overdue.Keys)/float64(max(volatile, 1)), 1)
 	})
-
-	k.stats.mu.Lock()
-	defer k.stats.mu.Unlock()
-	r.Slow, r.Fast, r.SlowedWrites = k.stats.runs[expire.Slow], k.stats.runs[expire.Fast], k.stats.slowedWrites
-	r.Slow.Budget, r.Fast.Budget = tuning(s).Limit(expire.Slow), tuning(s).Limit(expire.Fast)
-	if r.Leading && s.Strategy == setting.Sample {
+	if r.Leading && r.Strategy == setting.Sample {
+		k.stats.mu.Lock()
+		defer k.stats.mu.Unlock()
 		r.Stale = k.stats.stale
 	}
-	if since := k.stats.exceededSince; !since.IsZero() {
-		r.ExceededNow = time.Since(since)
-	}
-	r.ExceededTotal = k.stats.exceededTotal + r.ExceededNow
 	return r
+}
+
+// Activity returns the current counts, without taking the state's lock.
+func (k *Reclaimer) Activity() Activity {
+	s := k.settings()
+	a := Activity{Strategy: s.Strategy, Leading: k.term.Load() != nil, Lag: k.lag.summary()}
+	k.stats.mu.Lock()
+	defer k.stats.mu.Unlock()
+	a.Slow, a.Fast, a.SlowedWrites = k.stats.runs[expire.Slow], k.stats.runs[expire.Fast], k.stats.slowedWrites
+	a.Slow.Budget, a.Fast.Budget = tuning(s).Limit(expire.Slow), tuning(s).Limit(expire.Fast)
+	if since := k.stats.exceededSince; !since.IsZero() {
+		a.ExceededNow = time.Since(since)
+	}
+	a.ExceededTotal = k.stats.exceededTotal + a.ExceededNow
+	return a
 }
 
 // ResetStats zeroes the counts and the lag.

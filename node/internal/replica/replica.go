@@ -20,7 +20,7 @@
 //
 // Run is called by each session's goroutine, and reads run on it. The cluster's
 // applying goroutine calls the methods of machine, and alone changes the state.
-// The replica's own goroutines wake blocked clients and reclaim memory.
+// The replica's own goroutines wake blocked clients, reclaim memory and renew the Summary.
 package replica
 
 import (
@@ -63,6 +63,7 @@ type Replica struct {
 	events    *events.Hubs
 	proposals proposals
 	saves     saves
+	summary   atomic.Pointer[Summary]
 
 	config   cluster.Config
 	log      *slog.Logger
@@ -89,6 +90,7 @@ func New(o Options) (*Replica, error) {
 	r := &Replica{events: events.New(), config: o.Cluster, log: o.Cluster.Logger,
 		startup: o.Settings, overruled: map[string]string{}, started: make(chan struct{})}
 	r.settings.Store(values)
+	r.summary.Store(new(Summary))
 	r.Reclaimer = reclaim.New(r.Settings, r.log)
 	r.proposals.clients = map[*cluster.Proposal]session.Client{}
 	r.saves.latest.Store(time.Now().Unix())
@@ -122,6 +124,8 @@ func (r *Replica) Start(nodeCommands []command.Spec) (err error) {
 	}
 	var ctx context.Context
 	ctx, r.stop = context.WithCancel(context.Background())
+	r.renewSummary(true)
+	r.running.Go(func() { r.summarize(ctx) })
 	r.running.Go(func() { r.events.Blocked.Run(ctx, r.Machine.Ready) })
 	r.running.Go(func() {
 		r.Reclaimer.Run(ctx, r.Cluster, func(msg []byte) { r.Cluster.Tell(message(topicReclaim, msg)) })

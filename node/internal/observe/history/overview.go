@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/mayfly/mayfly/fsm/setting"
-	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/replica"
 )
 
 // overviewLife is how long an overview is reused, so many pages cost as much as one.
@@ -61,13 +61,13 @@ func (r *Recorder) Overview() Overview {
 	s := r.node
 	askedMs := s.Replica.Cluster.Now()
 	answers := askAll[account](r, askAccount)
-	status, expiry := s.Replica.Cluster.Status(), s.Replica.Reclaimer.Report()
+	status, expiry, data := s.Replica.Cluster.Status(), s.Replica.Reclaimer.Activity(), s.Replica.Summary()
 	o := Overview{AtMs: s.Replica.Cluster.Now(), Node: status.Name, Leader: status.LeaderName, StepMs: stepMs,
 		Events:    []Event{},
 		MaxMemory: s.Replica.Settings().MaxMemory, Policy: s.Replica.Settings().Policy,
 		SlowBudgetMs: millis(expiry.Slow.Budget), FastBudgetMs: millis(expiry.Fast.Budget),
-		Forecasts: []Forecast{r.forecast(time.Second, 60), r.forecast(time.Minute, 60), r.forecast(time.Hour, 24)}}
-	for _, db := range s.Databases() {
+		Forecasts: []Forecast{forecast(data.Minute), forecast(data.Hour), forecast(data.Day)}}
+	for _, db := range data.Databases {
 		o.Keys += db.Keys
 		o.VolatileKeys += db.Volatile
 	}
@@ -99,13 +99,10 @@ func (r *Recorder) Overview() Overview {
 	return o
 }
 
-func (r *Recorder) forecast(width time.Duration, n int) Forecast {
-	f := Forecast{width.Milliseconds(), make([]int64, n), make([]int64, n)}
-	now := keyspace.Millis(r.node.Replica.Cluster.Now())
-	r.node.Replica.Machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
-		for i, due := range keys.Forecast(now, keyspace.Millis(f.WidthMs), n) {
-			f.Keys[i], f.Bytes[i] = due.Keys, due.Bytes
-		}
-	})
+func forecast(of replica.Forecast) Forecast {
+	f := Forecast{WidthMs: of.Width.Milliseconds()}
+	for _, due := range of.Buckets {
+		f.Keys, f.Bytes = append(f.Keys, due.Keys), append(f.Bytes, due.Bytes)
+	}
 	return f
 }

@@ -80,7 +80,7 @@ func (r *Recorder) account() account {
 		AtMs: s.Replica.Cluster.Now(), Serving: s.Replica.CaughtUp() && !s.Replica.Cluster.Leaving(),
 		Term: status.Term, CommitIndex: status.CommitIndex, AppliedIndex: status.AppliedIndex,
 		SkewMs: status.Skew.Milliseconds(), Digest: s.Replica.Audit().Verdict,
-		Memory: s.UsedMemory(), Clients: s.Sessions.Clients(),
+		Memory: s.Replica.Summary().UsedBytes, Clients: s.Sessions.Clients(),
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

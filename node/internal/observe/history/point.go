@@ -33,20 +33,25 @@ type Point struct {
 
 // reading is the node's counters at one moment.
 type reading struct {
-	at                                          time.Time
-	ops, hits, misses, expired, evicted, memory int64
-	commitIndex                                 uint64
-	reads, writes, lag                          stats.Counts
-	expiry                                      reclaim.Report
+	at                                  time.Time
+	ops, hits, misses, expired, evicted int64
+	memory, overdue                     int64
+	commitIndex                         uint64
+	reads, writes, lag                  stats.Counts
+	expiry                              reclaim.Activity
 }
 
 func (r *Recorder) read() reading {
-	s, m := r.node, r.node.Replica.Machine.Stats()
-	return reading{at: time.Now(), ops: s.Sessions.Commands(), hits: m.Hits.Load(), misses: m.Misses.Load(),
-		expired: m.ExpiredKeys.Load(), evicted: m.EvictedKeys.Load(), memory: s.UsedMemory(),
-		commitIndex: s.Replica.Cluster.Status().CommitIndex, expiry: s.Replica.Reclaimer.Report(),
-		reads: s.Sessions.Counters.ReadLatency.Counts(), writes: s.Sessions.Counters.WriteLatency.Counts(),
-		lag: r.ExpiryLag.Counts()}
+	local, sessions := r.node.Replica, r.node.Sessions
+	m, data := local.Machine.Stats(), local.Summary()
+	return reading{
+		at: time.Now(), ops: sessions.Commands(), hits: m.Hits.Load(), misses: m.Misses.Load(),
+		expired: m.ExpiredKeys.Load(), evicted: m.EvictedKeys.Load(),
+		memory: data.UsedBytes, overdue: data.Overdue.Keys,
+		commitIndex: local.Cluster.Status().CommitIndex, expiry: local.Reclaimer.Activity(),
+		reads: sessions.Counters.ReadLatency.Counts(), writes: sessions.Counters.WriteLatency.Counts(),
+		lag: r.ExpiryLag.Counts(),
+	}
 }
 
 func (now *reading) since(then *reading, atMs int64) Point {
@@ -58,7 +63,7 @@ func (now *reading) since(then *reading, atMs int64) Point {
 		Misses:  rate(now.misses, then.misses),
 		Expired: rate(now.expired, then.expired), Evicted: rate(now.evicted, then.evicted),
 		SlowCycle: meanRun(now.expiry.Slow, then.expiry.Slow), FastCycle: meanRun(now.expiry.Fast, then.expiry.Fast),
-		Overdue: now.expiry.OverdueKeys, Memory: now.memory, CommitIndex: now.commitIndex}
+		Overdue: now.overdue, Memory: now.memory, CommitIndex: now.commitIndex}
 	p.ReadP50, p.ReadP99 = percentiles(now.reads, &then.reads)
 	p.WriteP50, p.WriteP99 = percentiles(now.writes, &then.writes)
 	p.LagP50, p.LagP99 = percentiles(now.lag, &then.lag)

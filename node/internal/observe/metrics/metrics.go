@@ -10,14 +10,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/mayfly/mayfly/cluster"
-	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/node/internal/observe"
 	"github.com/mayfly/mayfly/node/internal/observe/stats"
 	"github.com/mayfly/mayfly/node/internal/reclaim"
+	"github.com/mayfly/mayfly/node/internal/replica"
 )
 
-// Handler serves one node's metrics. They are read from the node's own counters
-// at each scrape, so commands pay nothing for them. No client can choose a
+// Handler serves one node's metrics. A scrape reads the node's counters and its
+// replica.Summary, and never takes the state's lock. No client can choose a
 // label's value: each comes from the command table or a fixed list.
 func Handler(node *observe.Node, expiryLag *stats.Histogram) http.Handler {
 	registry := prometheus.NewRegistry()
@@ -84,15 +84,15 @@ func (c collector) clients(out sink) {
 }
 
 func (c collector) data(out sink) {
-	counts := c.Replica.Machine.Stats()
-	out.gauge("memory_used_bytes", "Logical size of the data, which maxmemory limits.", float64(c.UsedMemory()))
+	counts, data := c.Replica.Machine.Stats(), c.Replica.Summary()
+	out.gauge("memory_used_bytes", "Logical size of the data, which maxmemory limits.", float64(data.UsedBytes))
 	out.gauge("memory_max_bytes", "The maxmemory setting; zero is no limit.", float64(c.Replica.Settings().MaxMemory))
 	out.counter("keyspace_hits_total", "Reads that found their key.", float64(counts.Hits.Load()))
 	out.counter("keyspace_misses_total", "Reads that found no key.", float64(counts.Misses.Load()))
 	out.counter("expired_keys_total", "Keys removed at their deadline.", float64(counts.ExpiredKeys.Load()))
 	out.counter("expired_fields_total", "Fields removed at their deadline.", float64(counts.ExpiredFields.Load()))
 	out.counter("evicted_keys_total", "Keys removed to stay under maxmemory.", float64(counts.EvictedKeys.Load()))
-	for _, db := range c.Databases() {
+	for _, db := range data.Databases {
 		out.gauge("keys", "Keys stored.", float64(db.Keys), "db", strconv.Itoa(db.Number))
 		out.gauge("volatile_keys", "Keys stored that have a deadline.", float64(db.Volatile), "db",
 			strconv.Itoa(db.Number))
@@ -100,22 +100,18 @@ func (c collector) data(out sink) {
 }
 
 func (c collector) expiry(out sink) {
-	report := c.Replica.Reclaimer.Report()
+	report, data := c.Replica.Reclaimer.Activity(), c.Replica.Summary()
 	out.histogram("expiry_lag_seconds", "Time from a deadline to the removal here.", c.expiryLag)
-	out.gauge("expiry_overdue_keys", "Keys past a deadline and still stored.", float64(report.OverdueKeys))
-	out.gauge("expiry_overdue_bytes", "Size of the overdue keys.", float64(report.OverdueBytes))
+	out.gauge("expiry_overdue_keys", "Keys past a deadline and still stored.", float64(data.Overdue.Keys))
+	out.gauge("expiry_overdue_bytes", "Size of the overdue keys.", float64(data.Overdue.Bytes))
 	for mode, runs := range map[string]reclaim.Runs{"slow": report.Slow, "fast": report.Fast} {
 		out.counter("expiry_cycles_total", "Runs of the expiry cycle.", float64(runs.Count), "mode", mode)
 		out.counter("expiry_cycles_capped_total", "Runs that their budget ended.", float64(runs.Capped), "mode", mode)
 		out.counter("expiry_cycle_seconds_total", "Time spent finding due keys.", runs.Time.Seconds(), "mode", mode)
 		out.gauge("expiry_cycle_budget_seconds", "The limit on one run.", runs.Budget.Seconds(), "mode", mode)
 	}
-	now := keyspace.Millis(c.Replica.Cluster.Now())
-	for within, width := range map[string]keyspace.Millis{"1m": 60_000, "1h": 3_600_000, "1d": 86_400_000} {
-		var due keyspace.Bucket
-		c.Replica.Machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
-			due = keys.Forecast(now, width, 1)[0]
-		})
+	for within, forecast := range map[string]replica.Forecast{"1m": data.Minute, "1h": data.Hour, "1d": data.Day} {
+		due := forecast.Total()
 		out.gauge("expiry_due_keys", "Estimate of the keys that fall due soon.", float64(due.Keys), "within", within)
 		out.gauge("expiry_due_bytes", "Estimate of the bytes that fall due soon.", float64(due.Bytes), "within", within)
 	}

@@ -1,0 +1,6 @@
+package node
+
+import "github.com/mayfly/mayfly/node/internal/replica"
+
+// Replica lets a test stand in the way of the entries that the node applies.
+func (n *Node) Replica() *replica.Replica { return n.replica }
