@@ -2,6 +2,7 @@ package node_test
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -39,7 +40,7 @@ func start(t testing.TB, cfg node.Config) *node.Node {
 	t.Helper()
 	const free = "127.0.0.1:0"
 	cfg.Listen, cfg.HTTPListen, cfg.PeerListen, cfg.SentinelListen = free, free, free, free
-	cfg.Fsync, cfg.Logger = "never", slog.New(slog.DiscardHandler)
+	cfg.Fsync, cfg.Logger = "never", cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	if cfg.Dir == "" {
 		cfg.Dir = t.TempDir()
 	}

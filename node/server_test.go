@@ -100,27 +100,6 @@ func TestPasswordSetAtRunTimeHoldsAfterARestart(t *testing.T) {
 	c.expect("GET k", `"v"`)
 }
 
-func TestSecretsStayOutOfReports(t *testing.T) {
-	t.Parallel()
-	n := startAlone(t, map[string]string{"slowlog-log-slower-than": "0", "requirepass": "sesame"})
-	monitor, c := dial(t, n.Addr()), dial(t, n.Addr())
-	monitor.expect("AUTH sesame", "OK")
-	monitor.expect("MONITOR", "OK")
-	for _, line := range []string{"AUTH sesame", "HELLO 2 AUTH default sesame", "ACL SETUSER u on >sesame",
-		"CONFIG SET requirepass sesame2",
-		"AUTH u sesame3", `SET "a\r\nb" v`} {
-		c.do(line)
-	}
-	seen := c.do("SLOWLOG GET -1") + c.do("INFO everything") + c.do("ACL LOG") + c.do("ACL LIST")
-	for !strings.Contains(seen, `"SET" "a\r\nb" "v"`) {
-		seen += monitor.read()
-	}
-	if strings.Contains(seen, "sesame") || !strings.Contains(seen, `"AUTH" "(redacted)"`) ||
-		!strings.Contains(seen, `"SETUSER", "(redacted)"`) {
-		t.Error(seen)
-	}
-}
-
 func TestConnectionLimits(t *testing.T) {
 	t.Parallel()
 	n := startAlone(t, map[string]string{"maxclients": "2", "requirepass": "p", "client-query-buffer-limit": "1mb"})

@@ -2,6 +2,7 @@ package acl
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,9 +22,11 @@ func Prepare(args [][]byte, requirePass string, isCommand func(name string) bool
 		for first := i; strings.HasPrefix(rule, "(") && !strings.HasSuffix(rule, ")"); rule += " " + string(args[i]) {
 			i++
 			if i == len(args) {
-				return nil, resp.Errorf("ERR Unmatched parenthesis in acl selector starting at '%s'.", args[first])
+				return nil, resp.Errorf("ERR Unmatched parenthesis in acl selector starting at '%s'.",
+					hideMisplacedPasswords(string(args[first])))
 			}
 		}
+		rule = hideMisplacedPasswords(rule)
 		if err := checkNames(rule, isCommand); err != nil {
 			return nil, &RuleError{rule, err}
 		}
@@ -37,6 +40,18 @@ func Prepare(args [][]byte, requirePass string, isCommand func(name string) bool
 		rules = append(rules, rule)
 	}
 	return rules, nil
+}
+
+// misplacedPassword finds a password rule inside a selector, or quoted together with another rule.
+var misplacedPassword = regexp.MustCompile(`(?s)(^\(|\s)([><]).*?(\)?)$`)
+
+// hideMisplacedPasswords keeps such a password, and what follows it, out of the
+// log and of the error that the rule is bound to get.
+func hideMisplacedPasswords(rule string) string {
+	if strings.HasPrefix(rule, ">") || strings.HasPrefix(rule, "<") {
+		return rule // a password in its right place may hold any text
+	}
+	return misplacedPassword.ReplaceAllString(rule, "$1$2(redacted)$3")
 }
 
 func checkNames(rule string, isCommand func(name string) bool) error {

@@ -80,7 +80,8 @@ func refusedCommands() []session.Command {
 		noCluster = "ERR This instance has cluster support disabled"
 	)
 	refused := func(name string, arity int, flags command.Flags, message string) session.Command {
-		return session.Command{Name: name, Arity: arity, Flags: flags, Traits: session.Early,
+		// These are meant for another kind of server, and some carry its password.
+		return session.Command{Name: name, Arity: arity, Flags: flags, Traits: session.Early | session.Secret,
 			Run: session.Refuse(message), Summary: "Is refused, with what to do instead."}
 	}
 	return []session.Command{

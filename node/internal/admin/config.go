@@ -13,6 +13,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/redact"
 	"github.com/mayfly/mayfly/node/internal/session"
 	"github.com/mayfly/mayfly/node/internal/session/reply"
 )
@@ -79,7 +80,9 @@ func (a *service) configSet(c *session.Session, args [][]byte) error {
 		if _, fixed := a.fixed()[string(bytes.ToLower(pairs[0]))]; fixed {
 			return failed("can't set immutable config")
 		} else if s == nil {
-			return resp.Errorf("ERR Unknown option or number of arguments for CONFIG SET - '%s'", pairs[0])
+			// After a password, it may be the rest of one with a space in it.
+			name := redact.Unknown(args)[len(args)-len(pairs)]
+			return resp.Errorf("ERR Unknown option or number of arguments for CONFIG SET - '%s'", name)
 		} else if s.Level > a.replica.Level() {
 			return failed("not available until every member of the cluster has been upgraded")
 		} else if _, twice := changes[s.Name]; twice {

@@ -23,9 +23,9 @@ func (a *service) introspectionCommands() []session.Command {
 			Summary: "Names the commands."},
 		{Name: "command|docs", Arity: -2, Traits: session.Early, Run: a.commandDocs,
 			Summary: "Says what commands do."},
-		{Name: "command|getkeys", Arity: -3, Traits: session.Early, Run: a.commandKeys(false),
+		{Name: "command|getkeys", Arity: -3, Traits: session.Early | session.Secret, Run: a.commandKeys(false),
 			Summary: "Picks the keys out of a command."},
-		{Name: "command|getkeysandflags", Arity: -3, Traits: session.Early, Run: a.commandKeys(true),
+		{Name: "command|getkeysandflags", Arity: -3, Traits: session.Early | session.Secret, Run: a.commandKeys(true),
 			Summary: "Picks the keys out of a command, with how it uses them."},
 	}
 }

@@ -80,7 +80,7 @@ func (a *service) sendBackup(c *session.Session, args [][]byte) (err error) {
 	gone, resume := c.Suspend()
 	defer resume()
 	out := pacedWriter{c.Conn().Out, gone}
-	size, err := out.awaitPlan(backup, int(version))
+	size, err := out.awaitPlan(a.sessions, backup, int(version))
 	if err != nil {
 		return resp.Errorf("ERR %v", err)
 	}
@@ -103,12 +103,13 @@ type pacedWriter struct {
 }
 
 // awaitPlan sends empty lines meanwhile, as Redis does while it saves.
-func (w pacedWriter) awaitPlan(backup *fsm.Backup, version int) (size int64, err error) {
+func (w pacedWriter) awaitPlan(jobs *session.Server, backup *fsm.Backup, version int) (size int64, err error) {
+	err = errors.New("internal error: see the node's log") // it stays if Plan panics
 	planned := make(chan struct{})
-	go func() {
+	jobs.Go(func() {
 		defer close(planned)
 		size, err = backup.Plan(version)
-	}()
+	})
 	for gone := w.gone; ; {
 		select {
 		case <-planned:

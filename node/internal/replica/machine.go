@@ -30,6 +30,7 @@ func (m machine) Apply(e *cluster.Entry) error {
 		}
 		m.entry.Parts = append(m.entry.Parts, part)
 	}
+	m.events.PubSub.NextRound()
 	err := m.Machine.Apply(&m.entry)
 	clear(m.entry.Parts)
 	m.Reclaimer.Applied(m.entry.Time)

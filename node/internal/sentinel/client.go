@@ -10,6 +10,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/node/internal/events/pubsub"
+	"github.com/mayfly/mayfly/node/internal/redact"
 	"github.com/mayfly/mayfly/node/internal/wire"
 )
 
@@ -56,7 +57,7 @@ func (c *client) Serve() {
 
 func (c *client) answer(args [][]byte) {
 	c.conn.Out.Hold()
-	row, err := c.table.Resolve(args)
+	row, err := redact.Resolve(&c.table, args)
 	switch {
 	case err != nil:
 	case !c.loggedIn && row.Name != "auth" && row.Name != "hello" && row.Name != "quit":
@@ -89,6 +90,8 @@ func (c *client) Closed() {
 }
 
 func (c *client) Push(message []byte) { c.conn.Out.Push(message) }
+
+func (c *client) Disconnect(string) { c.conn.Stop() }
 
 func (c *client) RESP3() bool { return c.resp3.Load() }
 

@@ -100,6 +100,7 @@ func (s *Server) look() (cluster.Status, cluster.Member) {
 		}
 		if old := s.master.Meta.ClientAddr; old != "" && old != m.Meta.ClientAddr {
 			words := append(append([]string{MasterName}, hostAndPort(old)...), hostAndPort(m.Meta.ClientAddr)...)
+			s.hub.NextRound()
 			s.hub.Publish([]byte("+switch-master"), []byte(strings.Join(words, " ")), false)
 		}
 		s.master = m

@@ -2,12 +2,14 @@ package session
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/mayfly/mayfly/fsm/acl"
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/node/internal/events/pubsub"
+	"github.com/mayfly/mayfly/node/internal/redact"
 )
 
 const (
@@ -65,7 +67,7 @@ func (c *Session) logIn(name string, password []byte) error {
 		// The password may have just been set through another node.
 		c.srv.backend.TryBarrier()
 		if name == "" || c.srv.Authenticate(name, next.password) == nil {
-			c.logDenial(&acl.Denial{User: name, Reason: "auth", Object: "AUTH"})
+			c.logDenial(&acl.Denial{User: c.srv.nameToLog(name, next.password), Reason: "auth", Object: "AUTH"})
 			return errWrongPassword
 		}
 	}
@@ -78,6 +80,22 @@ func (c *Session) logIn(name string, password []byte) error {
 	}
 	c.edit(func() { c.user = name })
 	return nil
+}
+
+// nameToLog is the user name of a failed login, unless the client has given a password in its place.
+func (s *Server) nameToLog(name, password string) string {
+	if s.user(name) != nil {
+		return name
+	}
+	for _, u := range []*acl.User{s.user(acl.Default), s.user(password)} {
+		if u == nil {
+			continue
+		}
+		if hashes, _ := u.Passwords(s.backend.Settings().RequirePass); slices.Contains(hashes, acl.Hash(name)) {
+			return redact.Mark
+		}
+	}
+	return name
 }
 
 func (c *Session) loggedIn() bool {
@@ -121,19 +139,23 @@ func (c *Session) authorize(r *Row, args [][]byte) error {
 // what they subscribe to.
 func (s *Server) EnforceUsers() {
 	for _, c := range s.allSessions() {
-		c.mu.Lock()
-		u := s.user(c.user)
-		allowed := u != nil
-		for kind, names := range c.subscriptions {
-			for name := range names {
-				allowed = allowed && u.MayHear(name, pubsub.Kind(kind) == pubsub.Pattern)
-			}
-		}
-		c.mu.Unlock()
-		if !allowed {
+		if !c.stillAllowed() {
 			c.conn.Stop()
 		}
 	}
+}
+
+func (c *Session) stillAllowed() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	u := c.srv.user(c.user)
+	allowed := u != nil
+	for kind, names := range c.subscriptions {
+		for name := range names {
+			allowed = allowed && u.MayHear(name, pubsub.Kind(kind) == pubsub.Pattern)
+		}
+	}
+	return allowed
 }
 
 func auth(c *Session, args [][]byte) error {

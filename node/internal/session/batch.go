@@ -51,7 +51,7 @@ type pending struct {
 	muted   bool
 	tracked bool
 	// failed, if set, is told when the op gets no reply from the state machine.
-	failed func()
+	failed func(err error)
 
 	end     int // of its reply
 	took    time.Duration

@@ -13,6 +13,14 @@ type blockState struct {
 	parked bool
 }
 
+// maxAwaitedKeys bounds the queues that one command joins, which it does under the state's lock.
+const maxAwaitedKeys = 100_000
+
+func countKeys(r *Row, args [][]byte) (n int) {
+	r.Keys.Each(args, func([]byte) { n++ })
+	return n
+}
+
 // runBlocking runs a command that may wait. Attempts are made by this goroutine,
 // so neither a timeout nor a disconnect can overtake one that is in flight.
 func (c *Session) runBlocking(r *Row, args [][]byte) {
@@ -35,6 +43,9 @@ func (c *Session) runBlocking(r *Row, args [][]byte) {
 		c.send()
 		select {
 		case <-w.Turn:
+			if w.Panic != "" {
+				panic(w.Panic) // on this goroutine it costs only this connection
+			}
 			if c.retry(r, args, gone) {
 				return
 			}

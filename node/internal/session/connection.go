@@ -7,6 +7,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/redact"
 	"github.com/mayfly/mayfly/node/internal/session/reply"
 )
 
@@ -114,6 +115,8 @@ func (c *Session) helloOptions(options [][]byte) error {
 			if !printable(name[0]) {
 				return errClientName
 			}
+		case credentials != nil: // it may be the rest of a password with a space in it
+			return resp.Errorf("ERR Syntax error in HELLO option '%s'", redact.Mark)
 		default:
 			return resp.Errorf("ERR Syntax error in HELLO option '%s'", options[0])
 		}

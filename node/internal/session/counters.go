@@ -3,6 +3,8 @@ package session
 import (
 	"bytes"
 	"maps"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,6 +15,10 @@ import (
 
 // maxErrorCodes bounds the error counters, since a script can make up codes.
 const maxErrorCodes = 128
+
+// ownErrorCodes are counted even past that bound, so that made-up ones cannot hide them.
+var ownErrorCodes = strings.Fields(`BUSYGROUP BUSYKEY CLUSTERDOWN EXECABORT INVALIDOBJ LOADING NOAUTH NOGROUP
+	NOMASTERLINK NOPERM NOPROTO NOSCRIPT NOTBUSY OOM UNBLOCKED WRONGPASS WRONGTYPE`)
 
 // Counters are what a server has done.
 type Counters struct {
@@ -55,7 +61,8 @@ func (c *Counters) countError(text []byte) {
 	if c.errors == nil {
 		c.errors = map[string]int64{}
 	}
-	if _, known := c.errors[string(code)]; !known && len(c.errors) >= maxErrorCodes {
+	_, known := c.errors[string(code)]
+	if !known && len(c.errors) >= maxErrorCodes && !slices.Contains(ownErrorCodes, string(code)) {
 		code = []byte("ERR")
 	}
 	c.errors[string(code)]++
@@ -99,7 +106,7 @@ func (c *Session) ran(r *Row, args [][]byte, took time.Duration, failed bool) {
 	}
 	settings := c.srv.backend.Settings()
 	if settings.SlowlogMicros >= 0 && took.Microseconds() >= int64(settings.SlowlogMicros) {
-		c.srv.Slowlog.Add(redact(r, args), took, c.conn.RemoteAddr().String(), c.name, settings.SlowlogLen)
+		c.srv.Slowlog.Add(withoutSecrets(r, args), took, c.conn.RemoteAddr().String(), c.name, settings.SlowlogLen)
 	}
 	if settings.LatencyMs > 0 && took.Milliseconds() >= int64(settings.LatencyMs) {
 		c.srv.Latency.Add("command", time.Now(), took)

@@ -7,13 +7,14 @@ import (
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/node/internal/observe/stats"
+	"github.com/mayfly/mayfly/node/internal/redact"
 )
 
 // dispatch takes the connection's next command. One that needs the state joins
 // the batch. One that the node serves itself runs here, after those ahead of it.
 func (c *Session) dispatch(args [][]byte) {
 	c.muted, c.muteNext = c.muteAll || c.muteNext, false
-	r, err := c.srv.table.Resolve(args)
+	r, err := redact.Resolve(&c.srv.table, args)
 	if err == nil {
 		err = c.admit(r, args)
 	}
@@ -57,6 +58,8 @@ func (c *Session) admit(r *Row, args [][]byte) error {
 	case c.subscribed.Load() && !c.RESP3() && !Has(r, whileSubscribed):
 		return resp.Errorf("ERR Can't execute '%s': "+
 			"only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", r.Name)
+	case len(args) > maxAwaitedKeys && r.Is(command.Blocking) && countKeys(r, args) > maxAwaitedKeys:
+		return resp.Errorf("ERR a blocking command may name at most %d keys", maxAwaitedKeys)
 	case r.Level > 0 && r.Level > c.srv.backend.Level():
 		return resp.Errorf("ERR '%s' is not available until every member of the cluster has been upgraded", r.Name)
 	}

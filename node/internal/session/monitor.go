@@ -3,12 +3,14 @@ package session
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/node/internal/redact"
 )
 
 func monitorCommands() []Command {
@@ -62,7 +64,7 @@ func (c *Session) monitor(r *Row, args [][]byte) {
 	}
 	micros := time.Now().UnixMicro()
 	line := fmt.Appendf(nil, "+%d.%06d [%d %s]", micros/1e6, micros%1e6, c.db, c.conn.RemoteAddr())
-	for _, arg := range redact(r, args) {
+	for _, arg := range withoutSecrets(r, args) {
 		line = resp.AppendQuoted(append(line, ' '), arg)
 	}
 	line = append(line, '\r', '\n')
@@ -71,18 +73,10 @@ func (c *Session) monitor(r *Row, args [][]byte) {
 	}
 }
 
-// redact hides the arguments of a command that can carry a password.
-func redact(r *Row, args [][]byte) [][]byte {
+// withoutSecrets hides the arguments of a command that can carry a password.
+func withoutSecrets(r *Row, args [][]byte) [][]byte {
 	if !Has(r, Secret) {
 		return args
 	}
-	shown := 1
-	if len(r.Name) > len(args[0]) {
-		shown = 2 // the subcommand
-	}
-	args = slices.Clone(args)
-	for i := shown; i < len(args); i++ {
-		args[i] = []byte("(redacted)")
-	}
-	return args
+	return redact.From(args, 1+strings.Count(r.Name, "|")) // a subcommand's name is shown too
 }

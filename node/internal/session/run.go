@@ -85,7 +85,7 @@ func (c *Session) endBatch(err error) {
 	for ; b.done < len(b.ops); b.done++ {
 		p := &b.pending[b.done]
 		if p.failed != nil {
-			p.failed()
+			p.failed(err)
 		}
 		if !p.follows && !p.muted {
 			c.out.Error(err.Error())

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -81,8 +82,18 @@ func (s *Server) Close() {
 // Context ends when the server begins to close.
 func (s *Server) Context() context.Context { return s.ctx }
 
-// Go runs a job in the background. Close waits for it.
-func (s *Server) Go(job func()) { s.running.Go(job) }
+// Go runs a job in the background. Close waits for it, and a panic ends only the job.
+func (s *Server) Go(job func()) {
+	s.running.Go(func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				s.options.Logger.Error("a background job ended with an internal error",
+					"error", cause, "stack", string(debug.Stack()))
+			}
+		}()
+		job()
+	})
+}
 
 // RequestTimeout is how long a command may wait for a quorum.
 func (s *Server) RequestTimeout() time.Duration {

@@ -54,15 +54,16 @@ type Session struct {
 type profile struct {
 	name, libName, libVersion string
 	// user is empty for the default user.
-	user             string
-	db               int
-	readOnly         bool
-	noEvict, noTouch bool
-	blocked          bool
-	queued           int // commands since MULTI, or -1
-	watched          int
-	subscriptions    [3]map[string]struct{}
-	tracking         trackOptions
+	user              string
+	db                int
+	readOnly          bool
+	noEvict, noTouch  bool
+	blocked           bool
+	queued            int // commands since MULTI, or -1
+	watched           int
+	subscriptions     [3]map[string]struct{}
+	subscriptionBytes int
+	tracking          trackOptions
 }
 
 func newSession(srv *Server, conn *wire.Conn) *Session {
@@ -186,9 +187,8 @@ func (c *Session) OutputLimit() setting.OutputLimit {
 // Closed releases what the connection holds.
 func (c *Session) Closed() {
 	c.Detach()
-	if watch := c.tx.watch; watch != "" {
-		c.srv.running.Go(func() { c.srv.dropWatch(watch) })
-	}
+	c.endBatch(ErrUnknown) // only a panic leaves commands in it, and one may be the end of a watch
+	c.srv.dropWatch(c.tx.watch)
 	c.srv.mu.Lock()
 	defer c.srv.mu.Unlock()
 	delete(c.srv.sessions, c.id)

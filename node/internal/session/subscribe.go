@@ -6,6 +6,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/glob"
+	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/node/internal/events/pubsub"
 	"github.com/mayfly/mayfly/node/internal/session/reply"
 )
@@ -42,6 +43,9 @@ func subscribeCommands() []Command {
 
 func subscribe(kind pubsub.Kind, verb string) Handler {
 	return func(c *Session, args [][]byte) error {
+		if !c.hasRoomToSubscribe(kind, args[1:]) {
+			return resp.Error("ERR the connection's subscriptions would be larger than client-query-buffer-limit")
+		}
 		for _, arg := range args[1:] {
 			name := string(arg)
 			if _, known := c.subscriptions[kind][name]; !known {
@@ -50,6 +54,7 @@ func subscribe(kind pubsub.Kind, verb string) Handler {
 						c.subscriptions[kind] = map[string]struct{}{}
 					}
 					c.subscriptions[kind][name] = struct{}{}
+					c.subscriptionBytes += len(name) + subscriptionOverhead
 				})
 				c.subscribed.Store(true)
 				c.srv.events.PubSub.Subscribe(c, kind, name)
@@ -58,6 +63,25 @@ func subscribe(kind pubsub.Kind, verb string) Handler {
 		}
 		return nil
 	}
+}
+
+// subscriptionOverhead stands for the memory of a subscription beside its name.
+const subscriptionOverhead = 256
+
+func (c *Session) hasRoomToSubscribe(kind pubsub.Kind, names [][]byte) bool {
+	size := c.subscriptionBytes
+	for _, name := range names {
+		if _, known := c.subscriptions[kind][string(name)]; !known {
+			size += len(name) + subscriptionOverhead
+		}
+	}
+	return size <= max(c.srv.backend.Settings().QueryBufferBytes, c.subscriptionBytes)
+}
+
+// Disconnect ends the connection for something that it has done, from any goroutine.
+func (c *Session) Disconnect(reason string) {
+	c.srv.options.Logger.Warn("closed a client", "client", c.conn.RemoteAddr(), "reason", reason)
+	c.conn.Stop()
 }
 
 func unsubscribe(kind pubsub.Kind, verb string) Handler {
@@ -76,7 +100,10 @@ func (c *Session) leave(kind pubsub.Kind, name string) bool {
 	_, known := c.subscriptions[kind][name]
 	if known {
 		c.srv.events.PubSub.Unsubscribe(c, kind, name)
-		c.edit(func() { delete(c.subscriptions[kind], name) })
+		c.edit(func() {
+			delete(c.subscriptions[kind], name)
+			c.subscriptionBytes -= len(name) + subscriptionOverhead
+		})
 		c.subscribed.Store(c.count(pubsub.Channel)+c.count(pubsub.Shard) > 0)
 	}
 	return known

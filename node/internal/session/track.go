@@ -92,6 +92,8 @@ func (o *trackOptions) conflict(old *trackOptions) error {
 		return resp.Error("ERR You can't switch OPTIN/OPTOUT mode" + restart)
 	case len(o.prefixes)+len(old.prefixes) > maxPrefixes:
 		return resp.Errorf("ERR a client may track at most %d prefixes", maxPrefixes)
+	case slices.ContainsFunc(o.prefixes, func(prefix string) bool { return len(prefix) > maxPrefixBytes }):
+		return resp.Errorf("ERR a tracked prefix may have at most %d bytes", maxPrefixBytes)
 	}
 	for i, prefix := range o.prefixes {
 		overlaps := func(other string) bool {
@@ -108,8 +110,11 @@ func (o *trackOptions) conflict(old *trackOptions) error {
 	return nil
 }
 
-// maxPrefixes bounds the comparisons that each write pays for one client.
-const maxPrefixes = 1024
+// These bound what each write pays for one client's prefixes.
+const (
+	maxPrefixes    = 1024
+	maxPrefixBytes = 1024
+)
 
 func clientTracking(c *Session, args [][]byte) error {
 	o, err := c.parseTracking(args[3:])

@@ -3,9 +3,7 @@ package session
 import (
 	"bytes"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/command"
@@ -21,7 +19,7 @@ func transactionCommands() []Command {
 			Summary: "Runs the queued commands as one step."},
 		{Name: "discard", Arity: 1, Flags: flags, Traits: control, Run: discard,
 			Summary: "Abandons a transaction."},
-		{Name: "watch", Arity: -2, Keys: command.AllKeys, Flags: flags, Traits: control, Run: watch,
+		{Name: "watch", Arity: -2, Keys: command.AllKeys, Flags: flags, Traits: control, Run: watchKeys,
 			Summary: "Makes the next EXEC fail if any of the keys changes first."},
 		{Name: "unwatch", Arity: 1, Flags: flags, Traits: eager, Run: unwatch,
 			Summary: "Forgets the watched keys."},
@@ -33,10 +31,8 @@ type transaction struct {
 	bytes    int
 	// refused is set once a command could not be queued.
 	refused bool
-	// watch names the connection's row in the replicated table, if it has one.
-	watch string
-	// watchFailed is set if a WATCH may not have reached that table.
-	watchFailed bool
+	// watch is nil unless the connection watches keys.
+	watch *watch
 }
 
 type queuedCommand struct {
@@ -88,61 +84,6 @@ func (c *Session) endTransaction() {
 	c.edit(func() { c.queued = -1 })
 }
 
-func watch(c *Session, args [][]byte) error {
-	if c.queued >= 0 {
-		return resp.Error("ERR WATCH inside MULTI is not allowed")
-	}
-	if c.tx.watch == "" {
-		c.tx.watch = strconv.FormatInt(c.srv.lastWatch.Add(1), 36)
-	}
-	name := c.tx.watch
-	c.batch.addOwn(fsm.WatchOp(name, c.db, args[1:])).failed = func() {
-		c.tx.watchFailed = c.tx.watchFailed || c.tx.watch == name
-	}
-	c.edit(func() { c.watched += len(args) - 1 })
-	return nil
-}
-
-func unwatch(c *Session, _ [][]byte) error {
-	c.Reply().OK()
-	c.endWatch()
-	return nil
-}
-
-// takeWatch returns the name of the watch, which the caller must end.
-func (c *Session) takeWatch() string {
-	name := c.tx.watch
-	c.tx.watch, c.tx.watchFailed = "", false
-	c.edit(func() { c.watched = 0 })
-	return name
-}
-
-func (c *Session) endWatch() {
-	if c.tx.watch != "" {
-		name := c.takeWatch()
-		s := c.batch.addOwn(fsm.UnwatchOp(name))
-		s.muted, s.failed = true, c.srv.dropWatchLater(name)
-	}
-}
-
-func (s *Server) dropWatchLater(name string) func() {
-	return func() { s.running.Go(func() { s.dropWatch(name) }) }
-}
-
-// dropWatch keeps trying. If the node stops first, its next start clears the watch.
-func (s *Server) dropWatch(name string) {
-	for s.ctx.Err() == nil {
-		request := Request{Ops: []fsm.Op{fsm.UnwatchOp(name)}, Writes: true, Deadline: time.Now().Add(time.Second)}
-		if _, err := s.backend.Run(&request); err == nil {
-			return
-		}
-		select {
-		case <-s.ctx.Done():
-		case <-time.After(time.Second):
-		}
-	}
-}
-
 func exec(c *Session, _ [][]byte) error {
 	if c.queued < 0 {
 		return resp.Error("ERR EXEC without MULTI")
@@ -163,7 +104,7 @@ func exec(c *Session, _ [][]byte) error {
 		c.runBatch()
 	}
 	switch {
-	case c.tx.watchFailed:
+	case c.tx.watch != nil && c.tx.watch.failed:
 		c.Reply().NullArray()
 	case mixed:
 		c.execMixed(commands)
@@ -178,7 +119,7 @@ func exec(c *Session, _ [][]byte) error {
 // and starts the reply, went ahead of them.
 func (c *Session) addTransaction(commands []queuedCommand) (guarded bool) {
 	members, grows := 0, false
-	guarded = c.tx.watch != ""
+	guarded = c.tx.watch != nil
 	for _, q := range commands {
 		if q.Run.run == nil {
 			members++
@@ -186,9 +127,11 @@ func (c *Session) addTransaction(commands []queuedCommand) (guarded bool) {
 		}
 	}
 	if guarded {
-		name := c.takeWatch()
-		if s := c.batch.addOwn(fsm.ExecOp(name, len(commands), members, grows)); name != "" {
-			s.failed = c.srv.dropWatchLater(name)
+		if w := c.takeWatch(); w == nil {
+			c.batch.addOwn(fsm.ExecOp("", len(commands), members, grows))
+		} else {
+			p := c.batch.addOwn(fsm.ExecOp(w.name, len(commands), members, grows))
+			p.failed = func(error) { c.srv.dropWatch(w) }
 		}
 	}
 	db, opened := c.db, guarded

@@ -79,7 +79,7 @@ func (s *Server) Close(grace time.Duration) {
 func (s *Server) finish(c *Conn) {
 	defer s.running.Done()
 	if c.handler != nil {
-		c.handler.Closed()
+		c.survive(c.handler.Closed)
 	}
 	c.Out.close()
 	s.mu.Lock()
@@ -133,17 +133,19 @@ func (l guardedListener) Accept() (net.Conn, error) {
 func (s *Server) takeOver(rc redcon.Conn, _ redcon.Command) {
 	c := rc.NetConn().(*Conn)
 	c.parser = rc.Detach()
-	defer s.finish(c)
-	defer c.survive()
-	c.handler.Serve()
+	c.survive(c.handler.Serve)
+	s.finish(c)
 }
 
-// survive makes a handler's panic cost only its connection.
-func (c *Conn) survive() {
-	if cause := recover(); cause != nil {
-		c.log.Error("closed a client after an internal error", "error", cause, "stack", string(debug.Stack()))
-	}
-	c.Stop()
+// survive calls a handler's method and stops the connection, which is all that a panic costs.
+func (c *Conn) survive(method func()) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.log.Error("closed a client after an internal error", "error", cause, "stack", string(debug.Stack()))
+		}
+		c.Stop()
+	}()
+	method()
 }
 
 func appendError(message string) []byte { return redcon.AppendError(nil, message) }

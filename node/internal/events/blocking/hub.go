@@ -3,6 +3,8 @@ package blocking
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,6 +22,8 @@ type Waiter struct {
 	// Turn receives when the command should be tried again. The waiter then
 	// calls Rest or Leave.
 	Turn chan struct{}
+	// Panic is set, with its stack, ahead of a turn if the test for readiness has panicked.
+	Panic string
 
 	trying atomic.Bool
 }
@@ -165,10 +169,21 @@ func offer(key []byte, waiters []*Waiter, ready func(db int, w *fsm.Wait, key []
 		case w.Takes && taken:
 		case w.trying.Load():
 			taken = taken || w.Takes
-		case ready(w.DB, &w.Wait, key):
+		case w.isDue(key, ready):
 			w.trying.Store(true)
 			w.Turn <- struct{}{}
 			taken = taken || w.Takes
 		}
 	}
+}
+
+// isDue reports whether the waiter should have a turn. The test is the command's own
+// code, so a panic in it goes to the command's connection, and the hub carries on.
+func (w *Waiter) isDue(key []byte, ready func(db int, w *fsm.Wait, key []byte) bool) (due bool) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			w.Panic, due = fmt.Sprintf("%v\n%s", cause, debug.Stack()), true
+		}
+	}()
+	return ready(w.DB, &w.Wait, key)
 }

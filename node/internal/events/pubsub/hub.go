@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/mayfly/mayfly/fsm/glob"
 	"github.com/mayfly/mayfly/fsm/resp"
 )
 
@@ -27,15 +26,26 @@ type Subscriber interface {
 	// Push must not block or keep the message.
 	Push(message []byte)
 	RESP3() bool
+	// Disconnect ends the connection soon. It must not block.
+	Disconnect(reason string)
 }
 
 // Hub is safe for concurrent use. Its zero value has no subscriptions.
 type Hub struct {
 	total atomic.Int64
+	round atomic.Uint64
 
-	mu     sync.Mutex
-	topics [kinds]map[string]map[Subscriber]struct{}
-	frames [2]resp.Writer // the message in hand, in RESP2 and RESP3
+	mu      sync.Mutex // guards what follows
+	topics  [kinds]map[string]*topic
+	budgets map[Subscriber]*budget // of those that have patterns
+	frames  [2]resp.Writer         // the message in hand, in RESP2 and RESP3
+}
+
+// topic is a channel or a pattern that has subscribers.
+type topic struct {
+	subscribers map[Subscriber]struct{}
+	// payer is charged for matching a pattern. It is chosen when it is needed.
+	payer *budget
 }
 
 // Listening reports whether there is any subscription.
@@ -46,12 +56,15 @@ func (h *Hub) Subscribe(s Subscriber, kind Kind, name string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.topics[kind] == nil {
-		h.topics[kind] = map[string]map[Subscriber]struct{}{}
+		h.topics[kind] = map[string]*topic{}
 	}
 	if h.topics[kind][name] == nil {
-		h.topics[kind][name] = map[Subscriber]struct{}{}
+		h.topics[kind][name] = &topic{subscribers: map[Subscriber]struct{}{}}
 	}
-	h.topics[kind][name][s] = struct{}{}
+	h.topics[kind][name].subscribers[s] = struct{}{}
+	if kind == Pattern {
+		h.patternAdded(s)
+	}
 	h.total.Add(1)
 }
 
@@ -59,8 +72,12 @@ func (h *Hub) Subscribe(s Subscriber, kind Kind, name string) {
 func (h *Hub) Unsubscribe(s Subscriber, kind Kind, name string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	delete(h.topics[kind][name], s)
-	if len(h.topics[kind][name]) == 0 {
+	t := h.topics[kind][name]
+	delete(t.subscribers, s)
+	if kind == Pattern {
+		h.patternRemoved(s, t)
+	}
+	if len(t.subscribers) == 0 {
 		delete(h.topics[kind], name)
 	}
 	h.total.Add(-1)
@@ -77,16 +94,17 @@ func (h *Hub) Publish(channel, message []byte, sharded bool) int {
 		return h.deliver(h.topics[Shard][string(channel)], channel, message, "smessage")
 	}
 	n := h.deliver(h.topics[Channel][string(channel)], channel, message, "message")
-	for pattern, subscribers := range h.topics[Pattern] {
-		if glob.Match(pattern, channel) {
-			n += h.deliver(subscribers, channel, message, "pmessage", pattern)
-		}
+	for pattern, t := range h.topics[Pattern] {
+		n += h.publishToPattern(pattern, t, channel, message)
 	}
 	return n
 }
 
-func (h *Hub) deliver(to map[Subscriber]struct{}, channel, message []byte, heading ...string) int {
-	for s := range to {
+func (h *Hub) deliver(to *topic, channel, message []byte, heading ...string) int {
+	if to == nil {
+		return 0
+	}
+	for s := range to.subscribers {
 		frame := &h.frames[0]
 		if s.RESP3() {
 			frame = &h.frames[1]
@@ -108,14 +126,16 @@ func (h *Hub) deliver(to map[Subscriber]struct{}, channel, message []byte, headi
 			h.frames[i].Buf = nil
 		}
 	}
-	return len(to)
+	return len(to.subscribers)
 }
 
 // Names returns, in order, the channels or patterns that have a subscriber.
 func (h *Hub) Names(kind Kind) []string {
 	h.mu.Lock()
-	defer h.mu.Unlock()
-	return slices.Sorted(maps.Keys(h.topics[kind]))
+	names := slices.Collect(maps.Keys(h.topics[kind]))
+	h.mu.Unlock()
+	slices.Sort(names) // outside the lock, which an entry that publishes waits for
+	return names
 }
 
 // Topics counts the channels or patterns that have a subscriber.
@@ -129,5 +149,8 @@ func (h *Hub) Topics(kind Kind) int {
 func (h *Hub) Subscribers(kind Kind, name string) int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return len(h.topics[kind][name])
+	if t := h.topics[kind][name]; t != nil {
+		return len(t.subscribers)
+	}
+	return 0
 }

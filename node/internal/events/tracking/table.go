@@ -2,7 +2,6 @@
 package tracking
 
 import (
-	"bytes"
 	"sync"
 	"sync/atomic"
 )
@@ -13,9 +12,17 @@ type Tracker struct {
 	// tracker's own client made the change. It must not block.
 	Invalidate func(key []byte, own bool)
 
-	keys     map[string]struct{}
+	keys map[string]struct{}
+	// weight is that of the keys.
+	weight   int
 	prefixes []string
 }
+
+// keyBytes is how much of a name counts as one key against the table's limit,
+// which thereby bounds its memory too.
+const keyBytes = 256
+
+func weigh(nameBytes int) int { return 1 + nameBytes/keyBytes }
 
 // Table is safe for concurrent use, and its zero value is empty. As in Redis, it
 // knows key names and not databases.
@@ -26,6 +33,13 @@ type Table struct {
 	trackers map[*Tracker]struct{}
 	readers  map[string]map[*Tracker]struct{}
 	prefixes map[string]map[*Tracker]struct{}
+	// lengths counts the trackers' prefixes by their length. A changed key is looked
+	// up once for each, so a client with many prefixes does not slow every write.
+	lengths map[int]int
+	// weight is that of the keys in readers.
+	weight int
+	// greedy is the tracker that was last found to be over its share, or nil.
+	greedy *Tracker
 }
 
 // Len counts the trackers.
@@ -44,13 +58,14 @@ func (t *Table) Add(tr *Tracker, prefixes []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.trackers == nil {
-		t.trackers = map[*Tracker]struct{}{}
+		t.trackers, t.lengths = map[*Tracker]struct{}{}, map[int]int{}
 		t.readers, t.prefixes = map[string]map[*Tracker]struct{}{}, map[string]map[*Tracker]struct{}{}
 	}
 	t.trackers[tr] = struct{}{}
 	t.active.Store(int64(len(t.trackers)))
 	for _, prefix := range prefixes {
 		link(t.prefixes, prefix, tr)
+		t.lengths[len(prefix)]++
 	}
 	tr.prefixes = append(tr.prefixes, prefixes...)
 }
@@ -61,36 +76,81 @@ func (t *Table) Remove(tr *Tracker) {
 	defer t.mu.Unlock()
 	for key := range tr.keys {
 		unlink(t.readers, key, tr)
+		if t.readers[key] == nil {
+			t.weight -= weigh(len(key))
+		}
 	}
 	for _, prefix := range tr.prefixes {
 		unlink(t.prefixes, prefix, tr)
+		t.lengths[len(prefix)]--
+		if t.lengths[len(prefix)] == 0 {
+			delete(t.lengths, len(prefix))
+		}
+	}
+	if t.greedy == tr {
+		t.greedy = nil
 	}
 	delete(t.trackers, tr)
 	t.active.Store(int64(len(t.trackers)))
 }
 
 // Read notes that the tracker's client may now cache the key. Past the limit,
-// if that is positive, some other key is invalidated to make room.
+// if that is positive, a key is invalidated to make room: one of a client that holds
+// more than an equal share, so that one client cannot empty the others' caches.
 func (t *Table) Read(tr *Tracker, key []byte, limit int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if _, known := tr.keys[string(key)]; known {
 		return
 	}
-	if limit > 0 && len(t.readers) >= limit && t.readers[string(key)] == nil {
-		for victim := range t.readers {
-			t.forget([]byte(victim), nil)
-			if len(t.readers) < limit {
-				break
-			}
+	weight := weigh(len(key))
+	if t.readers[string(key)] == nil {
+		if limit > 0 && !t.makeRoom(tr, weight, limit) {
+			tr.Invalidate(key, false) // the push waits behind the reply with the value
+			return
 		}
+		t.weight += weight
 	}
+	tr.weight += weight
 	if tr.keys == nil {
 		tr.keys = map[string]struct{}{}
 	}
 	name := string(key)
 	tr.keys[name] = struct{}{}
 	link(t.readers, name, tr)
+}
+
+// makeRoom fails if the reader's new key is by itself more than a share.
+func (t *Table) makeRoom(reader *Tracker, weight, limit int) bool {
+	share := limit / len(t.trackers)
+	for t.weight+weight > limit {
+		victim := reader
+		if reader.weight+weight <= share {
+			victim = t.overShare(share)
+		}
+		if len(victim.keys) == 0 {
+			return false
+		}
+		for key := range victim.keys {
+			t.forget([]byte(key), nil)
+			break
+		}
+	}
+	return true
+}
+
+// overShare returns a tracker that holds more than the share. There is one if the
+// table is full and some other tracker is under its share.
+func (t *Table) overShare(share int) *Tracker {
+	if t.greedy == nil || t.greedy.weight <= share {
+		for tr := range t.trackers {
+			t.greedy = tr
+			if tr.weight > share {
+				break
+			}
+		}
+	}
+	return t.greedy
 }
 
 // Changed invalidates a key. by is the tracker of the client that changed it, or nil.
@@ -101,9 +161,9 @@ func (t *Table) Changed(key []byte, by *Tracker) {
 		key = []byte{}
 	}
 	t.forget(key, by)
-	for prefix, trackers := range t.prefixes {
-		if bytes.HasPrefix(key, []byte(prefix)) {
-			for tr := range trackers {
+	for length := range t.lengths {
+		if length <= len(key) {
+			for tr := range t.prefixes[string(key[:length])] {
 				tr.Invalidate(key, tr == by)
 			}
 		}
@@ -111,8 +171,14 @@ func (t *Table) Changed(key []byte, by *Tracker) {
 }
 
 func (t *Table) forget(key []byte, by *Tracker) {
-	for tr := range t.readers[string(key)] {
+	readers := t.readers[string(key)]
+	if readers == nil {
+		return
+	}
+	t.weight -= weigh(len(key))
+	for tr := range readers {
 		delete(tr.keys, string(key))
+		tr.weight -= weigh(len(key))
 		tr.Invalidate(key, tr == by)
 	}
 	delete(t.readers, string(key))
@@ -123,10 +189,11 @@ func (t *Table) Flush() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for tr := range t.trackers {
-		tr.keys = nil
+		tr.keys, tr.weight = nil, 0
 		tr.Invalidate(nil, false)
 	}
 	clear(t.readers)
+	t.weight = 0
 }
 
 func link(index map[string]map[*Tracker]struct{}, name string, tr *Tracker) {

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	deniedKept      = 128
-	deniedNameBytes = 256
+	deniedKept        = 128
+	deniedNameBytes   = 256
+	deniedClientBytes = 4096
 	// Equal denials within this time of each other are one entry.
 	deniedTogether = time.Minute
 )
@@ -35,6 +36,7 @@ type Denied struct {
 // Add records a denial.
 func (l *Denials) Add(d *acl.Denial, context, client string) {
 	clip := func(s string) string { return strings.Clone(s[:min(len(s), deniedNameBytes)]) }
+	client = strings.Clone(client[:min(len(client), deniedClientBytes)])
 	now := time.Now()
 	entry := Denied{Denial: acl.Denial{User: clip(d.User), Reason: d.Reason, Object: clip(d.Object)},
 		Context: context, Client: client, Count: 1, First: now, Last: now}

@@ -3,6 +3,7 @@ package stats
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -31,6 +32,7 @@ type Slowlog struct {
 
 // Add records a command, and keeps at most limit.
 func (l *Slowlog) Add(args [][]byte, took time.Duration, addr, client string, limit int) {
+	client = strings.Clone(client[:min(len(client), slowArgBytes)])
 	entry := SlowCommand{At: time.Now(), Took: took, Addr: addr, Client: client}
 	for i, arg := range args {
 		if i == slowArgs-1 && len(args) > slowArgs {

@@ -1,0 +1,90 @@
+package pubsub
+
+import "github.com/mayfly/mayfly/fsm/glob"
+
+// Every message is tried against every pattern, under the state's lock, and one
+// match can be quadratic. So each subscriber's patterns have a budget of steps for
+// each log entry. One that passes it is disconnected, like one that reads too slowly.
+const (
+	// MaxPatternSteps takes a few tenths of a second.
+	MaxPatternSteps = 50_000_000
+	// visitSteps is the cost of coming to a pattern at all.
+	visitSteps = 8
+	// copiedBytesPerStep prices the building of a message for a pattern that matches.
+	copiedBytesPerStep = 4
+)
+
+// budget is what one subscriber's patterns have cost.
+type budget struct {
+	subscriber Subscriber
+	patterns   int
+	// steps were taken in the round with this number.
+	round uint64
+	steps int
+	spent bool
+}
+
+// NextRound renews the budgets. It is called once for each log entry.
+func (h *Hub) NextRound() { h.round.Add(1) }
+
+// publishToPattern delivers the message if the pattern matches, and counts the deliveries.
+//
+// A pattern is matched once however many share it, so any one of them pays.
+func (h *Hub) publishToPattern(pattern string, t *topic, channel, message []byte) int {
+	for payer := h.payer(t); payer != nil; payer = h.payer(t) {
+		if round := h.round.Load(); payer.round != round {
+			payer.round, payer.steps = round, 0
+		}
+		matched, steps := glob.MatchWithin(pattern, channel, MaxPatternSteps-payer.steps)
+		payer.steps += visitSteps + steps
+		if matched {
+			payer.steps += (len(pattern) + len(channel) + len(message)) / copiedBytesPerStep
+		}
+		switch {
+		case payer.steps > MaxPatternSteps:
+			payer.spent = true
+			payer.subscriber.Disconnect("its patterns take too long to match")
+		case matched:
+			return h.deliver(t, channel, message, "pmessage", pattern)
+		default:
+			return 0
+		}
+	}
+	return 0
+}
+
+// payer returns the budget of a subscriber to the pattern, or nil if all have been disconnected.
+func (h *Hub) payer(t *topic) *budget {
+	if t.payer != nil && !t.payer.spent {
+		return t.payer
+	}
+	t.payer = nil
+	for s := range t.subscribers {
+		if b := h.budgets[s]; !b.spent {
+			t.payer = b
+			break
+		}
+	}
+	return t.payer
+}
+
+func (h *Hub) patternAdded(s Subscriber) {
+	if h.budgets == nil {
+		h.budgets = map[Subscriber]*budget{}
+	}
+	if h.budgets[s] == nil {
+		h.budgets[s] = &budget{subscriber: s}
+	}
+	h.budgets[s].patterns++
+}
+
+func (h *Hub) patternRemoved(s Subscriber, t *topic) {
+	b := h.budgets[s]
+	if t.payer == b {
+		t.payer = nil
+	}
+	b.patterns--
+	if b.patterns == 0 {
+		delete(h.budgets, s)
+	}
+}
