@@ -4,6 +4,7 @@
 package fsm
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // The engine's types that the node needs.
@@ -45,6 +47,8 @@ const (
 	Succeeded = engine.Succeeded
 	Failed    = engine.Failed
 	Skipped   = engine.Skipped
+	Deferred  = engine.Deferred
+	Panicked  = engine.Panicked
 )
 
 // Machine is the state behind one lock. Entries are applied by one goroutine,
@@ -52,7 +56,8 @@ const (
 type Machine struct {
 	host engine.Host
 	// configured is called, under the lock, when the replicated settings change.
-	configured func(Layers)
+	configured   func(Layers)
+	readPanicked func(error)
 
 	users atomic.Pointer[acl.Users]
 
@@ -65,6 +70,8 @@ type Machine struct {
 	step    engine.Step
 	ops     [keyspace.WarmKeys]Op
 	discard resp.Writer
+	// entryWork is the work of the parts of the entry that have been applied.
+	entryWork meter.Work
 }
 
 // Options connect a Machine to the node around it. All are optional.
@@ -72,6 +79,8 @@ type Options struct {
 	Observer Observer
 	// Configured is called, under the lock, when the replicated settings change.
 	Configured func(Layers)
+	// ReadPanicked is called, under the lock, when a read inside an entry has panicked. The entry goes on.
+	ReadPanicked func(error)
 	// NodeCommands are the commands that the node serves itself, so that a
 	// script that calls one gets the right refusal.
 	NodeCommands []command.Spec
@@ -79,7 +88,7 @@ type Options struct {
 
 // New returns a machine that has applied nothing.
 func New(o Options) *Machine {
-	m := &Machine{configured: o.Configured, discard: resp.Writer{Discard: true}}
+	m := &Machine{configured: o.Configured, readPanicked: o.ReadPanicked, discard: resp.Writer{Discard: true}}
 	m.host.Catalog, m.host.Observer = catalog, o.Observer
 	if o.Observer == nil {
 		m.host.Observer = Unobserved{}
@@ -110,12 +119,14 @@ type Part struct {
 	Out     *resp.Writer
 }
 
-// Apply applies an entry. After an error the state is not to be trusted.
+// Apply applies an entry. After an error the state is not to be trusted. A command that panics
+// gives an error that names it.
 func (m *Machine) Apply(e *Entry) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	settings := m.state.Settings
 	m.state.Advance(e.Time, e.Seed, e.Level)
+	m.entryWork = 0
 	for i := range e.Parts {
 		if err := m.applyPart(e, i); err != nil {
 			return err
@@ -128,6 +139,7 @@ func (m *Machine) Apply(e *Entry) error {
 func (m *Machine) applyPart(e *Entry, i int) error {
 	part, step := &e.Parts[i], &m.step
 	step.State, step.Now, step.Origin, step.Seed, step.Part = m.state, m.state.Time, e.Origin, e.Seed, i
+	step.EntryWork = m.entryWork
 	defer step.End()
 	out := &m.discard
 	if part.Client != nil {
@@ -144,7 +156,7 @@ func (m *Machine) applyPart(e *Entry, i int) error {
 		for i := range count {
 			op := &m.ops[i]
 			if err == nil {
-				err = step.Run(position, op, out)
+				err = m.run(position, op, out)
 				position++
 			}
 			clear(op.Args)
@@ -153,7 +165,24 @@ func (m *Machine) applyPart(e *Entry, i int) error {
 			}
 		}
 	}
+	m.entryWork += step.Work()
 	return err
+}
+
+// run runs one command of an entry. Only the origin runs a read, so its panic must not stop the node.
+func (m *Machine) run(position int, op *Op, out *resp.Writer) error {
+	err := m.step.Run(position, op, out)
+	if err == nil {
+		return nil
+	}
+	if p, ok := errors.AsType[*engine.Panic](err); !ok || !p.Read {
+		return err
+	}
+	if m.readPanicked != nil {
+		m.readPanicked(err)
+	}
+	m.step.Client.Finished(position, Panicked)
+	return nil
 }
 
 // publish passes on what the node reads without the lock.

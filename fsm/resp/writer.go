@@ -6,6 +6,8 @@ import (
 	"iter"
 	"strconv"
 	"strings"
+
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // Error is a client's mistake. Its text starts with Redis's error code.
@@ -28,6 +30,9 @@ type Writer struct {
 	// Quota, if set before the first write, is asked for all memory, and makes the
 	// Writer keep its bytes in chunks. Read them with Bytes, Move or Drain.
 	Quota Quota
+	// Meter, if set, is charged for strings and floating-point numbers, also when they are dropped,
+	// so that a node that builds no reply counts what the one that builds it does.
+	Meter *meter.Meter
 
 	sealed []chunk // the chunks before Buf
 	start  int     // the position of Buf's first byte
@@ -49,6 +54,12 @@ const framingBytes = 40
 
 // allows reports whether a string of n bytes is to be written.
 func (w *Writer) allows(n int) bool {
+	w.Meter.Charge(meter.Reply + meter.Copy(n))
+	return w.keeps(n)
+}
+
+// keeps is allows for a string that has been paid for.
+func (w *Writer) keeps(n int) bool {
 	if w.Discard {
 		return false
 	}
@@ -161,15 +172,19 @@ func (w *Writer) Bulk(b []byte) { bulk(w, b) }
 func (w *Writer) BulkString(s string) { bulk(w, s) }
 
 func bulk[T string | []byte](w *Writer, s T) {
-	switch {
-	case !w.allows(len(s)):
-	case w.fits(len(s)):
-		w.Buf = append(append(appendHeader(w.Buf, '$', int64(len(s))), s...), '\r', '\n')
-	default:
-		w.header('$', len(s))
-		write(w, s)
-		w.endLine()
+	if w.allows(len(s)) {
+		writeBulk(w, s)
 	}
+}
+
+func writeBulk[T string | []byte](w *Writer, s T) {
+	if w.fits(len(s)) {
+		w.Buf = append(append(appendHeader(w.Buf, '$', int64(len(s))), s...), '\r', '\n')
+		return
+	}
+	w.header('$', len(s))
+	write(w, s)
+	w.endLine()
 }
 
 // BulkFrom writes a string of n bytes, which fill appends to its argument. A long
@@ -180,7 +195,7 @@ func (w *Writer) BulkFrom(n int, fill func(dst []byte) []byte) {
 	case w.fits(n):
 		w.Buf = append(fill(appendHeader(w.Buf, '$', int64(n))), '\r', '\n')
 	default:
-		w.Bulk(fill(make([]byte, 0, n)))
+		writeBulk(w, fill(make([]byte, 0, n)))
 	}
 }
 
@@ -218,13 +233,16 @@ func (w *Writer) Text(s string) {
 
 // Double writes a floating-point number, which is a string in RESP2.
 func (w *Writer) Double(f float64) {
+	w.Meter.Charge(meter.Reply + meter.Float)
 	switch {
 	case !w.ready():
 	case w.RESP3:
 		w.Buf = append(AppendFloat(append(w.Buf, ','), f), '\r', '\n')
 	default:
 		var scratch [32]byte
-		w.Bulk(AppendFloat(scratch[:0], f))
+		if text := AppendFloat(scratch[:0], f); w.keeps(len(text)) {
+			writeBulk(w, text)
+		}
 	}
 }
 

@@ -22,6 +22,8 @@ type Replicated struct {
 	ListPackedSize, ListCompressDepth  int
 	StreamNodeEntries, StreamNodeBytes int
 	HLLSparseBytes                     int
+
+	CommandWorkLimit, TransactionWorkLimit, ScriptWorkLimit int
 }
 
 // Replicated returns a copy of the replicated settings.
@@ -48,5 +50,9 @@ func (v *Values) Replicated() *Replicated {
 		StreamNodeEntries: v.StreamNodeEntries,
 		StreamNodeBytes:   v.StreamNodeBytes,
 		HLLSparseBytes:    v.HLLSparseBytes,
+
+		CommandWorkLimit:     v.CommandWorkLimit,
+		TransactionWorkLimit: v.TransactionWorkLimit,
+		ScriptWorkLimit:      v.ScriptWorkLimit,
 	}
 }

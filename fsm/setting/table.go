@@ -1,6 +1,10 @@
 package setting
 
-import "math"
+import (
+	"math"
+
+	"github.com/mayfly/mayfly/fsm/level"
+)
 
 const most = math.MaxInt32
 
@@ -59,6 +63,11 @@ var table = []*Setting{
 		Help:  "idle minutes that take one off the LFU counter; 0 is never",
 		field: integer(func(v *Values) *int { return &v.LFUDecayMinutes }, 0, most).in(minutes)},
 
+	workLimit("command-work-limit", "one command", func(v *Values) *int { return &v.CommandWorkLimit }),
+	workLimit("transaction-work-limit", "the writes of one transaction",
+		func(v *Values) *int { return &v.TransactionWorkLimit }),
+	workLimit("script-work-limit", "one script or function", func(v *Values) *int { return &v.ScriptWorkLimit }),
+
 	encodingCount("hash-max-listpack-entries", "hash-max-ziplist-entries", "512", "fields in a packed hash",
 		func(v *Values) *int { return &v.HashPackedEntries }),
 	encodingSize("hash-max-listpack-value", "hash-max-ziplist-value", "64", "bytes of a field or value in a packed hash",
@@ -84,6 +93,13 @@ var table = []*Setting{
 		func(v *Values) *int { return &v.StreamNodeBytes }),
 	encodingSize("hll-sparse-max-bytes", "", "3000", "bytes in a sparse HyperLogLog",
 		func(v *Values) *int { return &v.HLLSparseBytes }),
+}
+
+// workLimit is a replicated limit in the units of package meter.
+func workLimit(name, of string, at func(*Values) *int) *Setting {
+	return &Setting{Name: name, Default: "1500000000", Shared: true, Level: level.Two,
+		Help:  "most work of " + of + ", in units of about a nanosecond; 0 is no limit",
+		field: integer(at, 0, math.MaxInt)}
 }
 
 // encodingSize is a replicated threshold in bytes at which a value changes its layout.

@@ -63,4 +63,6 @@ type Values struct {
 	ListPackedSize, ListCompressDepth  int
 	StreamNodeEntries, StreamNodeBytes int
 	HLLSparseBytes                     int
+
+	CommandWorkLimit, TransactionWorkLimit, ScriptWorkLimit int
 }

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // Limits on replies. A few short arguments can ask for a large value many
@@ -47,7 +49,15 @@ type Step struct {
 	// dead that log time does not: if it would, Uncertain is set.
 	Strict    bool
 	Uncertain bool
+	// Allowance, if positive, is the most work that each read may do. One that needs more sets
+	// OutOfAllowance and has no reply, and the client does not hear that it has finished.
+	Allowance      meter.Work
+	OutOfAllowance bool
+	// EntryWork is the Work of the entry's earlier parts.
+	EntryWork meter.Work
 
+	meter        meter.Meter
+	budget       budget
 	op           int
 	skip         int
 	reading      bool
@@ -85,39 +95,68 @@ func (s *Step) Warm(ops []Op) {
 	keys.Warm()
 }
 
-// Run runs the batch's command at the position. An error stops the node.
+// Run runs the batch's command at the position. An error stops the node, unless
+// it is the Panic of a read.
 func (s *Step) Run(position int, op *Op, out *resp.Writer) error {
 	row, err := s.Catalog.Resolve(op.Args)
 	if err != nil {
 		return fmt.Errorf("%w: %w", err, errNewer)
 	}
 	outcome := Succeeded
+	s.OutOfAllowance = false
 	switch {
 	case s.skip > 0:
 		s.skip--
 		outcome = Skipped
+	case s.defers(op):
+		outcome = Deferred
 	case row.Replicated() || s.Client != nil:
-		s.op, s.reading, s.randomSeeded = position, !row.Replicated(), false
-		s.call = Call{Step: s, Op: *op, Out: out}
-		if s.Client != nil && row.Is(command.Blocking) {
-			s.call.Args = slices.Clone(op.Args) // a Wait outlives the step
+		outcome, err = s.execute(position, row, op, out)
+		if err != nil || s.OutOfAllowance {
+			return err
 		}
-		start := out.Len()
-		out.RESP3, out.Limit = op.RESP3, min(start+maxReplyBytes, maxBatchBytes)
-		if err := s.call.Invoke(row); err != nil {
-			var reply resp.Error
-			if !errors.As(err, &reply) {
-				return fmt.Errorf("%s: %w", row.Name, err)
-			}
-			out.Truncate(start)
-			out.Error(string(reply))
-			outcome = Failed
-		}
+	default:
+		s.budget.begin(op.InTx)
 	}
 	if s.Client != nil {
 		s.Client.Finished(position, outcome)
 	}
 	return nil
+}
+
+// execute runs one command under its limits, and writes its reply or its refusal.
+func (s *Step) execute(position int, row *command.Row[Handler], op *Op, out *resp.Writer) (_ Outcome, err error) {
+	s.op, s.reading, s.randomSeeded = position, !row.Replicated(), false
+	s.call = Call{Step: s, Op: *op, Out: out}
+	if s.Client != nil && row.Is(command.Blocking) {
+		s.call.Args = slices.Clone(op.Args) // a Wait outlives the step
+	}
+	start := out.Len()
+	out.RESP3, out.Limit = op.RESP3, min(start+maxReplyBytes, maxBatchBytes)
+	defer func() {
+		if value := recover(); value != nil {
+			out.Truncate(start)
+			err = &Panic{Command: row.Name, Read: s.reading, Value: fmt.Sprint(value), Stack: debug.Stack()}
+		}
+	}()
+	s.startMeter(&row.Spec, op.InTx)
+	err = s.call.Invoke(row)
+	s.settle(&row.Spec)
+	if s.budget.bound == byAllowance && s.meter.Left() < 0 {
+		out.Truncate(start)
+		s.OutOfAllowance = true
+		return Failed, nil
+	}
+	if err == nil {
+		return Succeeded, nil
+	}
+	var reply resp.Error
+	if !errors.As(err, &reply) {
+		return Failed, fmt.Errorf("%s: %w", row.Name, err)
+	}
+	out.Truncate(start)
+	out.Error(string(reply))
+	return Failed, nil
 }
 
 // End publishes the step's counters and lets go of its arguments.
@@ -134,6 +173,7 @@ func (s *Step) End() {
 // Reader returns a call that can only read, for a Wait's Ready.
 func (s *Step) Reader(db int) *Call {
 	s.reading = true
+	s.meter.Start(meter.Unlimited)
 	s.call = Call{Step: s, Op: Op{DB: db, NoTouch: true}, Spec: &command.Spec{}}
 	return &s.call
 }
@@ -141,12 +181,49 @@ func (s *Step) Reader(db int) *Call {
 // Invoke runs a command whose arity has been checked, and returns the
 // handler's error without writing it. A script makes a copy of its own Call
 // with other Args and Out, sets InScript, and invokes that.
-func (c *Call) Invoke(row *command.Row[Handler]) error {
+//
+// A command that runs out of work is unwound to here. It has changed nothing.
+func (c *Call) Invoke(row *command.Row[Handler]) (err error) {
 	c.Spec = &row.Spec
-	// A transaction or script is checked as a whole, so it cannot stop halfway.
-	if row.Is(command.Grows) && !c.InTx && !c.InScript && c.Full() {
-		return ErrOutOfMemory
+	callerCommitted := c.meter.Committed()
+	c.meter.Reopen()
+	defer func() {
+		c.Out.Meter = nil
+		if callerCommitted {
+			c.meter.Commit()
+		}
+		switch value := recover(); value {
+		case nil:
+		case meter.Exhausted{}:
+			err = c.OutOfWork()
+		default:
+			panic(value)
+		}
+	}()
+	c.meter.Charge(priceOfArguments(c.Args))
+	if row.Is(command.Grows) {
+		if err := c.admitGrowth(); err != nil {
+			return err
+		}
 	}
+	if row.Group == command.Scripting {
+		// The interpreter watches the meter itself, and stops where it can leave its own state whole.
+		c.meter.Commit()
+	} else {
+		c.Out.Meter = &c.meter
+	}
+	return c.handle(row)
+}
+
+func priceOfArguments(args [][]byte) meter.Work {
+	bytes := 0
+	for _, arg := range args {
+		bytes += len(arg)
+	}
+	return meter.Command + meter.Work(len(args))*meter.Argument + meter.Read(bytes)
+}
+
+func (c *Call) handle(row *command.Row[Handler]) error {
 	if !c.reading && row.Keys.Several() {
 		// Removing a dead key can move the bytes of others. With that done
 		// first, a handler may hold the values of all its keys at once.

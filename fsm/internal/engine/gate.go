@@ -114,6 +114,7 @@ func (c *Call) Store(key []byte, e keyspace.Entry) { c.store(key, e, false) }
 func (c *Call) Share(key []byte, e keyspace.Entry) { c.store(key, e, true) }
 
 func (c *Call) store(key []byte, e keyspace.Entry, shared bool) {
+	c.meter.Commit()
 	db := c.Database()
 	announce := false
 	if c.Settings.Events&setting.EventNew != 0 {
@@ -139,6 +140,7 @@ func (c *Call) Delete(key []byte) {
 
 // Remove is Delete with no keyspace event.
 func (c *Call) Remove(key []byte) {
+	c.meter.Commit()
 	c.Database().Delete(key)
 	c.Changed(key)
 }

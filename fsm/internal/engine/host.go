@@ -55,6 +55,11 @@ const (
 	Succeeded Outcome = iota
 	Failed
 	Skipped // its transaction was aborted
+	// Deferred: the batch had used its share of the entry. Neither this command nor any after it
+	// has run, and the origin proposes them again.
+	Deferred
+	// Panicked: a read inside an entry met a bug. It has no reply.
+	Panicked
 )
 
 // Wait describes a blocked command.
