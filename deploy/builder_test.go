@@ -96,7 +96,8 @@ func addFile(archive *tar.Writer, under string, from fs.FS, name string) error {
 	if err != nil {
 		return err
 	}
-	if err := archive.WriteHeader(&tar.Header{Name: path.Join(under, name), Mode: 0o755, Size: int64(len(content))}); err != nil {
+	header := &tar.Header{Name: path.Join(under, name), Mode: 0o755, Size: int64(len(content))}
+	if err := archive.WriteHeader(header); err != nil {
 		return err
 	}
 	_, err = archive.Write(content)

@@ -27,7 +27,9 @@ func TestCompose(t *testing.T) {
 		for _, service := range through {
 			key := stage + " through " + service
 			p.eventually(func() error {
-				return p.withClient(service, func(c *redis.Client) error { return c.Set(t.Context(), key, key, 0).Err() })
+				return p.withClient(service, func(c *redis.Client) error {
+					return c.Set(t.Context(), key, key, 0).Err()
+				})
 			})
 			written = append(written, key)
 		}
@@ -131,7 +133,8 @@ func findLeader(p *project) (leader string) {
 // Docker may or may not give new containers new addresses, so the test forces
 // the hardest case: each node comes back at the address another one had.
 func downAndUpWithAddressesSwapped(p *project) {
-	subnet := run(p.t, nil, "docker", "network", "inspect", "--format", "{{(index .IPAM.Config 0).Subnet}}", p.name+"_default")
+	subnet := run(p.t, nil, "docker", "network", "inspect", "--format", "{{(index .IPAM.Config 0).Subnet}}",
+		p.name+"_default")
 	override := fmt.Sprintf("networks: {default: {ipam: {config: [{subnet: %q}]}}}\nservices:\n", subnet)
 	want := map[string]string{}
 	for i, service := range services {

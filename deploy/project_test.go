@@ -32,7 +32,9 @@ type project struct {
 func newProject(t *testing.T) *project {
 	p := &project{t: t, name: "mayflytest" + strings.ToLower(rand.Text()[:8]), addrs: map[string]string{}}
 	p.command = append(findCompose(t), "--project-name", p.name, "--file", "docker-compose.yml")
-	p.env = []string{"MAYFLY_REQUIREPASS=", "MAYFLY_CLUSTER_SECRET=", "BUILDER_IMAGE=" + standInBuilder(t, p.name+"-builder")}
+	p.env = []string{
+		"MAYFLY_REQUIREPASS=", "MAYFLY_CLUSTER_SECRET=", "BUILDER_IMAGE=" + standInBuilder(t, p.name+"-builder"),
+	}
 
 	ports := freePorts(t, 3*len(services))
 	for i, service := range services {

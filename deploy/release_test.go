@@ -14,7 +14,8 @@ func TestReleaseArchiveRuns(t *testing.T) {
 	out := t.TempDir()
 	archive := run(t, []string{"TARGETS=" + runtime.GOOS + "/" + runtime.GOARCH}, "./release.sh", "9.8.7", out)
 	run(t, nil, "tar", "-C", out, "-xzf", archive)
-	if version := run(t, nil, filepath.Join(strings.TrimSuffix(archive, ".tar.gz"), "mayfly"), "version"); !strings.Contains(version, "9.8.7") {
+	version := run(t, nil, filepath.Join(strings.TrimSuffix(archive, ".tar.gz"), "mayfly"), "version")
+	if !strings.Contains(version, "9.8.7") {
 		t.Errorf("the binary says %q", version)
 	}
 }

@@ -57,7 +57,8 @@ func TestEvictorTakesEveryCandidateOnceAndNoOther(t *testing.T) {
 		put(keys.DB(0), "timed", 100, at(now+1))
 		put(keys.DB(1), "timed", 3, at(now+1))
 		keys.DB(0).Put([]byte("fields"), keyspace.Entry{Type: keyspace.Hash, FieldDeadline: keyspace.Deadline(now + 1)})
-		p := new(Evictor).Plan(keys, 1<<30, Policy{Order: order, Volatile: true, Samples: 1}, &Meter{Now: now}, ample(4096))
+		policy := Policy{Order: order, Volatile: true, Samples: 1}
+		p := new(Evictor).Plan(keys, 1<<30, policy, &Meter{Now: now}, ample(4096))
 		carryOut(t, keys, p, "timed")
 		if len(p.Keys) != 103 || p.More {
 			t.Errorf("order %d: %d keys, more %v", order, len(p.Keys), p.More)
@@ -154,7 +155,8 @@ func TestCounterRisesSlowlyAndDecays(t *testing.T) {
 	if merged := m.Merge(0, leader); merged != leader {
 		t.Errorf("a restored key took hint %x as %x", leader, merged)
 	}
-	if merged := m.Merge(m.Fresh().AsRead(), leader); m.Frequency(merged) != top-10 || m.Idle(merged) > 4096 || !merged.Read() {
+	merged := m.Merge(m.Fresh().AsRead(), leader)
+	if m.Frequency(merged) != top-10 || m.Idle(merged) > 4096 || !merged.Read() {
 		t.Errorf("merged: frequency %d, idle %d, read %v", m.Frequency(merged), m.Idle(merged), merged.Read())
 	}
 }

@@ -31,7 +31,9 @@ func timeless(keys int) Budget {
 // put makes keys prefix0, prefix1, ... and gives each the deadline for its number.
 func put(d *keyspace.DB, prefix string, n int, deadline func(i int) keyspace.Millis) {
 	for i := range n {
-		d.Put(fmt.Append(nil, prefix, i), keyspace.Entry{Type: keyspace.String, Packed: []byte("value"), Deadline: keyspace.Deadline(deadline(i))})
+		d.Put(fmt.Append(nil, prefix, i), keyspace.Entry{
+			Type: keyspace.String, Packed: []byte("value"), Deadline: keyspace.Deadline(deadline(i)),
+		})
 	}
 }
 
@@ -49,7 +51,10 @@ func carryOut(t *testing.T, keys *keyspace.Keyspace, p Plan, prefix string) {
 
 func TestBudgetsAreRedis(t *testing.T) {
 	most := Tuning{Hz: 10, Effort: 10}
-	got := []time.Duration{redisDefaults.Limit(Slow), redisDefaults.Limit(Fast), most.Limit(Slow), most.Limit(Fast), Tuning{500, 1}.Limit(Slow)}
+	got := []time.Duration{
+		redisDefaults.Limit(Slow), redisDefaults.Limit(Fast), most.Limit(Slow), most.Limit(Fast),
+		Tuning{500, 1}.Limit(Slow),
+	}
 	want := []time.Duration{25_000_000, 1_000_000, 43_000_000, 3_250_000, 500_000}
 	if !slices.Equal(got, want) {
 		t.Errorf("limits %v, want %v", got, want)
@@ -109,7 +114,8 @@ func TestFinderDrainsABacklogAlikeWithAnyWorkers(t *testing.T) {
 		var plans []Plan
 		for _, half := range []Range{{0, 8}, {8, 16}} {
 			p := one.Plan(keys, now, half, 1, ample(1024))
-			if diff := cmp.Diff(p.Keys, many.Plan(keys, now, half, 3, ample(1024)).Keys); diff != "" || len(p.Keys) > 1024 {
+			diff := cmp.Diff(p.Keys, many.Plan(keys, now, half, 3, ample(1024)).Keys)
+			if diff != "" || len(p.Keys) > 1024 {
 				t.Fatalf("%d keys; one worker against three:\n%s", len(p.Keys), diff)
 			}
 			plans = append(plans, p)

@@ -63,5 +63,6 @@ func TestFeedRecordsOnlyTheEvictedKeysThatWereDead(t *testing.T) {
 	r.now += 2
 	r.apply(fsm.EvictOp(0, 0, op("feed", "alive", "dead").Args))
 	r.expect("(integer) 1", "DBSIZE")
-	r.expect(`[["1800000000002-0", ["key", "dead", "type", "string", "deadline", "1800000000001"]]]`, "XRANGE", "feed", "-", "+")
+	r.expect(`[["1800000000002-0", ["key", "dead", "type", "string", "deadline", "1800000000001"]]]`,
+		"XRANGE", "feed", "-", "+")
 }

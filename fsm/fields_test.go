@@ -20,7 +20,10 @@ var deadFieldReads = map[string]string{
 func TestReadsHideDeadFieldsAndChangeNothing(t *testing.T) {
 	for _, packedEntries := range []string{"512", "0"} {
 		r := newRig(t)
-		r.apply(fsm.ConfigSetOp(map[string]string{"hash-max-listpack-entries": packedEntries, "notify-keyspace-events": "Egh"}),
+		r.apply(
+			fsm.ConfigSetOp(map[string]string{
+				"hash-max-listpack-entries": packedEntries, "notify-keyspace-events": "Egh",
+			}),
 			op("SADD", "s", "h"),
 			op("HSETEX", "h", "PX", "10", "FIELDS", "2", "a", "1", "b", "2"),
 			op("HSETEX", "h", "PX", "20", "FIELDS", "1", "c", "3"))
@@ -70,6 +73,7 @@ func TestSamplingAndSortingAreBounded(t *testing.T) {
 		op(append([]string{"RPUSH", "l"}, slices.Repeat([]string{"1"}, 300)...)...))
 	r.expect(tooMany, "HRANDFIELD", "h", "-1000001")
 	r.expect(tooMany, "SRANDMEMBER", "s", "-9223372036854775807")
-	r.expect("(error) ERR the BY and GET patterns of SORT would read more than 512 MiB", "SORT", "l", "BY", "w:*", "STORE", "s")
+	r.expect("(error) ERR the BY and GET patterns of SORT would read more than 512 MiB",
+		"SORT", "l", "BY", "w:*", "STORE", "s")
 	r.expect("set", "TYPE", "s")
 }

@@ -51,7 +51,8 @@ func startRedis(t *testing.T, protocol int) redisPlayer {
 	addr := listener.Addr().String()
 	_ = listener.Close() // it only found a free port
 	_, port, _ := net.SplitHostPort(addr)
-	server := exec.Command("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--enable-debug-command", "local")
+	server := exec.Command("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "",
+		"--enable-debug-command", "local")
 	server.Dir = t.TempDir()
 	if err := server.Start(); err != nil {
 		t.Fatal(err)

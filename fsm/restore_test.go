@@ -51,7 +51,8 @@ func FuzzRestore(f *testing.F) {
 			ops = append(ops, fsm.Op{Args: args})
 		}
 		m := fsm.New(fsm.Options{})
-		if err := m.Apply(&fsm.Entry{Level: level.Newest, Time: 1, Parts: []fsm.Part{{Payload: fsm.AppendPayload(nil, ops...)}}}); err != nil {
+		entry := fsm.Entry{Level: level.Newest, Time: 1, Parts: []fsm.Part{{Payload: fsm.AppendPayload(nil, ops...)}}}
+		if err := m.Apply(&entry); err != nil {
 			t.Fatal(err)
 		}
 		var saved bytes.Buffer

@@ -86,7 +86,9 @@ func (r *rig) apply(ops ...fsm.Op) []byte {
 func (r *rig) read(linearizable bool, ops ...fsm.Op) (replies []byte, answered int, stop fsm.ReadStop) {
 	r.t.Helper()
 	var out resp.Writer
-	answered, stop, err := r.machine.Read(&fsm.Query{Ops: ops, Now: r.now, Linearizable: linearizable, Client: r, Out: &out})
+	answered, stop, err := r.machine.Read(&fsm.Query{
+		Ops: ops, Now: r.now, Linearizable: linearizable, Client: r, Out: &out,
+	})
 	r.check(err)
 	return out.Buf, answered, stop
 }

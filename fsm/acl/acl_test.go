@@ -9,7 +9,10 @@ import (
 
 // A snapshot keeps a user as its rules, so they must give the same user back.
 func FuzzRules(f *testing.F) {
-	for _, seed := range []string{"on >pw <pw ~a* %R~b %W~b &c +@all -get (+set ~x) clearselectors", "(+get", "reset allkeys ~x", "%R~* %W~* () =requirepass"} {
+	for _, seed := range []string{
+		"on >pw <pw ~a* %R~b %W~b &c +@all -get (+set ~x) clearselectors", "(+get", "reset allkeys ~x",
+		"%R~* %W~* () =requirepass",
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, line []byte) {
@@ -30,7 +33,8 @@ func FuzzRules(f *testing.F) {
 
 func TestPreparedRulesHoldNoPassword(t *testing.T) {
 	rules, err := Prepare([][]byte{[]byte(">sesame"), []byte("<barley")}, "wheat", nil)
-	if text := strings.Join(rules, " "); err != nil || strings.Contains(text, "sesame") || strings.Contains(text, "barley") ||
+	text := strings.Join(rules, " ")
+	if err != nil || strings.Contains(text, "sesame") || strings.Contains(text, "barley") ||
 		strings.Contains(text, "wheat") || !strings.Contains(text, "#"+Hash("sesame")) {
 		t.Fatal(rules, err)
 	}

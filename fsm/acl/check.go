@@ -98,7 +98,8 @@ func (s *Selector) allowsCommand(spec *command.Spec) bool {
 	for _, rule := range s.commands {
 		name := rule[1:]
 		category, isCategory := strings.CutPrefix(name, "@")
-		if name == spec.Name || strings.HasPrefix(spec.Name, name+"|") || (isCategory && slices.Contains(categories, category)) {
+		if name == spec.Name || strings.HasPrefix(spec.Name, name+"|") ||
+			(isCategory && slices.Contains(categories, category)) {
 			allowed = rule[0] == '+'
 		}
 	}
@@ -120,8 +121,8 @@ func (s *Selector) deniedKey(spec *command.Spec, args [][]byte) (denied *string)
 
 // blindWrites reveal nothing of a value. Other writes need read access as well.
 var blindWrites = strings.Fields(`set setex psetex setnx mset msetnx append setrange del unlink expire pexpire expireat
-	pexpireat persist restore lpush rpush lpushx rpushx linsert lset lrem ltrim sadd srem hset hmset hsetnx hdel zadd zrem
-	zremrangebyrank zremrangebyscore zremrangebylex xadd xdel xtrim pfadd geoadd`)
+	pexpireat persist restore lpush rpush lpushx rpushx linsert lset lrem ltrim sadd srem hset hmset hsetnx hdel
+	zadd zrem zremrangebyrank zremrangebyscore zremrangebylex xadd xdel xtrim pfadd geoadd`)
 
 func neededAccess(spec *command.Spec, args [][]byte) access {
 	reveals := func(arg []byte) bool { return resp.Is(arg, "get") || resp.Is(arg, "ifeq") }

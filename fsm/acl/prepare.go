@@ -10,8 +10,10 @@ import (
 )
 
 // Categories are the names that rules may use after an @, beside all.
-var Categories = []string{"keyspace", "read", "write", "set", "sortedset", "list", "hash", "string", "bitmap", "hyperloglog",
-	"geo", "stream", "pubsub", "admin", "fast", "slow", "blocking", "dangerous", "connection", "transaction", "scripting"}
+var Categories = []string{
+	"keyspace", "read", "write", "set", "sortedset", "list", "hash", "string", "bitmap", "hyperloglog", "geo",
+	"stream", "pubsub", "admin", "fast", "slow", "blocking", "dangerous", "connection", "transaction", "scripting",
+}
 
 // Prepare turns the arguments of ACL SETUSER into rules fit for the log: with
 // passwords hashed, selectors whole, and the names of commands checked.

@@ -79,7 +79,9 @@ func pointless(things string) error {
 
 func (s *Selector) addKeys(rule string) error {
 	prefix, pattern, found := strings.Cut(rule, "~")
-	wanted := map[string]access{"": read | write, "%R": read, "%W": write, "%RW": read | write, "%WR": read | write}[strings.ToUpper(prefix)]
+	wanted := map[string]access{
+		"": read | write, "%R": read, "%W": write, "%RW": read | write, "%WR": read | write,
+	}[strings.ToUpper(prefix)]
 	if slices.Contains(s.keys, everyKey) {
 		return pointless("keys")
 	} else if !found || wanted == 0 {

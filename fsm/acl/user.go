@@ -74,7 +74,8 @@ func (u *User) Open(requirePass string) bool {
 func (u *User) Accepts(password, requirePass string) bool {
 	hashes, noPass := u.Passwords(requirePass)
 	given := []byte(Hash(password))
-	return u.Enabled && (noPass || slices.ContainsFunc(hashes, func(h string) bool { return subtle.ConstantTimeCompare([]byte(h), given) == 1 }))
+	matches := func(hash string) bool { return subtle.ConstantTimeCompare([]byte(hash), given) == 1 }
+	return u.Enabled && (noPass || slices.ContainsFunc(hashes, matches))
 }
 
 // RuleError is a rule that could not be applied.
@@ -121,7 +122,8 @@ func (u *User) apply(rule string) error {
 	case word == "clearselectors":
 		u.Selectors = u.Selectors[:1]
 	case (rule[0] == '#' || rule[0] == '!') && (len(rule) != 65 || strings.Trim(rule[1:], "0123456789abcdef") != ""):
-		return errors.New("The password hash must be exactly 64 characters and contain only lowercase hexadecimal characters")
+		return errors.New(
+			"The password hash must be exactly 64 characters and contain only lowercase hexadecimal characters")
 	case rule[0] == '#':
 		u.noPass = false
 		if !slices.Contains(u.hashes, rule[1:]) {

@@ -6,7 +6,8 @@ func init() {
 	register(family{
 		name: "feeds",
 		rules: []rule{
-			{syntax: "EXPIRE.FEED ADD (<stream>|<stream>|<key>) [MATCH <pattern>] [VALUES] [MAXLEN <count>]", own: true},
+			{syntax: "EXPIRE.FEED ADD (<stream>|<stream>|<key>) [MATCH <pattern>] [VALUES] [MAXLEN <count>]",
+				own: true},
 			{syntax: "EXPIRE.FEED DEL <key>", own: true, weight: 30},
 			{syntax: "EXPIRE.FEED LIST", own: true, weight: 3},
 			{syntax: "PEXPIRE <key> <millis>", weight: 30},

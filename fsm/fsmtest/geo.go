@@ -17,9 +17,10 @@ func coordinate(spots []float64, limits ...string) word {
 
 func init() {
 	const (
-		at      = "<longitude> <latitude>"
-		radius  = "<geo-length> <geo-unit>"
-		area    = "(FROMMEMBER <place>|FROMLONLAT " + at + ") (BYRADIUS " + radius + "|BYBOX <geo-length> " + radius + ")"
+		at     = "<longitude> <latitude>"
+		radius = "<geo-length> <geo-unit>"
+		area   = "(FROMMEMBER <place>|FROMLONLAT " + at + ") (BYRADIUS " + radius + "|BYBOX <geo-length> " +
+			radius + ")"
 		details = "[WITHCOORD] [WITHDIST] [WITHHASH]"
 		limit   = "[ASC|DESC] [COUNT <count> [ANY]]"
 		// A stored distance can differ from Redis's in its last bit, so only the order is compared.
@@ -55,10 +56,14 @@ func init() {
 				"|BYBOX 9 9 km|STOREDIST|STORE geo:3|ANY)... ASC ASC", weight: 5},
 			{syntax: "GEOSEARCHSTORE (geo:3|geo:3|<key>) <geo> " + area + " " + limit, intact: 2},
 			{syntax: "GEOSEARCHSTORE geo:distances <geo> " + area + " " + limit + " STOREDIST" + distances, intact: 2},
-			{syntax: "GEORADIUS <geo> " + at + " " + radius + " " + limit + " (" + details + "|STORE geo:3 [WITHDIST])", agree: sameScores},
-			{syntax: "GEORADIUS <geo> " + at + " " + radius + " STOREDIST geo:distances " + limit + distances, intact: 7, weight: 5},
-			{syntax: "GEORADIUS_RO <geo> " + at + " " + radius + " " + limit + " (" + details + "|" + details + "|STORE geo:3)", agree: sameScores},
-			{syntax: "GEORADIUSBYMEMBER <geo> <place> " + radius + " " + limit + " (" + details + "|STORE geo:3)", agree: sameScores},
+			{syntax: "GEORADIUS <geo> " + at + " " + radius + " " + limit + " (" + details + "|STORE geo:3 [WITHDIST])",
+				agree: sameScores},
+			{syntax: "GEORADIUS <geo> " + at + " " + radius + " STOREDIST geo:distances " + limit + distances,
+				intact: 7, weight: 5},
+			{syntax: "GEORADIUS_RO <geo> " + at + " " + radius + " " + limit + " (" + details + "|" + details +
+				"|STORE geo:3)", agree: sameScores},
+			{syntax: "GEORADIUSBYMEMBER <geo> <place> " + radius + " " + limit + " (" + details + "|STORE geo:3)",
+				agree: sameScores},
 			{syntax: "GEORADIUSBYMEMBER_RO <geo> <place> " + radius + " " + limit + " " + details, agree: sameScores},
 		},
 	})

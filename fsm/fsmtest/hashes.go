@@ -9,7 +9,8 @@ const (
 
 // sameShape suits elements picked at random: there are as many, in the same kind of reply.
 func sameShape(want, got Reply) bool {
-	return sameKind(want, got) && len(want.Items) == len(got.Items) && (len(want.Items) == 0 || sameShape(want.Items[0], got.Items[0]))
+	return sameKind(want, got) && len(want.Items) == len(got.Items) &&
+		(len(want.Items) == 0 || sameShape(want.Items[0], got.Items[0]))
 }
 
 func init() {
@@ -30,7 +31,8 @@ func init() {
 			},
 			"field-pattern": oneOf("*", "f*", "f[1-3]", "?", "*7", ""),
 			// draws has no negative number so large that Redis would try to serve it.
-			"draws": oneOf("0", "1", "2", "3", "7", "100", "-1", "-2", "-20", "4611686018427387904", "9223372036854775807"),
+			"draws": oneOf("0", "1", "2", "3", "7", "100", "-1", "-2", "-20", "4611686018427387904",
+				"9223372036854775807"),
 		},
 		rules: []rule{
 			{syntax: "HSET <hash> (" + fieldPair + ")...", weight: 60},
@@ -51,17 +53,22 @@ func init() {
 			{syntax: "HGETALL <hash>", agree: unordered(2)},
 			{syntax: "HKEYS <hash>", agree: unordered(1)},
 			{syntax: "HVALS <hash>", agree: unordered(1)},
-			{syntax: "HSCAN <hash> 0 [MATCH <field-pattern>] [NOVALUES] COUNT 100000", agree: finishedScan(1), intact: 2},
-			{syntax: "HSCAN <hash> (0|4503599627370496|18446744073709551615) [COUNT <count>] [[TYPE hash]]", agree: sameKind},
+			{syntax: "HSCAN <hash> 0 [MATCH <field-pattern>] [NOVALUES] COUNT 100000",
+				agree: finishedScan(1), intact: 2},
+			{syntax: "HSCAN <hash> (0|4503599627370496|18446744073709551615) [COUNT <count>] [[TYPE hash]]",
+				agree: sameKind},
 			{syntax: "HRANDFIELD <hash> [<draws> [WITHVALUES]]", agree: sameShape, random: true, weight: 20},
 
-			{syntax: "HSETEX <hash> [FNX|FXX] [" + deadline + "|KEEPTTL|EX 0|PXAT 1] FIELDS (1|2" + fieldPair + ")" + fieldPair, weight: 40},
+			{syntax: "HSETEX <hash> [FNX|FXX] [" + deadline + "|KEEPTTL|EX 0|PXAT 1] FIELDS (1|2" + fieldPair + ")" +
+				fieldPair, weight: 40},
 			{syntax: "HSETEX <hash> (FNX|FXX|KEEPTTL|PERSIST|" + deadline + ")... FIELDS 1" + fieldPair},
 			{syntax: "HGETEX <hash> [" + deadline + "|PERSIST|PERSIST|PX 0|EXAT 1]" + fieldList, weight: 20},
 			{syntax: "HEXPIRE <hash> (<seconds>|<seconds>|0|70368744177) [NX|XX|GT|LT]" + fieldList},
 			{syntax: "HPEXPIRE <hash> (<millis>|<millis>|<millis>|0|9223372036854775807) [NX|XX|GT|LT]" + fieldList},
-			{syntax: "HEXPIREAT <hash> (<unix-seconds>|<unix-seconds>|0|70368744177|70368744178) [NX|XX|GT|LT]" + fieldList},
-			{syntax: "HPEXPIREAT <hash> (<unix-millis>|<unix-millis>|1|(" + lastFieldDeadlines + ")) [NX|XX|GT|LT]" + fieldList},
+			{syntax: "HEXPIREAT <hash> (<unix-seconds>|<unix-seconds>|0|70368744177|70368744178) [NX|XX|GT|LT]" +
+				fieldList},
+			{syntax: "HPEXPIREAT <hash> (<unix-millis>|<unix-millis>|1|(" + lastFieldDeadlines +
+				")) [NX|XX|GT|LT]" + fieldList},
 			{syntax: "HPERSIST <hash>" + fieldList},
 			{syntax: "HTTL <hash>" + fieldList, agree: within(10)},
 			{syntax: "HPTTL <hash>" + fieldList, agree: within(10_000)},

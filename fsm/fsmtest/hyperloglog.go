@@ -38,8 +38,10 @@ func init() {
 			// Redis writes the count of a single key into its value, so that is taken of a copy.
 			{syntax: "COPY (<hll>|<hll>|<key>) hll:copy ; PFCOUNT hll:copy ; DEL hll:copy", intact: 2, weight: 20},
 			{syntax: "PFCOUNT <hll>", own: true},
-			{syntax: "SET hll:forged <hll-forged> ; (PFCOUNT <same>|PFCOUNT <same> <hll>|PFMERGE <hll> <same>) ; DEL <same>", intact: 2},
-			{syntax: "SET hll:crowded <hll-crowded> ; PFADD <same> <hll-element>... ; GET <same> ; DEL <same>", intact: 2},
+			{syntax: "SET hll:forged <hll-forged> ; " +
+				"(PFCOUNT <same>|PFCOUNT <same> <hll>|PFMERGE <hll> <same>) ; DEL <same>", intact: 2},
+			{syntax: "SET hll:crowded <hll-crowded> ; PFADD <same> <hll-element>... ; GET <same> ; DEL <same>",
+				intact: 2},
 			{syntax: "PFDEBUG (ENCODING|DECODE|DECODE|junk) <hll>"},
 			{syntax: "PFDEBUG (TODENSE|GETREG) <hll>", weight: 1},
 			{syntax: "PFDEBUG SIMD (ON|OFF)", own: true, weight: 1},

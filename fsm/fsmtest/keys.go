@@ -40,7 +40,8 @@ func init() {
 			{syntax: "MEMORY USAGE <key> [SAMPLES <count>]", agree: sameKind},
 
 			{syntax: "KEYS <pattern>", agree: unordered(1)},
-			{syntax: "SCAN 0 [MATCH <pattern>] [TYPE (string|HASH|list|nothing)] COUNT 100000", agree: finishedScan(1), intact: 1},
+			{syntax: "SCAN 0 [MATCH <pattern>] [TYPE (string|HASH|list|nothing)] COUNT 100000",
+				agree: finishedScan(1), intact: 1},
 			{syntax: "SCAN (0|4503599627370496|18446744073709551615) [COUNT <count>] [[NOVALUES]]", agree: sameKind},
 			{syntax: "RANDOMKEY", agree: sameKind, random: true},
 			{syntax: "DBSIZE"},

@@ -27,7 +27,8 @@ func init() {
 			"near-index": func(g *Generator) string { return g.between(-12, 12) },
 			"pop-timeout": func(g *Generator) string {
 				if g.oneIn(5) {
-					return g.pick("-1", "-0.5", "soon", "", "nan", "inf", "-inf", "1e17", "9223372036854775807", "1e5000")
+					return g.pick("-1", "-0.5", "soon", "", "nan", "inf", "-inf", "1e17",
+						"9223372036854775807", "1e5000")
 				}
 				return g.pick("0.001", "1e-9", "0x.01")
 			},
@@ -45,18 +46,22 @@ func init() {
 			{syntax: "LLEN <list>"},
 			{syntax: "LINDEX <list> <index>"},
 			{syntax: "LRANGE <list> <index> <index>", weight: 20},
-			{syntax: "LPOS <list> <element> [RANK (<index>|-1|2)] [COUNT (<count>|<int>)] [MAXLEN (<count>|<int>)]", weight: 30},
+			{syntax: "LPOS <list> <element> [RANK (<index>|-1|2)] [COUNT (<count>|<int>)] [MAXLEN (<count>|<int>)]",
+				weight: 30},
 
 			{syntax: "LPOP <list> [<count>|<index>]"},
 			{syntax: "RPOP <list> [<count>|<index>]"},
-			{syntax: "LMPOP (1 <list>|2 <list> <list>|<int> <list>)" + listEnd + " [COUNT (<count>|<int>)] [[[COUNT 1]]]"},
+			{syntax: "LMPOP (1 <list>|2 <list> <list>|<int> <list>)" + listEnd +
+				" [COUNT (<count>|<int>)] [[[COUNT 1]]]"},
 			{syntax: "LMOVE <list> <list>" + listEnd + listEnd},
 			{syntax: "RPOPLPUSH <list> <list>"},
 
 			{syntax: afterPush + "BLPOP [<list>] <same> <pop-timeout>", intact: 2, weight: 5},
 			{syntax: afterPush + "BRPOP [<list>] <same> <pop-timeout>", intact: 2, weight: 5},
-			{syntax: afterPush + "BLMPOP <pop-timeout> (1|2 <list>|0) <same> (LEFT|RIGHT|UP) [COUNT <count>]", intact: 2, weight: 5},
-			{syntax: afterPush + "BLMOVE <same> <list> (LEFT|RIGHT|UP)" + listEnd + " <pop-timeout>", intact: 2, weight: 5},
+			{syntax: afterPush + "BLMPOP <pop-timeout> (1|2 <list>|0) <same> (LEFT|RIGHT|UP) [COUNT <count>]",
+				intact: 2, weight: 5},
+			{syntax: afterPush + "BLMOVE <same> <list> (LEFT|RIGHT|UP)" + listEnd + " <pop-timeout>",
+				intact: 2, weight: 5},
 			{syntax: afterPush + "BRPOPLPUSH <same> <list> <pop-timeout>", intact: 2, weight: 5},
 			{syntax: "LLEN <list> ; (BLPOP <list>|BLMOVE <list> <list> LEFT LEFT) <pop-timeout>", weight: 1},
 		},

@@ -60,7 +60,8 @@ func ReadReply(r *bufio.Reader) (Reply, error) {
 }
 
 var labels = map[byte]string{
-	'-': "(error) ", ',': "(double) ", '#': "(boolean) ", '(': "(big) ", '=': "(verbatim) ", '~': "(set) ", '>': "(push) ",
+	'-': "(error) ", ',': "(double) ", '#': "(boolean) ", '(': "(big) ", '=': "(verbatim) ", '~': "(set) ",
+	'>': "(push) ",
 }
 
 // String shows the reply on one line. Different replies look different.

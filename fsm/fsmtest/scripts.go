@@ -16,14 +16,16 @@ var scripts = []string{
 	"redis.setresp(3) return {redis.call('mget', KEYS[1], KEYS[1]), {double = #ARGV / 4}, ARGV[1] == ARGV[2]}",
 	"#!lua flags=no-writes\nreturn {pcall(redis.call, 'strlen', KEYS[1])}",
 	"#!lua\nreturn redis.call('append', KEYS[1], table.concat(ARGV, ':'))",
-	"local s = table.concat(ARGV) return {s:upper(), s:reverse(), redis.sha1hex(s), {s:find('%d+')}, s:gsub('(%a)(%w?)', '%2%1')}",
+	"local s = table.concat(ARGV) return {s:upper(), s:reverse(), redis.sha1hex(s), {s:find('%d+')}, " +
+		"s:gsub('(%a)(%w?)', '%2%1')}",
 	"redis.call('select', 1) return redis.call('exists', KEYS[1])",
 }
 
 // unrepeatable scripts store what Redis would not give twice.
 var unrepeatable = []string{
 	"return redis.call('set', KEYS[1], math.random() .. redis.call('time')[2] .. tostring({}))",
-	"local t, s = {}, '' for i = 1, 20 do t[i .. 'k'] = i end for k in pairs(t) do s = s .. k end return redis.call('set', KEYS[1], s)",
+	"local t, s = {}, '' for i = 1, 20 do t[i .. 'k'] = i end " +
+		"for k in pairs(t) do s = s .. k end return redis.call('set', KEYS[1], s)",
 	"return redis.call('set', KEYS[1], redis.call('publish', 'news', 'x') .. collectgarbage('count'))",
 }
 
@@ -43,8 +45,12 @@ func init() {
 		words: map[string]word{
 			"script":       func(g *Generator) string { return g.pick(scripts...) },
 			"unrepeatable": func(g *Generator) string { return g.pick(unrepeatable...) },
-			"sha":          func(g *Generator) string { return fmt.Sprintf("%x", sha1.Sum([]byte(g.pick(scripts...)))) },
-			"library":      func(g *Generator) string { return fmt.Sprintf(libraryFormat, g.pick("one", "two"), g.rand.IntN(3)) },
+			"sha": func(g *Generator) string {
+				return fmt.Sprintf("%x", sha1.Sum([]byte(g.pick(scripts...))))
+			},
+			"library": func(g *Generator) string {
+				return fmt.Sprintf(libraryFormat, g.pick("one", "two"), g.rand.IntN(3))
+			},
 			"libraries": func(g *Generator) string {
 				return string(rdb.AppendFunctions(nil, [][]byte{[]byte(words["library"](g))}))
 			},
@@ -95,14 +101,19 @@ var (
 	jsonScripts = []string{
 		"redis.call('set', KEYS[1], cjson.encode(cjson.decode(ARGV[1]))) return redis.call('get', KEYS[1])",
 		"return cmsgpack.pack(cjson.decode(ARGV[1]))",
-		"local s = cmsgpack.pack({cjson.decode(ARGV[1])}) return {cmsgpack.unpack(s), pcall(cmsgpack.unpack, s:sub(1, -2))}",
+		"local s = cmsgpack.pack({cjson.decode(ARGV[1])}) return {cmsgpack.unpack(s), " +
+			"pcall(cmsgpack.unpack, s:sub(1, -2))}",
 	}
 	numberScripts = []string{
-		"local a, b = ARGV[1] + 0, ARGV[2] + 0 return {a .. '', tostring(a * b), cjson.encode({a - b}), cmsgpack.pack(a, b), a, a < b}",
-		"local a, b = ARGV[1], ARGV[2] return {bit.bxor(a, b), bit.tohex(a), bit.rol(a, b), struct.pack('>i3<dH', a, b, b)}",
+		"local a, b = ARGV[1] + 0, ARGV[2] + 0 return {a .. '', tostring(a * b), cjson.encode({a - b}), " +
+			"cmsgpack.pack(a, b), a, a < b}",
+		"local a, b = ARGV[1], ARGV[2] return {bit.bxor(a, b), bit.tohex(a), bit.rol(a, b), " +
+			"struct.pack('>i3<dH', a, b, b)}",
 		"return string.format('%d %5.2f %g %e %s', ARGV[1], ARGV[2], ARGV[1], ARGV[2], ARGV[1] % 7)",
 	}
-	patternScripts = []string{"return {string.match(ARGV[1], ARGV[2])}", "return {string.gsub(ARGV[1], ARGV[2], '<%1>', 5)}"}
+	patternScripts = []string{
+		"return {string.match(ARGV[1], ARGV[2])}", "return {string.gsub(ARGV[1], ARGV[2], '<%1>', 5)}",
+	}
 )
 
 func luaNumber(g *Generator) string {
@@ -119,7 +130,8 @@ func jsonValue(g *Generator, depth int) string {
 	case depth < 4 && g.oneIn(4):
 		return `{"key":` + jsonValue(g, depth+1) + "}"
 	}
-	return g.pick(luaNumber(g), "true", "false", "null", "[]", "{}", `""`, `"a/b\n\u0000"`, `"\ud83d\ude00\u00e9"`, "\"\xff\x7f\"")
+	return g.pick(luaNumber(g), "true", "false", "null", "[]", "{}", `""`, `"a/b\n\u0000"`, `"\ud83d\ude00\u00e9"`,
+		"\"\xff\x7f\"")
 }
 
 func damagedJSON(g *Generator) string {
@@ -132,7 +144,9 @@ func damagedJSON(g *Generator) string {
 
 func luaPattern(g *Generator) (pattern string) {
 	for range 1 + g.rand.IntN(4) {
-		pattern += g.pick(".", "%a", "%d", "%W", "[a-m]", "[^%d]", "(%w+)", "(.-)", "()", "%1", "^", "$", "%f[%a]", "(", "[") + g.pick("", "", "*", "+", "-", "?")
+		pattern += g.pick(".", "%a", "%d", "%W", "[a-m]", "[^%d]", "(%w+)", "(.-)", "()", "%1", "^", "$",
+			"%f[%a]", "(", "[")
+		pattern += g.pick("", "", "*", "+", "-", "?")
 	}
 	return pattern
 }

@@ -29,7 +29,8 @@ func init() {
 			{syntax: "SMISMEMBER <set> <set-member>..."},
 			{syntax: "SMEMBERS <set>", agree: unordered(1)},
 			{syntax: "SSCAN <set> 0 [MATCH (*|1*|-?|a)] COUNT 100000", agree: finishedScan(1), intact: 2},
-			{syntax: "SSCAN <set> (0|4503599627370496|18446744073709551615) [COUNT <count>] [[NOVALUES]]", agree: sameKind},
+			{syntax: "SSCAN <set> (0|4503599627370496|18446744073709551615) [COUNT <count>] [[NOVALUES]]",
+				agree: sameKind},
 			{syntax: "SRANDMEMBER <set> [<draws>]", agree: sameShape, random: true},
 
 			{syntax: "SINTER <set>...", agree: unordered(1)},

@@ -28,11 +28,14 @@ func init() {
 			{syntax: "ZADD <zset> (<count> <sort-digit>)..."},
 
 			{syntax: "SORT " + sortable + sortWindow + sortFetches + " [STORE <list>]" + repack, weight: 20},
-			{syntax: "SORT_RO " + sortable + " BY (string:*|hash:*->f1)" + sortWindow + sortFetches + " [[STORE <list>]]" + repack, intact: 3},
+			{syntax: "SORT_RO " + sortable + " BY (string:*|hash:*->f1)" + sortWindow + sortFetches +
+				" [[STORE <list>]]" + repack, intact: 3},
 			{syntax: "SORT " + sortable + " STORE <list> ALPHA" + sortWindow + sortFetches + repack, intact: 3},
 			{syntax: "SORT " + sortable + " STORE <list> BY nothing" + sortWindow + sortFetches + repack, intact: 3},
-			{syntax: sortDigits + "SORT sorted [ALPHA|BY <sort-pattern>]" + sortWindow + sortFetches + " [STORE sorted]", weight: 30},
-			{syntax: "SORT <key> [BY <sort-pattern>] [ALPHA]" + sortWindow + sortFetches + " [STORE <key>]", own: true, weight: 30},
+			{syntax: sortDigits + "SORT sorted [ALPHA|BY <sort-pattern>]" + sortWindow + sortFetches +
+				" [STORE sorted]", weight: 30},
+			{syntax: "SORT <key> [BY <sort-pattern>] [ALPHA]" + sortWindow + sortFetches + " [STORE <key>]", own: true,
+				weight: 30},
 		},
 	})
 }

@@ -3,7 +3,8 @@ package fsmtest
 import "strconv"
 
 const (
-	streamTrim  = "(MAXLEN [=|~] <stream-length>|MINID [=|~] <id>|MAXLEN ~ <stream-length> LIMIT <count>|MINID ~ <id> LIMIT <count>)"
+	streamTrim = "(MAXLEN [=|~] <stream-length>|MINID [=|~] <id>|" +
+		"MAXLEN ~ <stream-length> LIMIT <count>|MINID ~ <id> LIMIT <count>)"
 	streamPairs = " (a <value>|a <value>|a <value> b <value>|(<value> <value>)...)"
 	// A live test's idle times are all far below longIdle.
 	longIdle = "100000000"
@@ -21,15 +22,19 @@ func init() {
 			"group":         oneOf("g", "g", "g", "g", "h", "\x00\xff"),
 			"consumer":      oneOf("ann", "ann", "bob", "", "\xff\r\n"),
 			"stream-length": oneOf("0", "2", "5", "9", "14", "30", "1000", "9223372036854775807"),
-			"min-idle":      func(g *Generator) string { return g.either(g.pick("0", "0", "-5", longIdle), g.between(0, 200)) },
-			"block":         oneOf("1", "1", "1", "-1", "9223372036854775807"),
+			"min-idle": func(g *Generator) string {
+				return g.either(g.pick("0", "0", "-5", longIdle), g.between(0, 200))
+			},
+			"block": oneOf("1", "1", "1", "-1", "9223372036854775807"),
 		},
 		dump: []rule{{syntax: "XINFO STREAM <same> FULL COUNT 0", agree: streamReport}},
 		rules: []rule{
 			{syntax: "XADD <stream> <new-id>" + streamPairs, weight: 120},
-			{syntax: "XADD <stream> [NOMKSTREAM] [" + streamTrim + "] [[[LIMIT <count>]]] <new-id>" + streamPairs, weight: 20},
+			{syntax: "XADD <stream> [NOMKSTREAM] [" + streamTrim + "] [[[LIMIT <count>]]] <new-id>" + streamPairs,
+				weight: 20},
 			// Two servers' clocks differ, so a live test cannot keep these entries.
-			{syntax: "XADD stream:clock [" + streamTrim + "] *" + streamPairs + " ; DEL stream:clock", agree: sameKind, intact: 1, weight: 3},
+			{syntax: "XADD stream:clock [" + streamTrim + "] *" + streamPairs + " ; DEL stream:clock", agree: sameKind,
+				intact: 1, weight: 3},
 			{syntax: "XADD <stream> [" + streamTrim + "] *" + streamPairs, own: true, weight: 3},
 			{syntax: "XTRIM <stream> " + streamTrim + " [[[LIMIT <count>]]]"},
 			{syntax: "XDEL <stream> <id>...", weight: 15},
@@ -49,15 +54,20 @@ func init() {
 			{syntax: "XGROUP DESTROY <stream> <group>", weight: 2},
 			{syntax: "XGROUP CREATECONSUMER <stream> <group> <consumer>", weight: 3},
 			{syntax: "XGROUP DELCONSUMER <stream> <group> <consumer>", weight: 3},
-			{syntax: "XREADGROUP GROUP <group> <consumer> [COUNT <count>] [[NOACK]] STREAMS <stream> (>|>|>|0|<id>)", weight: 40},
-			{syntax: "XREADGROUP [COUNT <index>] GROUP <group> <consumer> STREAMS <stream> <stream> (>|0) (>|>|<id>|$|+)"},
+			{syntax: "XREADGROUP GROUP <group> <consumer> [COUNT <count>] [[NOACK]] STREAMS <stream> (>|>|>|0|<id>)",
+				weight: 40},
+			{syntax: "XREADGROUP [COUNT <index>] GROUP <group> <consumer> STREAMS <stream> <stream> " +
+				"(>|0) (>|>|<id>|$|+)"},
 			{syntax: "XREADGROUP BLOCK <block> GROUP <group> <consumer> STREAMS <stream> >", intact: 2, weight: 1},
 			{syntax: "XACK <stream> <group> <id>..."},
 			{syntax: "XPENDING <stream> <group>"},
-			{syntax: "XPENDING <stream> <group> [IDLE <min-idle>] (-|<bound>) (+|<bound>) <index> [<consumer>]", agree: pendingList},
-			{syntax: "XCLAIM <stream> <group> <consumer> <min-idle> <id>... [[IDLE (5000|-5000)|TIME (-7|9223372036854775807)]] " +
+			{syntax: "XPENDING <stream> <group> [IDLE <min-idle>] (-|<bound>) (+|<bound>) <index> [<consumer>]",
+				agree: pendingList},
+			{syntax: "XCLAIM <stream> <group> <consumer> <min-idle> <id>... " +
+				"[[IDLE (5000|-5000)|TIME (-7|9223372036854775807)]] " +
 				"[RETRYCOUNT <index>] [FORCE] [JUSTID] [[LASTID <id>]]", weight: 20, intact: 4},
-			{syntax: "XAUTOCLAIM <stream> <group> <consumer> <min-idle> (0|<bound>) [COUNT (<count>|-1|9223372036854775807)] [JUSTID]", weight: 15, intact: 4},
+			{syntax: "XAUTOCLAIM <stream> <group> <consumer> <min-idle> (0|<bound>) " +
+				"[COUNT (<count>|-1|9223372036854775807)] [JUSTID]", weight: 15, intact: 4},
 
 			{syntax: "XINFO STREAM <stream> [FULL [COUNT <index>]]", agree: streamReport},
 			{syntax: "XINFO GROUPS <stream>", weight: 25},

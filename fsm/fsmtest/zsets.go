@@ -57,8 +57,10 @@ func init() {
 	register(family{
 		name:      "zsets",
 		valueType: "zset",
-		dump:      []rule{{syntax: "ZRANGE <same> 0 -1 WITHSCORES", agree: sameScores}, {syntax: "OBJECT ENCODING <same>"}},
-		settings:  map[string]string{"zset-max-listpack-entries": "6"},
+		dump: []rule{
+			{syntax: "ZRANGE <same> 0 -1 WITHSCORES", agree: sameScores}, {syntax: "OBJECT ENCODING <same>"},
+		},
+		settings: map[string]string{"zset-max-listpack-entries": "6"},
 		words: map[string]word{
 			"score":   score,
 			"zmember": zmember,
@@ -92,7 +94,8 @@ func init() {
 			{syntax: "ZSCAN <zset> 0 [MATCH (*|a*|?)] COUNT 100000", agree: sameScoreScan, intact: 2},
 			{syntax: "ZSCAN <zset> (0|4503599627370496) [COUNT <count>] [[NOVALUES]]", agree: sameKind},
 
-			{syntax: "ZRANGE <zset> <index> <index> [REV] [WITHSCORES] [[[LIMIT 1 (-1|1)]]]", weight: 20, agree: sameScores},
+			{syntax: "ZRANGE <zset> <index> <index> [REV] [WITHSCORES] [[[LIMIT 1 (-1|1)]]]", weight: 20,
+				agree: sameScores},
 			{syntax: "ZREVRANGE <zset> <index> <index> [WITHSCORES] [[[REV|BYSCORE]]]", agree: sameScores},
 			{syntax: "ZRANGE <zset>" + scoreRange + " BYSCORE [REV] [WITHSCORES]", agree: sameScores},
 			{syntax: "ZRANGEBYSCORE <zset>" + scoreRange + " [WITHSCORES]", agree: sameScores},
@@ -102,8 +105,10 @@ func init() {
 			{syntax: "ZCARD <zset> ; ZRANGESTORE <zset> <same>" + scoreRange + " BYSCORE [REV]" + rangeLimit},
 
 			{syntax: evenSet + "ZLEXCOUNT <same>" + lexRange + " ; ZREMRANGEBYLEX <same>" + lexRange, intact: 1},
-			{syntax: evenSet + "ZRANGEBYLEX <same>" + lexRange + rangeLimit + " ; ZREVRANGEBYLEX <same>" + lexRange + rangeLimit, intact: 1},
-			{syntax: evenSet + "(ZRANGE|ZRANGESTORE <zset>) <same>" + lexRange + " BYLEX [REV] [[WITHSCORES]]" + rangeLimit, intact: 1},
+			{syntax: evenSet + "ZRANGEBYLEX <same>" + lexRange + rangeLimit + " ; ZREVRANGEBYLEX <same>" + lexRange +
+				rangeLimit, intact: 1},
+			{syntax: evenSet + "(ZRANGE|ZRANGESTORE <zset>) <same>" + lexRange + " BYLEX [REV] [[WITHSCORES]]" +
+				rangeLimit, intact: 1},
 			{syntax: "ZRANGEBYLEX <zset>" + lexRange + rangeLimit, agree: sameKind, weight: 5},
 			{syntax: "ZREMRANGEBYLEX <zset>" + lexRange, own: true},
 
@@ -117,10 +122,12 @@ func init() {
 
 			{syntax: "ZPOPMIN <zset> [<count>|<index>]", agree: sameScores},
 			{syntax: "ZPOPMAX <zset> [<count>|<index>]", agree: sameScores},
-			{syntax: "ZMPOP (1 <zset>|2 <zset> <zset>|<int> <zset>) (MIN|MAX) [COUNT (<count>|<int>)]", agree: sameScores},
+			{syntax: "ZMPOP (1 <zset>|2 <zset> <zset>|<int> <zset>) (MIN|MAX) [COUNT (<count>|<int>)]",
+				agree: sameScores},
 			{syntax: afterAdd + "BZPOPMIN [nothing|<list>] <same> <pop-timeout>", intact: 1, weight: 5},
 			{syntax: afterAdd + "BZPOPMAX [nothing|<list>] <same> <pop-timeout>", intact: 1, weight: 5},
-			{syntax: afterAdd + "BZMPOP <pop-timeout> (1|2 nothing|0) <same> (MIN|MAX|MID) [COUNT <count>]", intact: 1, weight: 5},
+			{syntax: afterAdd + "BZMPOP <pop-timeout> (1|2 nothing|0) <same> (MIN|MAX|MID) [COUNT <count>]",
+				intact: 1, weight: 5},
 		},
 	})
 }

@@ -114,13 +114,29 @@ func (d *decoder) unpack(l layout, fn func(c *cursor)) {
 }
 
 var valueTypes = [...]keyspace.Type{
-	typeString: keyspace.String,
-	typeList:   keyspace.List, typeListZiplist: keyspace.List, typeListZiplists: keyspace.List, typeListListpacks: keyspace.List,
-	typeSet: keyspace.Set, typeSetIntset: keyspace.Set, typeSetListpack: keyspace.Set,
-	typeZSet: keyspace.ZSet, typeZSetText: keyspace.ZSet, typeZSetZiplist: keyspace.ZSet, typeZSetListpack: keyspace.ZSet,
-	typeHash: keyspace.Hash, typeHashZipmap: keyspace.Hash, typeHashZiplist: keyspace.Hash, typeHashListpack: keyspace.Hash,
-	typeHashTTL: keyspace.Hash, typeHashTTLDraft: keyspace.Hash, typeHashPackTTL: keyspace.Hash, typeHashPackTTLDraft: keyspace.Hash,
-	typeStream: keyspace.Stream, typeStreamCounters: keyspace.Stream, typeStreamActive: keyspace.Stream,
+	typeString:           keyspace.String,
+	typeList:             keyspace.List,
+	typeListZiplist:      keyspace.List,
+	typeListZiplists:     keyspace.List,
+	typeListListpacks:    keyspace.List,
+	typeSet:              keyspace.Set,
+	typeSetIntset:        keyspace.Set,
+	typeSetListpack:      keyspace.Set,
+	typeZSet:             keyspace.ZSet,
+	typeZSetText:         keyspace.ZSet,
+	typeZSetZiplist:      keyspace.ZSet,
+	typeZSetListpack:     keyspace.ZSet,
+	typeHash:             keyspace.Hash,
+	typeHashZipmap:       keyspace.Hash,
+	typeHashZiplist:      keyspace.Hash,
+	typeHashListpack:     keyspace.Hash,
+	typeHashTTL:          keyspace.Hash,
+	typeHashTTLDraft:     keyspace.Hash,
+	typeHashPackTTL:      keyspace.Hash,
+	typeHashPackTTLDraft: keyspace.Hash,
+	typeStream:           keyspace.Stream,
+	typeStreamCounters:   keyspace.Stream,
+	typeStreamActive:     keyspace.Stream,
 }
 
 func known(kind byte) bool { return int(kind) < len(valueTypes) && valueTypes[kind] != keyspace.None }

@@ -145,7 +145,9 @@ func (d *decoder) name(taken map[string]bool) []byte {
 func (d *decoder) pendingAndConsumers(g *Group, kind byte) {
 	const nobody = -1
 	d.times(func() {
-		g.Pending = append(g.Pending, Pending{ID: parseID(d.fixed(idBytes)), Delivered: d.millis(), Deliveries: d.length(), Consumer: nobody})
+		g.Pending = append(g.Pending, Pending{
+			ID: parseID(d.fixed(idBytes)), Delivered: d.millis(), Deliveries: d.length(), Consumer: nobody,
+		})
 	})
 	slices.SortFunc(g.Pending, func(a, b Pending) int { return a.ID.compare(b.ID) })
 	names, unowned := map[string]bool{}, len(g.Pending)
@@ -156,7 +158,9 @@ func (d *decoder) pendingAndConsumers(g *Group, kind byte) {
 			c.Active = d.millis()
 		}
 		d.times(func() {
-			i, found := slices.BinarySearchFunc(g.Pending, parseID(d.fixed(idBytes)), func(p Pending, id ID) int { return p.ID.compare(id) })
+			i, found := slices.BinarySearchFunc(g.Pending, parseID(d.fixed(idBytes)), func(p Pending, id ID) int {
+				return p.ID.compare(id)
+			})
 			if !found || g.Pending[i].Consumer != nobody {
 				d.fail("a stream consumer holds an entry that is not pending for it")
 				return

@@ -99,7 +99,8 @@ func TestFilesOfRealServers(t *testing.T) {
 			"0 large-hash@0":         "hash f=longer@0,",
 			"0 small-timed@0":        "hash f=1@0,",
 			"0 large-timed@0":        "hash f=longer@0,",
-			"3 stream@0":             "stream {1 5}[f a],{3 0}[g c h 4],{3 0} {2 0} 3 group{2 0} {1 5}>reader {2 0}>reader",
+			"3 stream@0": "stream {1 5}[f a],{3 0}[g c h 4],{3 0} {2 0} 3 " +
+				"group{2 0} {1 5}>reader {2 0}>reader",
 		}
 		if server == "redis-8.0" {
 			want["0 small-timed@0"], want["0 large-timed@0"] = "hash f=1@4102444800001,", "hash f=longer@4102444800002,"
@@ -186,7 +187,8 @@ func TestFalseLengthsAllocateLittle(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	for kind := range byte(len(valueTypes)) {
 		for _, body := range []string{huge + "x", "\x01" + huge + "x", "\xc3\x02" + huge + "\x00x"} {
-			if ReadPayload(sealed(append([]byte{kind}, body...)), func(*Value, bool) error { return nil }) == nil && body[0] != 1 {
+			if ReadPayload(sealed(append([]byte{kind}, body...)), func(*Value, bool) error { return nil }) == nil &&
+				body[0] != 1 {
 				t.Errorf("type %d took %q", kind, body)
 			}
 		}
@@ -198,7 +200,8 @@ func TestFalseLengthsAllocateLittle(t *testing.T) {
 }
 
 func TestWhatOnlyMayflyHasSurvivesTheOldestVersion(t *testing.T) {
-	v := &Value{Type: keyspace.Stream, Len: 1, Elements: slices.Values([]Element{{ID: ID{1, 1}, Pairs: [][]byte{{'f'}, {'v'}}}}),
+	v := &Value{Type: keyspace.Stream, Len: 1,
+		Elements: slices.Values([]Element{{ID: ID{1, 1}, Pairs: [][]byte{{'f'}, {'v'}}}}),
 		Stream: Stream{LastID: ID{4, 0}, MaxDeletedID: ID{4, 0}, EntriesAdded: 9,
 			Groups: []Group{{Name: []byte("g"), EntriesRead: -1, Consumers: []Consumer{{[]byte("c"), 7, -1}}}}}}
 	var file bytes.Buffer
@@ -206,11 +209,13 @@ func TestWhatOnlyMayflyHasSurvivesTheOldestVersion(t *testing.T) {
 	if w.Function(nil) == nil || w.Key(&Key{}, &Value{Type: keyspace.Hash, FieldDeadline: 1}) == nil {
 		t.Error("version 9 took a function or a field TTL")
 	}
-	if err := errors.Join(w.Key(&Key{2, []byte("k"), 5, []byte("ch")}, v), w.Feed(1, [][]byte{{'s'}}), w.Close()); err != nil {
+	err := errors.Join(w.Key(&Key{2, []byte("k"), 5, []byte("ch")}, v), w.Feed(1, [][]byte{{'s'}}), w.Close())
+	if err != nil {
 		t.Fatal(err)
 	}
 	got, err := list(file.Bytes())
-	if err != nil || got.lines["2 k@5ch"] != describe(v) || got.lines["feed"] != "1 [s]" || !bytes.Equal(got.payloads[0], AppendPayload(nil, v)) {
+	if err != nil || got.lines["2 k@5ch"] != describe(v) || got.lines["feed"] != "1 [s]" ||
+		!bytes.Equal(got.payloads[0], AppendPayload(nil, v)) {
 		t.Errorf("got %q, %v", got.lines, err)
 	}
 }

@@ -169,7 +169,9 @@ func (f *fileReader) verify() {
 	computed, offset := f.sum, f.offset
 	// Redis stores zero when rdbchecksum is off.
 	if stored := f.uint64(); stored != 0 && stored != computed {
-		f.stop(&FormatError{offset, fmt.Sprintf("the checksum is %016x, and the content gives %016x", stored, computed)})
+		f.stop(&FormatError{
+			offset, fmt.Sprintf("the checksum is %016x, and the content gives %016x", stored, computed),
+		})
 	}
 	f.settle()
 }

@@ -74,7 +74,10 @@ func Follow(ctx context.Context, source *redis.Options, replace bool, o Options)
 	defer t.close()
 	monitoring := *source
 	monitoring.MaxRetries, monitoring.DialerRetries = -1, 1
-	f := &follower{loader: loader{target: t, holding: true}, source: source, monitor: redis.NewClient(&monitoring), cutOver: ctx.Done()}
+	f := &follower{
+		loader: loader{target: t, holding: true}, source: source, monitor: redis.NewClient(&monitoring),
+		cutOver: ctx.Done(),
+	}
 	defer func() { _ = f.monitor.Close() }() // it has only read
 
 	position, err := t.begin("from " + source.Addr)
@@ -106,7 +109,8 @@ func Follow(ctx context.Context, source *redis.Options, replace bool, o Options)
 func (t *target) requireEmpty() error {
 	info, err := t.clients[t.current].InfoMap(t.ctx, "keyspace").Result()
 	if err == nil && len(info["Keyspace"]) > 0 {
-		return errors.New("the cluster has keys, and a live import makes it an exact copy of the source: pass --replace to delete them")
+		return errors.New("the cluster has keys, and a live import makes it an exact copy of the source: " +
+			"pass --replace to delete them")
 	}
 	return err
 }
@@ -147,7 +151,8 @@ func (f *follower) follow(ctx context.Context) (shortfall, err error) {
 		switch {
 		case graceLeft > 0:
 		case resumable:
-			return fmt.Errorf("cut over without the source, so any writes past its offset %d are missing: %w", f.place.offset, err), nil
+			return fmt.Errorf("cut over without the source, so any writes past its offset %d are missing: %w",
+				f.place.offset, err), nil
 		default:
 			return nil, fmt.Errorf("the snapshot of %s is only partly loaded: %w", f.source.Addr, err)
 		}
@@ -179,7 +184,8 @@ func (f *follower) lagReporter() func() {
 		if err != nil || applied < 0 {
 			return // a failure of the link is reported where it is met
 		}
-		if line := fmt.Sprintf("following: lag %s, at offset %d", humanize.IBytes(uint64(max(offset-applied, 0))), applied); line != told {
+		line := fmt.Sprintf("following: lag %s, at offset %d", humanize.IBytes(uint64(max(offset-applied, 0))), applied)
+		if line != told {
 			told = line
 			f.target.report("%s", line)
 		}

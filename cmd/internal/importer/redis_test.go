@@ -84,14 +84,16 @@ func TestRoundTrips(t *testing.T) {
 			requireEqual(t, "imported", want, contents(t, lab, node))
 
 			back := filepath.Join(lab.Dir(), "dump.rdb")
-			if out, err := exec.Command(harness.Require(t, "redis-cli"), "-p", node.Port(), "--rdb", back).CombinedOutput(); err != nil {
+			fetch := exec.Command(harness.Require(t, "redis-cli"), "-p", node.Port(), "--rdb", back)
+			if out, err := fetch.CombinedOutput(); err != nil {
 				t.Fatalf("%v: %s", err, out)
 			}
 			mayfly(t, true, "is sound", "import", "--dry-run", back)
 			check(t, node.Client().Do(ctx, "expire.feed", "add", "no-entries").Err())
 			mayfly(t, true, "1 expiry feed", "backup", "--addr", node.Addr, back, "--rdb-version",
 				map[string]string{"redis-server-7.0": "10", "redis-server": "0", "valkey-server": "0"}[program])
-			returned, err := lab.StartRedisProgram(program, "returned", "--dir", lab.Dir(), "--sanitize-dump-payload", "yes")
+			returned, err := lab.StartRedisProgram(program, "returned", "--dir", lab.Dir(),
+				"--sanitize-dump-payload", "yes")
 			check(t, err)
 			requireEqual(t, "returned", want, contents(t, lab, returned))
 			check(t, returned.Client().FCall(ctx, "f", nil).Err())
@@ -143,7 +145,8 @@ func TestLiveImportThroughFailures(t *testing.T) {
 			})
 			select {
 			case <-stop:
-				stopped <- errors.Join(err, c.Expire(ctx, "lease", time.Hour).Err(), c.HExpire(ctx, "timed-lease", time.Hour, "f").Err())
+				stopped <- errors.Join(err, c.Expire(ctx, "lease", time.Hour).Err(),
+					c.HExpire(ctx, "timed-lease", time.Hour, "f").Err())
 				return
 			case <-time.After(time.Millisecond):
 			}
@@ -162,7 +165,8 @@ func TestLiveImportThroughFailures(t *testing.T) {
 		}))
 	}
 
-	mover := lab.Mayfly("import", "import", "--from", "redis://mover:secret@"+source.Addr, "--addr", leader.Addr, "--fallback", other.Addr)
+	mover := lab.Mayfly("import", "import", "--from", "redis://mover:secret@"+source.Addr, "--addr", leader.Addr,
+		"--fallback", other.Addr)
 	check(t, mover.Start())
 	advance()
 	leader.Kill()
@@ -180,7 +184,8 @@ func TestLiveImportThroughFailures(t *testing.T) {
 
 	want := contents(t, lab, source)
 	requireEqual(t, "after the cut-over", want, contents(t, lab, other.Server))
-	if snapshots, err := source.InfoInt("sync_full"); snapshots != 1 || want["0 lease"] == "" || want["0 timed-lease"] == "" {
+	snapshots, err := source.InfoInt("sync_full")
+	if snapshots != 1 || want["0 lease"] == "" || want["0 timed-lease"] == "" {
 		t.Errorf("the source sent %d snapshots, or lost a lease itself (%v)", snapshots, err)
 	}
 	mayfly(t, false, "--replace", "import", "--from", "redis://"+source.Addr, "--addr", other.Addr)

@@ -59,7 +59,8 @@ func TestCSVColumn(t *testing.T) {
 
 func TestUnknownSuite(t *testing.T) {
 	var stderr strings.Builder
-	if status := Main([]string{"sped"}, io.Discard, &stderr); status != 1 || !strings.Contains(stderr.String(), "speed") {
+	status := Main([]string{"sped"}, io.Discard, &stderr)
+	if status != 1 || !strings.Contains(stderr.String(), "speed") {
 		t.Errorf("status %d, stderr %q; want 1 and the list of suites", status, &stderr)
 	}
 }

@@ -51,7 +51,8 @@ func (r *run) drive(d drive, servers ...*harness.Server) (driven, error) {
 			err = conn.SetDeadline(end.Add(harness.Patience))
 			in, next := bufio.NewReader(conn), d.pipelines(rand.New(rand.NewPCG(uint64(i), 0)))
 			var out resp.Writer
-			for err == nil && ctx.Err() == nil && (work[i] == 0 || time.Now().Before(end) || d.prolonged != nil && d.prolonged()) {
+			for err == nil && ctx.Err() == nil &&
+				(work[i] == 0 || time.Now().Before(end) || d.prolonged != nil && d.prolonged()) {
 				out.Truncate(0)
 				commands, counted := next(&out)
 				sent := time.Now()

@@ -30,8 +30,9 @@ var cachedValue = strings.Repeat("v", 512)
 
 func init() {
 	hits := suite{
-		name:  "hits",
-		about: "Zipf reads (s = 1.01) of 200,000 keys, each miss followed by a SET, with room for a tenth. Mayfly's reads go to its followers, and Redis's to a lone primary.",
+		name: "hits",
+		about: "Zipf reads (s = 1.01) of 200,000 keys, each miss followed by a SET, with room for a tenth. " +
+			"Mayfly's reads go to its followers, and Redis's to a lone primary.",
 	}
 	for _, policy := range []string{"allkeys-lru", "allkeys-lfu"} {
 		ours, theirs := "Mayfly "+policy, "Redis "+policy
@@ -59,16 +60,19 @@ func init() {
 	register(hits)
 
 	register(suite{
-		name:  "overflow",
-		about: "Writing five times a `maxmemory` of 128 MiB in 512-byte values under allkeys-lru. Peaks are of the largest of the three processes.",
+		name: "overflow",
+		about: "Writing five times a `maxmemory` of 128 MiB in 512-byte values under allkeys-lru. " +
+			"Peaks are of the largest of the three processes.",
 		trials: []trial{
 			{"Mayfly", func(r *run) error { return r.overflow("Mayfly ", r.startTrio) }},
 			{"Redis", func(r *run) error { return r.overflow("Redis ", r.lab.StartReplicatedRedis) }},
 		},
 		rows: []row{
-			{"Highest `used_memory`", "% of maxmemory", "Mayfly " + peakUsed, "Redis " + peakUsed, target{atMost: 105, absolute: true}},
+			{"Highest `used_memory`", "% of maxmemory", "Mayfly " + peakUsed, "Redis " + peakUsed,
+				target{atMost: 105, absolute: true}},
 			{"Highest anonymous resident memory", "MiB", "Mayfly " + peakResident, "Redis " + peakResident, target{}},
-			{"The part of it beyond 1.3 x `maxmemory`", "MiB", "Mayfly " + beyondAllowance, "", target{atMost: fixedOverhead, absolute: true}},
+			{"The part of it beyond 1.3 x `maxmemory`", "MiB", "Mayfly " + beyondAllowance, "",
+				target{atMost: fixedOverhead, absolute: true}},
 		},
 	})
 }

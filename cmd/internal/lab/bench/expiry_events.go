@@ -23,14 +23,16 @@ var expiredEvents = []string{"--notify-keyspace-events", "Ex"}
 func init() {
 	all := target{atLeast: 100, absolute: true}
 	register(suite{
-		name:   "events",
-		about:  "`expired` events for 5,000 keys due over 3 s among 1M that are not, heard on a follower (Redis: the primary) for 6 s.",
+		name: "events",
+		about: "`expired` events for 5,000 keys due over 3 s among 1M that are not, " +
+			"heard on a follower (Redis: the primary) for 6 s.",
 		trials: []trial{{"Mayfly", mayflyEvents}, {"Redis", redisEvents}},
 		rows: []row{
 			{"Events delivered exactly once", "%", onceMayfly, onceRedis, all},
 			{"Deadline to subscriber, p99", "ms", lagP99, "", target{atMost: 25, absolute: true}},
 			{"Events delivered exactly once, leader killed midway", "%", onceFailover, "", all},
-			{"Deadline to subscriber, worst, leader killed midway", "ms", lagFailover, "", target{atMost: 1500, absolute: true}},
+			{"Deadline to subscriber, worst, leader killed midway", "ms", lagFailover, "",
+				target{atMost: 1500, absolute: true}},
 		},
 	})
 }

@@ -17,8 +17,9 @@ const (
 
 func init() {
 	register(suite{
-		name:  "mass",
-		about: "500,000 keys with one deadline, from then until the leader or primary holds none, while one client reads from it.",
+		name: "mass",
+		about: "500,000 keys with one deadline, from then until the leader or primary holds none, " +
+			"while one client reads from it.",
 		trials: []trial{
 			mayflyMass("Mayfly", massKeys),
 			{"Redis", func(r *run) error {
@@ -30,7 +31,8 @@ func init() {
 			}},
 		},
 		rows: []row{
-			{"500,000 keys with one deadline: time to reclaim", "ms", "Mayfly" + reclaimed, "Redis" + reclaimed, target{atMost: 0.6}},
+			{"500,000 keys with one deadline: time to reclaim", "ms", "Mayfly" + reclaimed, "Redis" + reclaimed,
+				target{atMost: 0.6}},
 			{"Slowest GET meanwhile", "ms", "Mayfly" + slowestGet, "Redis" + slowestGet, target{atMost: 1}},
 		},
 	})
@@ -51,8 +53,10 @@ func init() {
 		about:  "The mass expiry with ten times the keys. A round needs about 2 GB of memory and a minute or two.",
 		trials: []trial{mayflyMass("500,000 keys", massKeys), mayflyMass("5M keys", 10*massKeys)},
 		rows: []row{
-			{"5M keys with one deadline: time to reclaim", "ms", "5M keys" + reclaimed, "500,000 keys" + reclaimed, target{atMost: 12}},
-			{"5M keys with one deadline: slowest GET", "ms", "5M keys" + slowestGet, "500,000 keys" + slowestGet, target{}},
+			{"5M keys with one deadline: time to reclaim", "ms", "5M keys" + reclaimed, "500,000 keys" + reclaimed,
+				target{atMost: 12}},
+			{"5M keys with one deadline: slowest GET", "ms", "5M keys" + slowestGet,
+				"500,000 keys" + slowestGet, target{}},
 		},
 	})
 }

@@ -40,13 +40,16 @@ func plot(names []string, all figures) string {
 	y := func(height float64) float64 { return bottom - height/decades*(bottom-top) }
 
 	parts := []string{
-		`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 390" role="img" font-family="sans-serif" font-size="13" fill="#222">`,
+		`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 390" role="img" font-family="sans-serif" ` +
+			`font-size="13" fill="#222">`,
 		`<title>Dead keys still held over time, by expiry strategy</title>`,
 		`<rect width="720" height="390" fill="#fff"/>`,
-		fmt.Sprintf(`<rect x="%g" y="%g" width="%g" height="%g" fill="#f3f3f3"/>`, left, top, x(dueSpan.Seconds()/watchSpan.Seconds())-left, bottom-top),
+		fmt.Sprintf(`<rect x="%g" y="%g" width="%g" height="%g" fill="#f3f3f3"/>`,
+			left, top, x(dueSpan.Seconds()/watchSpan.Seconds())-left, bottom-top),
 	}
 	label := func(x, y float64, anchor, text string) {
-		parts = append(parts, fmt.Sprintf(`<text x="%.1f" y="%.1f" text-anchor="%s">%s</text>`, x, y, anchor, html.EscapeString(text)))
+		parts = append(parts,
+			fmt.Sprintf(`<text x="%.1f" y="%.1f" text-anchor="%s">%s</text>`, x, y, anchor, html.EscapeString(text)))
 	}
 	label(left, 24, "start", "Keys past their deadline and not yet removed (log scale; lower is better)")
 	label(x(0.5), bottom+40, "middle", "Seconds. Keys fall due in the shaded part.")
@@ -61,14 +64,18 @@ func plot(names []string, all figures) string {
 	for s := 0.0; s <= watchSpan.Seconds(); s++ {
 		label(x(s/watchSpan.Seconds()), bottom+20, "middle", number(s))
 	}
-	strokes := []string{`stroke="#0072b2"`, `stroke="#e69f00"`, `stroke="#009e73" stroke-dasharray="8 6"`, `stroke="#222" stroke-dasharray="2 5"`}
+	strokes := []string{
+		`stroke="#0072b2"`, `stroke="#e69f00"`, `stroke="#009e73" stroke-dasharray="8 6"`,
+		`stroke="#222" stroke-dasharray="2 5"`,
+	}
 	for i, curve := range curves {
 		legend := left + 120*float64(i)
 		path := fmt.Sprintf("M%g 46h30M", legend)
 		for point, height := range curve {
 			path += fmt.Sprintf(" %.1f,%.1f", x(float64(point)/plotPoints), y(height))
 		}
-		parts = append(parts, fmt.Sprintf(`<path d="%s" fill="none" stroke-width="2.5" stroke-linejoin="round" %s/>`, path, strokes[i%len(strokes)]))
+		parts = append(parts, fmt.Sprintf(`<path d="%s" fill="none" stroke-width="2.5" stroke-linejoin="round" %s/>`,
+			path, strokes[i%len(strokes)]))
 		label(legend+36, 50, "start", names[i])
 	}
 	return strings.Join(parts, "\n") + "\n</svg>\n"

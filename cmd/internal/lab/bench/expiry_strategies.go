@@ -23,8 +23,10 @@ var strategies = []string{"deadline", "sample", "lazy"}
 func init() {
 	s := suite{
 		name: "strategies",
-		about: "20,000 keys due over 3 s among 40,000 that are not, watched for 6 s while 1,000 reads a second pick among them. " +
-			"A key that stays counts as removed at the end. CPU is that of all three servers. " + plotVariable + "=FILE.svg draws a plot.",
+		about: "20,000 keys due over 3 s among 40,000 that are not, watched for 6 s " +
+			"while 1,000 reads a second pick among them. " +
+			"A key that stays counts as removed at the end. CPU is that of all three servers. " + plotVariable +
+			"=FILE.svg draws a plot.",
 	}
 	for _, name := range strategies {
 		s.trials = append(s.trials, trial{name, func(r *run) error {
@@ -40,7 +42,9 @@ func init() {
 			{"most dead keys and values held", "KiB", deadMemory},
 			{"CPU", "% of a core", cpuShare},
 		} {
-			s.rows = append(s.rows, row{"`" + name + "`: " + m.work, m.unit, name + m.figure, "Redis" + m.figure, target{}})
+			s.rows = append(s.rows, row{
+				"`" + name + "`: " + m.work, m.unit, name + m.figure, "Redis" + m.figure, target{},
+			})
 		}
 	}
 	s.trials = append(s.trials, trial{"Redis", func(r *run) error {

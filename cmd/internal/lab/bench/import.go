@@ -17,8 +17,9 @@ func init() {
 		return trial{label, func(r *run) error { return r.importKeys(label, r.scaled(keys)) }}
 	}
 	register(suite{
-		name:   "import",
-		about:  "mayfly import of 16-byte keys with 32-byte values into three nodes, the check included; and the importer's highest RssAnon.",
+		name: "import",
+		about: "mayfly import of 16-byte keys with 32-byte values into three nodes, the check included; " +
+			"and the importer's highest RssAnon.",
 		trials: []trial{importing("1M keys", 1_000_000), importing("10M keys", 10_000_000)},
 		rows: []row{
 			{"Import 1M keys", "s", "1M keys time", "", target{atMost: 15, absolute: true}},
@@ -37,7 +38,10 @@ func writeSmallKeys(path string, keys int) error {
 	for i := 0; i < keys && err == nil; i++ {
 		name := fmt.Appendf(nil, "key:%012d", i)
 		err = w.Key(&rdb.Key{Name: name},
-			&rdb.Value{Type: keyspace.String, Len: 2 * len(name), Elements: slices.Values([]rdb.Element{{Data: name}, {Data: name}})})
+			&rdb.Value{
+				Type: keyspace.String, Len: 2 * len(name),
+				Elements: slices.Values([]rdb.Element{{Data: name}, {Data: name}}),
+			})
 	}
 	return errors.Join(err, w.Close(), file.Close())
 }

@@ -29,10 +29,12 @@ func init() {
 			"or until every node has taken a snapshot and compacted its log. Latency is that of a whole pipeline.",
 		trials: []trial{{"10M keys", largeCluster}, {"100,000 keys", smallCluster}},
 		rows: []row{
-			{"Anonymous resident memory at 10M keys", "bytes a key", largeBytes, "", target{atMost: 105, absolute: true}},
+			{"Anonymous resident memory at 10M keys", "bytes a key", largeBytes, "",
+				target{atMost: 105, absolute: true}},
 			{"Throughput across a snapshot", "ops/s", largeRate, smallRate, target{atLeast: 0.7}},
 			{"p99 latency across a snapshot", "ms", largeP99, smallP99, target{atMost: 1.43}},
-			{"Slowest pipeline across a snapshot", "ms", largeSlowest, smallSlowest, target{atMost: 50, absolute: true}},
+			{"Slowest pipeline across a snapshot", "ms", largeSlowest, smallSlowest,
+				target{atMost: 50, absolute: true}},
 			{"Restart of a follower at 10M keys, until ready", "s", restartTime, "", target{}},
 		},
 	})

@@ -33,8 +33,11 @@ const (
 // apply puts a load on a server and records the result. redis-benchmark fails
 // at the first error reply, so errors are never counted as work.
 func (r *run) apply(figure string, s *harness.Server, l load) error {
-	args := []string{"--csv", "-h", "127.0.0.1", "-p", s.Port(), "-c", strconv.Itoa(l.clients), "-P", strconv.Itoa(l.pipeline),
-		"-n", strconv.Itoa(r.scaled(l.requests)), "-d", strconv.Itoa(cmp.Or(l.valueBytes, 32)), "-r", strconv.Itoa(cmp.Or(l.keys, 100_000))}
+	args := []string{
+		"--csv", "-h", "127.0.0.1", "-p", s.Port(), "-c", strconv.Itoa(l.clients), "-P", strconv.Itoa(l.pipeline),
+		"-n", strconv.Itoa(r.scaled(l.requests)), "-d", strconv.Itoa(cmp.Or(l.valueBytes, 32)),
+		"-r", strconv.Itoa(cmp.Or(l.keys, 100_000)),
+	}
 	if l.command == nil {
 		args = append(args, "-t", l.test)
 	}

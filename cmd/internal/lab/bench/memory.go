@@ -23,13 +23,16 @@ func init() {
 		about:  "The whole RssAnon of the largest of the three processes, 5 s after loading, over the keys.",
 		trials: []trial{{"Mayfly", mayflyMemory}, {"Redis", redisMemory}},
 		rows: []row{
-			{"1M keys: 16-byte key, 32-byte value, TTL", "bytes a key", mayflyBytes, redisBytes, target{atMost: 105, absolute: true}},
+			{"1M keys: 16-byte key, 32-byte value, TTL", "bytes a key", mayflyBytes, redisBytes,
+				target{atMost: 105, absolute: true}},
 		},
 	})
 }
 
 func mayflyMemory(r *run) error {
-	return r.withTrio(func(nodes []*harness.Server) error { return r.bytesPerKey(mayflyBytes, nodes, r.scaled(memoryKeys)) })
+	return r.withTrio(func(nodes []*harness.Server) error {
+		return r.bytesPerKey(mayflyBytes, nodes, r.scaled(memoryKeys))
+	})
 }
 
 func redisMemory(r *run) error {

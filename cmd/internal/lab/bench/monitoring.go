@@ -13,7 +13,8 @@ import (
 func init() {
 	register(suite{
 		name: "monitoring",
-		about: "Mayfly watched, against Mayfly unwatched in the place of Redis. Every 2 s each node's metrics are scraped " +
+		about: "Mayfly watched, against Mayfly unwatched in the place of Redis. " +
+			"Every 2 s each node's metrics are scraped " +
 			"and the dashboard's requests are made, under `redis-benchmark -c 50 -P 16`.",
 		trials: []trial{{"watched", monitored("watched")}, {"unwatched", monitored("unwatched")}},
 		rows: []row{
@@ -38,8 +39,9 @@ func monitored(mode string) func(*run) error {
 		if mode == "watched" {
 			watching.Go(func() error { return watchCluster(ctx, c, leader) })
 		}
-		err = errors.Join(r.apply(mode+" set", leader.Server, load{test: "set", clients: 50, pipeline: 16, requests: 2_000_000, column: perSecond}),
-			r.apply(mode+" get", leader.Server, load{test: "get", clients: 50, pipeline: 16, requests: 5_000_000, column: perSecond}))
+		sets := load{test: "set", clients: 50, pipeline: 16, requests: 2_000_000, column: perSecond}
+		gets := load{test: "get", clients: 50, pipeline: 16, requests: 5_000_000, column: perSecond}
+		err = errors.Join(r.apply(mode+" set", leader.Server, sets), r.apply(mode+" get", leader.Server, gets))
 		stop()
 		return errors.Join(err, watching.Wait())
 	}

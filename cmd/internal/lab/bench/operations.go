@@ -33,8 +33,9 @@ func init() {
 		},
 	})
 	register(suite{
-		name:   "saturation",
-		about:  "30 s of pipelined SETs on all three nodes over 1M keys, while each takes snapshot after snapshot. Any election fails the run.",
+		name: "saturation",
+		about: "30 s of pipelined SETs on all three nodes over 1M keys, while each takes snapshot after snapshot. " +
+			"Any election fails the run.",
 		trials: []trial{{"Mayfly", saturate}},
 		rows: []row{
 			{"SETs with no election", "ops/s", saturatedSets, "", target{}},

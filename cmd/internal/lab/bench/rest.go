@@ -22,11 +22,13 @@ const (
 
 func init() {
 	register(suite{
-		name:   "rest",
-		about:  "1M keys, of which nine in ten expire at once, and then nothing happens. Each figure is the worst of the three nodes.",
+		name: "rest",
+		about: "1M keys, of which nine in ten expire at once, and then nothing happens. " +
+			"Each figure is the worst of the three nodes.",
 		trials: []trial{{"Mayfly", comeToRest}},
 		rows: []row{
-			{"Anonymous resident memory 30 s after 90% of the keys expired", "MB", restMemory, peakMemory, target{atMost: 0.3}},
+			{"Anonymous resident memory 30 s after 90% of the keys expired", "MB", restMemory, peakMemory,
+				target{atMost: 0.3}},
 			{"CPU of an idle node", "% of a core", idleCPU, "", target{atMost: 1, absolute: true}},
 			{"Files that an idle node writes", "files", idleFiles, "", target{atMost: 0.5, absolute: true}},
 		},
@@ -48,7 +50,9 @@ func comeToRest(r *run) error {
 		return err
 	}
 	due := time.Now().Add(time.Since(start) + time.Second) // setting the deadlines takes no longer than the filling
-	err = r.writeEach(nodes[0], keys*9/10, func(pipe redis.Pipeliner, i int) { pipe.PExpireAt(r.ctx, cachedKey(i), due) })
+	err = r.writeEach(nodes[0], keys*9/10, func(pipe redis.Pipeliner, i int) {
+		pipe.PExpireAt(r.ctx, cachedKey(i), due)
+	})
 	err = errors.Join(err, r.recordMemory(peakMemory, nodes), sleepUntil(r.ctx, due.Add(watch/2)))
 	if err != nil {
 		return err

@@ -25,7 +25,8 @@ func init() {
 		trials: []trial{{"Mayfly", mayflyScripts}, {"Redis", redisScripts}},
 		rows: []row{
 			{"Rate limiter, pipeline 16, on the leader", "ops/s", leaderLimiter, redisLimiter, target{atLeast: 0.5}},
-			{"Rate limiter, pipeline 16, through a follower", "ops/s", followerLimiter, redisLimiter, target{atLeast: 0.5}},
+			{"Rate limiter, pipeline 16, through a follower", "ops/s", followerLimiter, redisLimiter,
+				target{atLeast: 0.5}},
 		},
 	})
 }

@@ -21,7 +21,8 @@ func TestEverySuiteFillsItsTable(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var stdout, stderr strings.Builder
-			if status := Main([]string{"--rounds", "1", "--scale", "0.01", "--mayfly", binary, name}, &stdout, &stderr); status != 0 {
+			status := Main([]string{"--rounds", "1", "--scale", "0.01", "--mayfly", binary, name}, &stdout, &stderr)
+			if status != 0 {
 				t.Fatalf("status %d:\n%s", status, &stderr)
 			}
 			for _, r := range s.rows {

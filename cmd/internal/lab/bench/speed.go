@@ -13,7 +13,9 @@ var (
 	pipelinedGet = load{test: "get", clients: 50, pipeline: 16, requests: 1_200_000, column: perSecond}
 	singleGet    = load{test: "get", clients: 50, pipeline: 1, requests: 150_000, column: perSecond}
 	loneSet      = load{test: "set", clients: 1, pipeline: 1, requests: 500, column: medianLatency}
-	mixed        = mixture(2*time.Second, 1, func(random *rand.Rand) func() uint64 { return rand.NewZipf(random, 1.01, 1, 99_999).Uint64 })
+	mixed        = mixture(2*time.Second, 1, func(random *rand.Rand) func() uint64 {
+		return rand.NewZipf(random, 1.01, 1, 99_999).Uint64
+	})
 )
 
 const (
@@ -33,7 +35,10 @@ func init() {
 		name: "speed",
 		about: "50 connections, 32-byte values and 100,000 keys, with default settings unless stated. " +
 			"The WAITAOF and mixed rows use the benchmark's own load, and the others `redis-benchmark`.",
-		trials: []trial{{"Mayfly", mayflySpeed}, {"Redis", redisSpeed}, {"Mayfly, relaxed", relaxedSpeed}, {"Redis, no persistence", volatileSpeed}},
+		trials: []trial{
+			{"Mayfly", mayflySpeed}, {"Redis", redisSpeed}, {"Mayfly, relaxed", relaxedSpeed},
+			{"Redis, no persistence", volatileSpeed},
+		},
 		rows: []row{
 			{"SET, pipeline 16, on the leader", "ops/s", leaderSet, redisSet, target{atLeast: 1}},
 			{"SET, pipeline 16, through a follower", "ops/s", followerSet, leaderSet, target{atLeast: 0.7}},
@@ -44,9 +49,11 @@ func init() {
 			{"GET, pipeline 16, linearizable, on the leader", "ops/s", leaderGet, redisGet, target{atLeast: 0.9}},
 			{"GET, no pipeline, linearizable, on the leader", "ops/s", leaderOneGet, redisOneGet, target{atLeast: 0.8}},
 			{"GET, pipeline 16, linearizable, on a follower", "ops/s", followerGet, redisGet, target{atLeast: 0.65}},
-			{"GET, no pipeline, linearizable, on a follower", "ops/s", followerOneGet, redisOneGet, target{atLeast: 0.65}},
+			{"GET, no pipeline, linearizable, on a follower", "ops/s", followerOneGet, redisOneGet,
+				target{atLeast: 0.65}},
 			{"GET, pipeline 16, `--reads local`", "ops/s", localGet, redisGet, target{atLeast: 1}},
-			{"90% GET, 10% SET with TTLs, Zipf keys, pipelines of 1 to 32, on all nodes", "ops/s", mayflyMixed, redisMixed, target{atLeast: 1}},
+			{"90% GET, 10% SET with TTLs, Zipf keys, pipelines of 1 to 32, on all nodes", "ops/s", mayflyMixed,
+				redisMixed, target{atLeast: 1}},
 		},
 	})
 }

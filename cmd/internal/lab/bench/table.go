@@ -49,7 +49,8 @@ func table(rows []row, all figures) (text string, missed int, err error) {
 			return "", 0, fmt.Errorf("no trial measured the figures of %q", r.work)
 		}
 		value, reference := median(values), math.NaN()
-		ours := fmt.Sprintf("%s %s (%s to %s)", number(value), r.unit, number(slices.Min(values)), number(slices.Max(values)))
+		ours := fmt.Sprintf("%s %s (%s to %s)", number(value), r.unit, number(slices.Min(values)),
+			number(slices.Max(values)))
 		var against, ratio, verdict string
 		if r.reference != "" {
 			reference = median(references)

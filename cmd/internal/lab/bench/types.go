@@ -24,8 +24,14 @@ func init() {
 			"and the RssAnon of a lone server 5 s after loading hashes with 16-byte keys and values.",
 		trials: []trial{{"Mayfly writes", typedSpeed}, {"Mayfly hashes", mayflyHashes}, {"Redis hashes", redisHashes}},
 		rows: append(rows,
-			row{"100,000 five-field hashes, the whole process", "bytes a hash", "Mayfly in all", "Redis in all", target{atMost: 1.2}},
-			row{"100,000 five-field hashes, growth from empty", "bytes a hash", "Mayfly growth", "Redis growth", target{atMost: 1.2}}),
+			row{
+				"100,000 five-field hashes, the whole process", "bytes a hash", "Mayfly in all", "Redis in all",
+				target{atMost: 1.2},
+			},
+			row{
+				"100,000 five-field hashes, growth from empty", "bytes a hash", "Mayfly growth", "Redis growth",
+				target{atMost: 1.2},
+			}),
 	})
 }
 

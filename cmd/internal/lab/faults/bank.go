@@ -63,7 +63,9 @@ func (c *client) transferWatching(from, to string, amount int) {
 		return
 	}
 	amount = min(amount, balances[0])
-	c.transact(o, command{"SET", from, strconv.Itoa(balances[0] - amount)}, command{"SET", to, strconv.Itoa(balances[1] + amount)})
+	c.transact(o,
+		command{"SET", from, strconv.Itoa(balances[0] - amount)},
+		command{"SET", to, strconv.Itoa(balances[1] + amount)})
 }
 
 // numbers leaves out the values that are not balances.

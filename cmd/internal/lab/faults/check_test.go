@@ -11,7 +11,10 @@ import (
 // at makes an acknowledged op that runs from one millisecond to the next.
 func at(ms micros, k kind, value string, reply ...string) op {
 	call := (1_000_000 + ms) * millisecond
-	return op{Kind: k, Key: "k", Value: value, Member: "n1/0", Client: int(ms), Call: call, Return: call + millisecond, Outcome: acked, Reply: reply}
+	return op{
+		Kind: k, Key: "k", Value: value, Member: "n1/0", Client: int(ms), Call: call, Return: call + millisecond,
+		Outcome: acked, Reply: reply,
+	}
 }
 
 func (o op) ttl(ms micros) op      { o.TTL = ms * millisecond; return o }
@@ -35,7 +38,8 @@ func expect(t *testing.T, check func([]op) error, text string, cases histories) 
 	t.Helper()
 	for name, ops := range cases {
 		err := check(ops)
-		if text == "" && err != nil || text != "" && (!errors.Is(err, errViolation) || !strings.Contains(err.Error(), text)) {
+		if text == "" && err != nil ||
+			text != "" && (!errors.Is(err, errViolation) || !strings.Contains(err.Error(), text)) {
 			t.Errorf("%s: got %v, want %q", name, err, text)
 		}
 	}
@@ -71,7 +75,8 @@ func TestModel(t *testing.T) {
 		"an append that drops TTL":  {set(0, "a").ttl(100), at(10, opAppend, "b", "2"), get(2000, "ab")},
 		"late":                      {set(0, "a").ttl(100), get(1200, "a")},
 		"back from the dead":        {set(0, "a").ttl(100), get(101, ""), get(103, "a")},
-		"revived by PERSIST":        {set(0, "a").ttl(100), at(90, opPersist, "", "1").lasting(50), get(101, ""), get(200, "a")},
+		"revived by PERSIST": {set(0, "a").ttl(100), at(90, opPersist, "", "1").lasting(50), get(101, ""),
+			get(200, "a")},
 	})
 }
 
@@ -129,7 +134,8 @@ func TestQueue(t *testing.T) {
 
 func TestFeed(t *testing.T) {
 	entry := func(removed, deadline int, value string) []string {
-		return []string{fmt.Sprint(1_000_000+removed, "-0"), "key", "lease:a", "type", "string", "deadline", fmt.Sprint(1_000_000 + deadline), "value", value}
+		return []string{fmt.Sprint(1_000_000+removed, "-0"), "key", "lease:a", "type", "string",
+			"deadline", fmt.Sprint(1_000_000 + deadline), "value", value}
 	}
 	lease, good := set(0, "a").of("lease:a").until(100), entry(101, 100, "a")
 	for text, cases := range map[string]histories{
@@ -166,7 +172,9 @@ func TestIdleRunsAndStrangeErrorsFail(t *testing.T) {
 		if err := w.judge(nil); !errors.Is(err, errInconclusive) {
 			t.Errorf("%s with no history: got %v, want inconclusive", w.name, err)
 		}
-		expect(t, w.judge, "no fault explains", histories{w.name: {get(0, "").ending(outcomeOfError("ERR syntax error"))}})
+		expect(t, w.judge, "no fault explains", histories{
+			w.name: {get(0, "").ending(outcomeOfError("ERR syntax error"))},
+		})
 	}
 	if err := ledger().judge([]op{push(0, "a", 1), final("a")}); !errors.Is(err, errInconclusive) {
 		t.Errorf("one write: got %v, want inconclusive", err)
@@ -177,7 +185,8 @@ func TestLogAlarms(t *testing.T) {
 	if err := checkLog("leader elected\n"); err != nil {
 		t.Error(err)
 	}
-	if err := checkLog("leader elected\na member's state differs from the majority's\n"); !errors.Is(err, errViolation) {
+	err := checkLog("leader elected\na member's state differs from the majority's\n")
+	if !errors.Is(err, errViolation) {
 		t.Errorf("got %v, want a violation", err)
 	}
 }

@@ -28,7 +28,8 @@ func TestRealNodes(t *testing.T) {
 	})
 
 	for name, proof := range map[string]struct{ args, finding, evidence string }{
-		"are caught reading locally":       {"--reads local --faults partition", "violation: not linearizable", "porcupine.html"},
+		"are caught reading locally": {"--reads local --faults partition", "violation: not linearizable",
+			"porcupine.html"},
 		"are caught without deduplication": {"--no-dedup --faults reset", "violation: doubled", "history.jsonl"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -25,7 +25,10 @@ func registers() workload {
 		step: func(c *client, nth int) {
 			o := op{Kind: opGet, Key: key(c, c.rng.IntN(registerKeys))}
 			if nth < writers {
-				kinds := []kind{opSet, opSet, opSet, opSetNX, opSwap, opAppend, opAppend, opDel, opExpire, opExpire, opPersist, opGet}
+				kinds := []kind{
+					opSet, opSet, opSet, opSetNX, opSwap, opAppend, opAppend, opDel, opExpire, opExpire, opPersist,
+					opGet,
+				}
 				o.Kind = kinds[c.rng.IntN(len(kinds))]
 			}
 			if slices.Contains([]kind{opSet, opSetNX, opSwap, opAppend}, o.Kind) {
@@ -199,7 +202,8 @@ func checkFeed(ops []op) error {
 	}
 	soonest := map[string]micros{}
 	for _, o := range ops {
-		if due := (cell{}).holding("", o).soonest; due != 0 && o.Outcome != refused && (soonest[o.Key] == 0 || due < soonest[o.Key]) {
+		due := (cell{}).holding("", o).soonest
+		if due != 0 && o.Outcome != refused && (soonest[o.Key] == 0 || due < soonest[o.Key]) {
 			soonest[o.Key] = due
 		}
 	}

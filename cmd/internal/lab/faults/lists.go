@@ -119,7 +119,8 @@ func checkQueue(ops []op) error {
 	}
 	missing, err := account(filter(ops, func(o op) bool { return o.Kind == opPush }), found)
 	if len(missing) > doubtful {
-		return violation("lost: %d items are gone and %d pops are in doubt; the first is %v", len(missing), doubtful, missing[0])
+		return violation("lost: %d items are gone and %d pops are in doubt; the first is %v",
+			len(missing), doubtful, missing[0])
 	}
 	return err
 }

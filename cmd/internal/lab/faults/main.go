@@ -53,12 +53,14 @@ func execute(ctx context.Context, args []string, stdout io.Writer) error {
 	count := flags.Int("seeds", 1, "how many seeds to run, counting up")
 	parallel := flags.Int("parallel", 4, "how many seeds run at once")
 	names := flags.StringSlice("faults", nil, "`names` of the faults to choose from (default: all but blackout)")
-	flags.DurationVar(&o.soak, "soak", 0, "keep one cluster going for this long, and check that its memory and disk stay flat (Linux only)")
+	flags.DurationVar(&o.soak, "soak", 0,
+		"keep one cluster going for this long, and check that its memory and disk stay flat (Linux only)")
 	flags.StringVar(&o.reads, "reads", "linearizable", "the nodes' read `mode`; with local the test should fail")
 	flags.BoolVar(&o.noDedup, "no-dedup", false, "let nodes apply a resent write twice; the test should fail")
 	flags.BoolVar(&o.verbose, "verbose", false, "print each fault as it begins and ends")
 	flags.StringVar(&o.keep, "keep", os.TempDir(), "`folder` under which a failed seed's logs and history are kept")
-	flags.StringVar(&o.binary, "mayfly", "", "`path` of a binary built with -tags faults (default: build it from this repository)")
+	flags.StringVar(&o.binary, "mayfly", "",
+		"`path` of a binary built with -tags faults (default: build it from this repository)")
 	flags.Usage = func() { o.print("%s", usage(flags)) }
 	err := flags.Parse(args)
 	switch {
@@ -129,7 +131,8 @@ func runSeeds(ctx context.Context, o options, first uint64, count, parallel int)
 				}
 			}
 			if err == nil {
-				o.print("seed %d ok: %d requests acknowledged in %.1f s", t.seed, t.tally["requests "+string(acked)], time.Since(start).Seconds())
+				o.print("seed %d ok: %d requests acknowledged in %.1f s",
+					t.seed, t.tally["requests "+string(acked)], time.Since(start).Seconds())
 			} else if ctx.Err() == nil {
 				failed = append(failed, t.seed)
 				o.print("seed %d FAILED: %s", t.seed, strings.ReplaceAll(err.Error(), "\n", "\n    "))

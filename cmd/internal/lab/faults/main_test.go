@@ -15,7 +15,8 @@ func TestBadArguments(t *testing.T) {
 		"7":                   "unexpected argument",
 	} {
 		var stderr strings.Builder
-		if status := Main(strings.Fields(args), io.Discard, &stderr); status != 1 || !strings.Contains(stderr.String(), want) {
+		status := Main(strings.Fields(args), io.Discard, &stderr)
+		if status != 1 || !strings.Contains(stderr.String(), want) {
 			t.Errorf("%s: status %d, %q; want %q", args, status, stderr.String(), want)
 		}
 	}

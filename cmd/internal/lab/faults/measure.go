@@ -62,7 +62,8 @@ const (
 type span struct{ low, high sample }
 
 func (s span) String() string {
-	return fmt.Sprintf("memory %s to %s, disk %s to %s", size(s.low.memory), size(s.high.memory), size(s.low.disk), size(s.high.disk))
+	return fmt.Sprintf("memory %s to %s, disk %s to %s",
+		size(s.low.memory), size(s.high.memory), size(s.low.disk), size(s.high.disk))
 }
 
 func size(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }
@@ -84,7 +85,8 @@ func quarters(samples []sample) (spans [4]span) {
 // up. It goes by the lowest readings, which a leak raises and garbage does not.
 func checkFlat(samples []sample) error {
 	if len(samples) < leastSamples {
-		return fmt.Errorf("%w: the soak had %d rounds, and a trend needs %d", errInconclusive, len(samples), leastSamples)
+		return fmt.Errorf("%w: the soak had %d rounds, and a trend needs %d",
+			errInconclusive, len(samples), leastSamples)
 	}
 	q := quarters(samples)
 	grew := func(before, after int64) bool { return after > before+before/4+flatSlack }

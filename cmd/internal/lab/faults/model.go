@@ -152,7 +152,9 @@ func checkKey(ops []op, patience time.Duration) error {
 		if o.inDoubt() {
 			o.Return = lastChance(o, ops)
 		}
-		history = append(history, porcupine.Operation{ClientId: o.Client, Input: o, Call: int64(o.Call), Return: int64(o.Return)})
+		history = append(history, porcupine.Operation{
+			ClientId: o.Client, Input: o, Call: int64(o.Call), Return: int64(o.Return),
+		})
 	}
 	model := cellModel.ToModel()
 	switch porcupine.CheckOperationsTimeout(model, history, patience) {

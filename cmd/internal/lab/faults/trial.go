@@ -103,7 +103,8 @@ func (t *trial) runRounds(ctx context.Context) error {
 			return err
 		}
 		t.samples = append(t.samples, s)
-		t.print("round %d ok at %v: memory %s, disk %s", round, time.Since(start).Round(time.Second), size(s.memory), size(s.disk))
+		t.print("round %d ok at %v: memory %s, disk %s",
+			round, time.Since(start).Round(time.Second), size(s.memory), size(s.disk))
 	}
 	return checkFlat(t.samples)
 }
@@ -225,7 +226,9 @@ func (t *trial) keepEvidence(verdict error) error {
 			return err
 		}
 	}
-	files := map[string]string{"verdict.txt": verdict.Error() + "\n", "faults.log": t.journal.String(), "history.jsonl": history.String()}
+	files := map[string]string{
+		"verdict.txt": verdict.Error() + "\n", "faults.log": t.journal.String(), "history.jsonl": history.String(),
+	}
 	for _, n := range t.bed.nodes {
 		files[n.Name+".log"] = n.Output()
 	}

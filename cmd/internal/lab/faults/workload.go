@@ -48,7 +48,8 @@ func (w workload) judge(ops []op) error {
 	}
 	for _, k := range w.needs {
 		if count := len(ackedOf(ops, k)); count < leastAcked {
-			return fmt.Errorf("%w: too little work: %s was acknowledged %d times, and %d are needed", errInconclusive, k, count, leastAcked)
+			return fmt.Errorf("%w: too little work: %s was acknowledged %d times, and %d are needed",
+				errInconclusive, k, count, leastAcked)
 		}
 	}
 	return nil

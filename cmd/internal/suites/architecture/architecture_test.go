@@ -39,15 +39,21 @@ var impure = []string{"os", "net", "syscall", "log", "io/ioutil", "crypto/rand",
 // impureNames picks out what they may not use from packages they may import.
 var impureNames = map[string]func(name string) bool{
 	"time": func(name string) bool {
-		return slices.Contains([]string{"Now", "Since", "Until", "Sleep", "After", "AfterFunc", "Tick", "NewTimer", "NewTicker", "Local", "LoadLocation"}, name)
+		return slices.Contains([]string{
+			"Now", "Since", "Until", "Sleep", "After", "AfterFunc", "Tick", "NewTimer", "NewTicker", "Local",
+			"LoadLocation",
+		}, name)
 	},
-	"fmt":          func(name string) bool { return strings.HasPrefix(name, "Print") || strings.HasPrefix(name, "Scan") },
+	"fmt": func(name string) bool {
+		return strings.HasPrefix(name, "Print") || strings.HasPrefix(name, "Scan")
+	},
 	"math/rand":    usesGlobalGenerator,
 	"math/rand/v2": usesGlobalGenerator,
 }
 
 func usesGlobalGenerator(name string) bool {
-	return !strings.HasPrefix(name, "New") && !slices.Contains([]string{"Rand", "Source", "PCG", "ChaCha8", "Zipf"}, name)
+	return !strings.HasPrefix(name, "New") &&
+		!slices.Contains([]string{"Rand", "Source", "PCG", "ChaCha8", "Zipf"}, name)
 }
 
 // violations returns the rules broken by a file, named from the repository's root.

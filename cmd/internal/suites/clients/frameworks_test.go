@@ -32,7 +32,8 @@ func scriptedSite(t *testing.T, heading, file string, probe ...string) *site {
 }
 
 func pythonSite(t *testing.T, heading, module string) *site {
-	return scriptedSite(t, heading, "example.py", python, "-c", "import importlib.util as u; assert u.find_spec('"+module+"')")
+	return scriptedSite(t, heading, "example.py", python, "-c",
+		"import importlib.util as u; assert u.find_spec('"+module+"')")
 }
 
 // start runs a program in the site's folder, and returns its output so far.
@@ -61,7 +62,8 @@ func TestDjango(t *testing.T) {
 func TestCelery(t *testing.T) {
 	s := pythonSite(t, "Celery", "celery")
 	// Threads, unlike forked children, end when the worker is killed.
-	worker := s.lab.Command("worker", python, "-m", "celery", "--app", "celery_tasks", "worker", "--pool", "threads", "--concurrency", "2")
+	worker := s.lab.Command("worker", python, "-m", "celery", "--app", "celery_tasks", "worker", "--pool", "threads",
+		"--concurrency", "2")
 	must(t, worker.Start())
 	// After a reconnection Celery 5.2 may stop asking for tasks, from Redis too.
 	s.fragileWorker = worker

@@ -21,7 +21,8 @@ func TestGoExamplesAreTheTestedOnes(t *testing.T) {
 	source, err := os.ReadFile("go_test.go")
 	must(t, err)
 	for _, heading := range []string{"go-redis", "go-redis with Sentinel", "rueidis"} {
-		if example := documented(t, heading); !strings.Contains(strings.ReplaceAll(string(source), "\n\t", "\n"), example) {
+		example := documented(t, heading)
+		if !strings.Contains(strings.ReplaceAll(string(source), "\n\t", "\n"), example) {
 			t.Errorf("no test holds the example for %s:\n%s", heading, example)
 		}
 	}
@@ -99,7 +100,8 @@ func TestRueidisCache(t *testing.T) {
 		return harness.Poll(func() error {
 			reply := client.DoCache(ctx, client.B().Get().Key("price").Cache(), time.Hour)
 			if got, err := reply.ToString(); ctx.Err() == nil && (got != want || !reply.IsCacheHit()) {
-				return fmt.Errorf("price %q (cached: %t, error: %v), want %s from the cache", got, reply.IsCacheHit(), err, want)
+				return fmt.Errorf("price %q (cached: %t, error: %v), want %s from the cache",
+					got, reply.IsCacheHit(), err, want)
 			}
 			return ctx.Err()
 		})

@@ -87,7 +87,8 @@ func (s *site) killLeader() {
 		if err != nil || info["raft_state"] == "leader" {
 			return err
 		}
-		return fmt.Errorf("%s does not lead: %s", s.leader.Name, client.Do(s.Context(), "MAYFLY", "TRANSFER", s.leader.Name))
+		return fmt.Errorf("%s does not lead: %s",
+			s.leader.Name, client.Do(s.Context(), "MAYFLY", "TRANSFER", s.leader.Name))
 	}))
 	s.leader.Kill()
 }
@@ -103,7 +104,8 @@ func documented(t *testing.T, heading string) string {
 	t.Helper()
 	page, err := os.ReadFile("../../../../docs/how-to/connect.md")
 	must(t, err)
-	block := regexp.MustCompile("(?s)\n### " + regexp.QuoteMeta(heading) + "\n[^#]*?```\\w+\n(.*?)```").FindSubmatch(page)
+	pattern := regexp.MustCompile("(?s)\n### " + regexp.QuoteMeta(heading) + "\n[^#]*?```\\w+\n(.*?)```")
+	block := pattern.FindSubmatch(page)
 	if block == nil {
 		t.Fatalf("docs/how-to/connect.md has no example under %q", heading)
 	}

@@ -28,7 +28,8 @@ func runTool(ctx context.Context, tool string, args []string, input string, want
 	cmd.Stdin = strings.NewReader(input)
 	raw, err := cmd.CombinedOutput()
 	out := string(raw)
-	if err != nil || complaint.MatchString(out) || slices.ContainsFunc(want, func(w string) bool { return !strings.Contains(out, w) }) {
+	if err != nil || complaint.MatchString(out) ||
+		slices.ContainsFunc(want, func(w string) bool { return !strings.Contains(out, w) }) {
 		return "", fmt.Errorf("%s %q: %v, want %q in:\n%s", tool, args, err, want, out)
 	}
 	return out, nil

@@ -44,7 +44,8 @@ func (s *site) await(w work, prefix string, count int) {
 		must(s.T, harness.Poll(func() error {
 			if have := len(w.lines(prefix)); have < next {
 				failures := w.lines("failed ")
-				return fmt.Errorf("%d lines begin with %q, want %d; last failures: %q", have, prefix, count, failures[max(0, len(failures)-3):])
+				return fmt.Errorf("%d lines begin with %q, want %d; last failures: %q",
+					have, prefix, count, failures[max(0, len(failures)-3):])
 			}
 			return nil
 		}))

@@ -90,6 +90,7 @@ func TestCommandList(t *testing.T) {
 	if want := commandList(t, s); *update {
 		must(t, os.WriteFile(page, []byte(before+listStart+want+listEnd+after), 0o644))
 	} else if diff := cmp.Diff(got, want); diff != "" {
-		t.Errorf("%s is out of date: run go test ./cmd/internal/suites/compatibility -run TestCommandList -update\n%s", page, diff)
+		t.Errorf("%s is out of date: run go test ./cmd/internal/suites/compatibility -run TestCommandList -update\n%s",
+			page, diff)
 	}
 }

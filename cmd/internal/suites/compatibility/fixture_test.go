@@ -134,7 +134,8 @@ func fill(t *testing.T, s *fsmtest.Session, part string) []string {
 		}
 	}
 	do(t, s, "FUNCTION", "LOAD",
-		fmt.Sprintf("#!lua name=%[1]s\nredis.register_function('%[1]s', function() return 'function of %[1]s' end)", part))
+		fmt.Sprintf("#!lua name=%[1]s\nredis.register_function('%[1]s', function() return 'function of %[1]s' end)",
+			part))
 	sha := do(t, s, "SCRIPT", "LOAD", "return 'script of "+part+"'").Text
 	return append(strings.Split(strings.ReplaceAll(reads, "@", part), "\n"), "EVALSHA "+sha+" 0")
 }

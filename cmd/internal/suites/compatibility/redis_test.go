@@ -28,7 +28,8 @@ func TestListAgainstRedis(t *testing.T) {
 	s := connect(t, addr)
 	ours, theirs := names(s), names(connect(t, redis.Addr))
 	for _, name := range ours {
-		if marked := slices.Contains(own, name); !strings.Contains(name, "|") && marked == slices.Contains(theirs, name) {
+		marked := slices.Contains(own, name)
+		if !strings.Contains(name, "|") && marked == slices.Contains(theirs, name) {
 			t.Errorf("%s is marked as Mayfly's own: %v; Redis has it: %v", name, marked, marked)
 		}
 	}
@@ -39,7 +40,8 @@ func TestListAgainstRedis(t *testing.T) {
 	absent, _, _ := strings.Cut(rest, "\n## ")
 	for _, name := range theirs {
 		// CLUSTER is refused whole.
-		if shown := "`" + strings.ToUpper(strings.ReplaceAll(name, "|", " ")) + "`"; !strings.HasPrefix(name, "cluster|") &&
+		shown := "`" + strings.ToUpper(strings.ReplaceAll(name, "|", " ")) + "`"
+		if !strings.HasPrefix(name, "cluster|") &&
 			!slices.Contains(ours, name) && !strings.Contains(absent, shown) {
 			t.Errorf("the page does not say that Mayfly lacks %s", shown)
 		}

@@ -52,7 +52,9 @@ func startPair(t *testing.T, protocol int) *pair {
 		t.Fatal(err)
 	}
 	const anyPort = "127.0.0.1:0"
-	n, err := node.Start(node.Config{Dir: t.TempDir(), Listen: anyPort, HTTPListen: anyPort, PeerListen: anyPort, Fsync: "never"})
+	n, err := node.Start(node.Config{
+		Dir: t.TempDir(), Listen: anyPort, HTTPListen: anyPort, PeerListen: anyPort, Fsync: "never",
+	})
 	if err != nil {
 		t.Fatal(err)
 	}

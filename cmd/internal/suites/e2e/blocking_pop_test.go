@@ -124,7 +124,9 @@ func popsWakeAcrossNodes(t *testing.T, c trio) {
 
 func popsKeepTheirPlace(t *testing.T, c trio) {
 	var waiters []popper
-	for i, command := range []string{"BZPOPMIN k 0", "BLPOP k 0", "BLMOVE k next LEFT LEFT 0", "BLPOP next 0", "BLPOP k 0"} {
+	for i, command := range []string{
+		"BZPOPMIN k 0", "BLPOP k 0", "BLMOVE k next LEFT LEFT 0", "BLPOP next 0", "BLPOP k 0",
+	} {
 		waiters = append(waiters, dialPopper(t, c.follower).send(t, command))
 		awaitPoppers(t, c.follower, i+1)
 	}
@@ -138,14 +140,18 @@ func popsKeepTheirPlace(t *testing.T, c trio) {
 	writer.send(t, "ZADD k 1 m").expect(t, "1")
 	waiters[0].expect(t, "k m 1")
 
-	for _, step := range [][2]string{{"MULTI", "OK"}, {"BLPOP k 0", "QUEUED"}, {"BZPOPMIN k 0", "QUEUED"}, {"EXEC", "nil nil"}} {
+	for _, step := range [][2]string{
+		{"MULTI", "OK"}, {"BLPOP k 0", "QUEUED"}, {"BZPOPMIN k 0", "QUEUED"}, {"EXEC", "nil nil"},
+	} {
 		writer.send(t, step[0]).expect(t, step[1])
 	}
 }
 
 func popsThatLeftTakeNothing(t *testing.T, c trio) {
 	admin := dialPopper(t, c.follower)
-	for how, want := range map[string]string{"TIMEOUT": "nil", "ERROR": "UNBLOCKED client unblocked via CLIENT UNBLOCK"} {
+	for how, want := range map[string]string{
+		"TIMEOUT": "nil", "ERROR": "UNBLOCKED client unblocked via CLIENT UNBLOCK",
+	} {
 		waiter := dialPopper(t, c.follower)
 		unblock := "CLIENT UNBLOCK " + waiter.send(t, "CLIENT ID").reply(t).Text + " " + how
 		admin.send(t, unblock).expect(t, "0")

@@ -21,7 +21,8 @@ func TestDebiansRedisConfStartsANode(t *testing.T) {
 	must(t, err)
 	settings, err := n.Client().ConfigGet(t.Context(), "*").Result()
 	must(t, err)
-	if settings["appendfsync"] != "always" || !strings.HasPrefix(settings["client-output-buffer-limit"], "normal 0 0 0") {
+	if settings["appendfsync"] != "always" ||
+		!strings.HasPrefix(settings["client-output-buffer-limit"], "normal 0 0 0") {
 		t.Errorf("settings: %v", settings)
 	}
 	if log := n.Output(); strings.Count(log, "level=WARN") != 1 || strings.Count(log, " appendonly ") != 1 {

@@ -34,7 +34,8 @@ func TestWriteOnAnyNodeIsSeenByTheNextReadOnAnyOther(t *testing.T) {
 				key := fmt.Sprintf("from %d\r\nto %d\x00", w, r)
 				for round := range 100 {
 					value := strconv.Itoa(round)
-					if err := errors.Join(writer.Set(ctx, key, value, 0).Err(), is(reader.Get(ctx, key), value)); err != nil {
+					err := errors.Join(writer.Set(ctx, key, value, 0).Err(), is(reader.Get(ctx, key), value))
+					if err != nil {
 						return err
 					}
 				}

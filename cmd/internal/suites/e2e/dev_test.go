@@ -29,7 +29,8 @@ func newDev(t *testing.T, flags ...string) dev {
 	d.port, err = d.lab.Ports(12)
 	must(t, err)
 	d.Process = d.lab.Mayfly("dev", append([]string{
-		"dev", "--port", strconv.Itoa(d.port), "--peer-port", strconv.Itoa(d.port + 3), "--http-port", strconv.Itoa(d.port + 6),
+		"dev", "--port", strconv.Itoa(d.port), "--peer-port", strconv.Itoa(d.port + 3),
+		"--http-port", strconv.Itoa(d.port + 6),
 		"--sentinel-port", strconv.Itoa(d.port + 9),
 	}, flags...)...)
 	d.Env = []string{"TMPDIR=" + d.tmp}
@@ -51,7 +52,9 @@ func (d dev) start(t *testing.T) (banner string) {
 }
 
 func (d dev) client(i int) *redis.Client {
-	return d.lab.Client(&redis.Options{Addr: harness.Loopback(d.port + i), MaxRetries: -1, ReadTimeout: harness.Patience})
+	return d.lab.Client(&redis.Options{
+		Addr: harness.Loopback(d.port + i), MaxRetries: -1, ReadTimeout: harness.Patience,
+	})
 }
 
 func (d dev) checkNothingLeft(t *testing.T) {

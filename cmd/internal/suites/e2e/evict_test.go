@@ -47,7 +47,8 @@ func TestWritersDoNotOutrunEviction(t *testing.T) {
 	var writers errgroup.Group
 	for i := range 12 {
 		writers.Go(func() error {
-			return pour(t, c.Nodes[i%3], fmt.Sprint("w", i, "-"), 5*cacheLimit/12, 500, func(client *redis.Client) error {
+			prefix := fmt.Sprint("w", i, "-")
+			return pour(t, c.Nodes[i%3], prefix, 5*cacheLimit/12, 500, func(client *redis.Client) error {
 				used, err := harness.ParseInfo(client.Info(t.Context(), "memory").Val()).Int("used_memory")
 				if used > cacheLimit*105/100 {
 					return fmt.Errorf("used_memory is %d under a limit of %d", used, cacheLimit)

@@ -70,7 +70,9 @@ func (h hearer) expect(want ...string) {
 }
 
 // setNumbered writes prefix0, prefix1, ... and returns their names.
-func setNumbered(t *testing.T, n *harness.Node, prefix string, count int, ttl func(i int) time.Duration) (names []string) {
+func setNumbered(
+	t *testing.T, n *harness.Node, prefix string, count int, ttl func(i int) time.Duration,
+) (names []string) {
 	t.Helper()
 	pipe := n.Client().Pipeline()
 	for i := range count {
@@ -89,7 +91,9 @@ func lasting(ttl time.Duration) func(int) time.Duration {
 func TestEachExpiryIsHeardOnceAcrossFailoverAndNotAfterRestart(t *testing.T) {
 	c := startTrio(t, "--notify-keyspace-events", "Ex")
 	first, second := hear(t, c.follower, expiredChannel), hear(t, c.other, expiredChannel)
-	names := setNumbered(t, c.leader, "key", 1500, func(i int) time.Duration { return time.Duration(100+i) * time.Millisecond })
+	names := setNumbered(t, c.leader, "key", 1500, func(i int) time.Duration {
+		return time.Duration(100+i) * time.Millisecond
+	})
 	heard := first.next(300)
 	c.leader.Kill()
 	heard = append(heard, first.next(len(names)-300)...)

@@ -103,7 +103,8 @@ func TestTwoClustersNeverMerge(t *testing.T) {
 	if between.Client().Get(ctx, "home").Val() == b.Name {
 		chosen, other = b, a
 	}
-	must(t, errors.Join(chosen.WaitMembers(chosen, between), other.WaitOutput("belongs to another cluster"), other.WaitMembers(other)))
+	must(t, errors.Join(chosen.WaitMembers(chosen, between), other.WaitOutput("belongs to another cluster"),
+		other.WaitMembers(other)))
 	for n, home := range map[*harness.Node]string{a: "a", b: "b", between: chosen.Name} {
 		must(t, is(n.Client().Get(ctx, "home"), home))
 	}
@@ -114,7 +115,9 @@ func TestBadDiskTakesOutOnlyItsNode(t *testing.T) {
 		n.Args = append(n.Args, "--fsync", "never")
 		return errors.Join(hasten(10)(n), n.SetDisk(""))
 	})
-	for state, cause := range map[string]string{"full": "no space left on device", "fail": "input/output error", "hang": "has hung"} {
+	for state, cause := range map[string]string{
+		"full": "no space left on device", "fail": "input/output error", "hang": "has hung",
+	} {
 		c := rolesOf(t, c)
 		must(t, c.follower.Client().Del(t.Context(), "counter").Err())
 		load := startCounting(t, c.follower)
@@ -183,7 +186,8 @@ func TestSteppedClocksAreReportedAndMoveNoDeadline(t *testing.T) {
 	must(t, c.leader.WaitOutput("clock is off cluster time"))
 
 	// A node that starts with a wrong clock, and then leads.
-	must(t, errors.Join(c.leader.SetClock(0), c.follower.SetClock(time.Hour), c.follower.Restart(), c.follower.WaitReady()))
+	must(t, errors.Join(c.leader.SetClock(0), c.follower.SetClock(time.Hour),
+		c.follower.Restart(), c.follower.WaitReady()))
 	must(t, client.Do(t.Context(), "mayfly", "transfer", c.follower.Name).Err())
 
 	lapsesOnTime(t, c.other, func() {
@@ -191,7 +195,8 @@ func TestSteppedClocksAreReportedAndMoveNoDeadline(t *testing.T) {
 			must(t, n.SetClock(-time.Hour))
 		}
 	})
-	if left, err := client.TTL(t.Context(), "lasting").Result(); err != nil || left < 20*time.Minute || left >= 30*time.Minute {
+	left, err := client.TTL(t.Context(), "lasting").Result()
+	if err != nil || left < 20*time.Minute || left >= 30*time.Minute {
 		t.Errorf("of 30 minutes, %v are left (%v)", left, err)
 	}
 }

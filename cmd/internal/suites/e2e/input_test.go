@@ -63,7 +63,8 @@ func TestCommandSizeLimit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			cluster := startTrio(t, c.flags...)
 			// The refusal must come from the header alone.
-			refuses(t, cluster.follower.Server, fmt.Sprintf("*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$%d\r\n", c.excess), "invalid bulk length")
+			refuses(t, cluster.follower.Server, fmt.Sprintf("*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$%d\r\n", c.excess),
+				"invalid bulk length")
 
 			value := strings.Repeat("v", c.fits)
 			must(t, cluster.follower.Client().Set(t.Context(), "k", value, 0).Err())

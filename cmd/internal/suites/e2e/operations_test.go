@@ -72,7 +72,8 @@ func mayflyFails(t *testing.T, lab *harness.Lab, cause string, args ...string) {
 func stopsWith(t *testing.T, n *harness.Node, cause string) {
 	t.Helper()
 	exit, _ := errors.AsType[*exec.ExitError](n.Wait())
-	if exit == nil || exit.ExitCode() != 1 || !regexp.MustCompile(`(?m)^mayfly: .*`+cause+`.*\n\z`).MatchString(n.Output()) {
+	if exit == nil || exit.ExitCode() != 1 ||
+		!regexp.MustCompile(`(?m)^mayfly: .*`+cause+`.*\n\z`).MatchString(n.Output()) {
 		t.Fatalf("%s ended with %v; want status 1 and a last line with %q", n.Name, exit, cause)
 	}
 }
@@ -123,7 +124,9 @@ func TestStatusAndTransfer(t *testing.T) {
 	mayflyFails(t, lab, "connection refused", "status", "--addr", c.follower.Addr)
 
 	table := mayfly(t, lab, "status", at)
-	for n, row := range map[*harness.Node]string{c.other: "leader +serving", c.leader: "voter +serving", c.follower: "voter +unreachable"} {
+	for n, row := range map[*harness.Node]string{
+		c.other: "leader +serving", c.leader: "voter +serving", c.follower: "voter +unreachable",
+	} {
 		if !regexp.MustCompile(`(?m)^` + n.Name + ` +\w+ +` + row + ` +` + n.Addr).MatchString(table) {
 			t.Errorf("%s is not %q in:\n%s", n.Name, row, table)
 		}
@@ -226,7 +229,8 @@ func TestRollingUpgrade(t *testing.T) {
 	order := []*harness.Node{c.leader, c.follower, c.other}
 	refused := func() {
 		t.Helper()
-		if err := order[0].Client().Do(ctx, "fault.newer").Err(); err == nil || !strings.Contains(err.Error(), "until every member") {
+		err := order[0].Client().Do(ctx, "fault.newer").Err()
+		if err == nil || !strings.Contains(err.Error(), "until every member") {
 			t.Fatalf("the newer command got %v", err)
 		}
 	}

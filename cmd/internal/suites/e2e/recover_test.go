@@ -13,14 +13,16 @@ func TestRecoverFromOneSurvivor(t *testing.T) {
 	must(t, err)
 	survivor, lost := c.Nodes[0], c.Nodes[1:]
 	client, dir := survivor.Client(), "--dir="+survivor.Dir
-	must(t, errors.Join(client.Set(ctx, "saved", "v", 0).Err(), client.Save(ctx).Err(), client.Set(ctx, "logged", "v", 0).Err()))
+	must(t, errors.Join(client.Set(ctx, "saved", "v", 0).Err(), client.Save(ctx).Err(),
+		client.Set(ctx, "logged", "v", 0).Err()))
 	mayflyFails(t, lab, "locked by another running node", "recover", dir, "--yes")
 	mayflyFails(t, lab, "no such file", "recover", "--dir", survivor.Dir+"-absent", "--yes")
 	c.Kill()
 
 	trial := lab.Mayfly("trial", "recover", dir)
 	must(t, trial.Start())
-	if trial.Wait() == nil || !strings.Contains(trial.Output(), "What may be lost") || !strings.Contains(trial.Output(), "nothing was changed") {
+	if trial.Wait() == nil || !strings.Contains(trial.Output(), "What may be lost") ||
+		!strings.Contains(trial.Output(), "nothing was changed") {
 		t.Errorf("without --yes it printed %q", trial.Output())
 	}
 	mayfly(t, lab, "recover", dir, "--yes")
@@ -28,7 +30,8 @@ func TestRecoverFromOneSurvivor(t *testing.T) {
 	must(t, is(survivor.Client().Exists(ctx, "saved", "logged"), 2))
 
 	// A member of the old cluster stays out until it is wiped.
-	must(t, errors.Join(lost[0].Start(), lost[0].WaitOutput("belongs to another cluster"), survivor.WaitMembers(survivor)))
+	must(t, errors.Join(lost[0].Start(), lost[0].WaitOutput("belongs to another cluster"),
+		survivor.WaitMembers(survivor)))
 	for _, n := range lost {
 		must(t, errors.Join(n.Wipe(), n.Start()))
 	}
@@ -68,7 +71,8 @@ func TestLoneNodeKeepsItsFolderAfterAPowerCut(t *testing.T) {
 	lab, ctx := newFaultyLab(t), t.Context()
 	n, err := lab.StartNode("alone", "--fsync", "never")
 	must(t, err)
-	must(t, errors.Join(n.Client().Set(ctx, "early", "v", 0).Err(), n.Client().Set(ctx, "late", "torn by the cut", 0).Err()))
+	must(t, errors.Join(n.Client().Set(ctx, "early", "v", 0).Err(),
+		n.Client().Set(ctx, "late", "torn by the cut", 0).Err()))
 	n.CutPower()
 	spoil(t, filepath.Join(n.Dir, "log.db"), "torn by the cut")
 	failsWith(t, n.Process, "run 'mayfly recover'")

@@ -56,7 +56,8 @@ func TestAScriptStoresTheSameOnEveryNode(t *testing.T) {
 	subscriber := c.other.Client().Subscribe(ctx, "news")
 	_, err := subscriber.Receive(ctx)
 	must(t, err)
-	must(t, c.follower.Client().Eval(ctx, `return redis.call('mset', 'receivers', redis.call('publish', 'news', 'hello'),
+	must(t, c.follower.Client().Eval(ctx, `return redis.call('mset', 'receivers',
+		redis.call('publish', 'news', 'hello'),
 		'chance', math.random(), 'time', redis.call('time')[2], 'name', tostring({}))`, nil).Err())
 	message, err := subscriber.ReceiveMessage(ctx)
 	must(t, err)
@@ -72,7 +73,8 @@ func TestAScriptsCommandsAreCheckedAgainstItsUser(t *testing.T) {
 	must(t, err)
 	client, ctx := n.Client(), t.Context()
 	must(t, client.Do(ctx, "ACL", "SETUSER", "default", "-set").Err())
-	must(t, is[any](client.Eval(ctx, "return tostring(redis.acl_check_cmd('set', 'k', 'v')) .. tostring(redis.acl_check_cmd('get', 'k'))", nil), "falsetrue"))
+	const asks = `return tostring(redis.acl_check_cmd('set', 'k', 'v')) .. tostring(redis.acl_check_cmd('get', 'k'))`
+	must(t, is[any](client.Eval(ctx, asks, nil), "falsetrue"))
 	must(t, is[any](client.Eval(ctx, "return redis.pcall('set', 'k', 'v').err", nil),
 		"ERR ACL failure in script: User default has no permissions to run the 'set' command"))
 }

@@ -136,5 +136,7 @@ func TestBlockedStreamReadersWaitOnAnyNodeAndThroughAnElection(t *testing.T) {
 
 	must(t, isNil(client.Do(ctx, "XREADGROUP", "GROUP", "g", "late", "BLOCK", 20, "STREAMS", "s", ">")))
 	must(t, client.XGroupDestroy(ctx, "s", "g").Err())
-	readers.expect(map[string]int{"XREADGROUP <nil> NOGROUP No such key 's' or consumer group 'g' in XREADGROUP with GROUP option": 1})
+	readers.expect(map[string]int{
+		"XREADGROUP <nil> NOGROUP No such key 's' or consumer group 'g' in XREADGROUP with GROUP option": 1,
+	})
 }

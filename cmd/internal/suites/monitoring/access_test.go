@@ -61,7 +61,8 @@ func TestUsersSeeWhatTheirRulesAllow(t *testing.T) {
 		}
 	}
 	expect(t, 401, "http://"+n.HTTPAddr+"/")
-	if body := expect(t, 200, "http://shop:pw@"+n.HTTPAddr+"/api/v1/keys"); !strings.Contains(body, "shop:1") || strings.Contains(body, "bank") {
+	body := expect(t, 200, "http://shop:pw@"+n.HTTPAddr+"/api/v1/keys")
+	if !strings.Contains(body, "shop:1") || strings.Contains(body, "bank") {
 		t.Errorf("want only the shop's keys: %s", body)
 	}
 }

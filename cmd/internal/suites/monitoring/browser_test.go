@@ -53,13 +53,16 @@ func (p tab) shows(selector, want string) {
 // fits checks that the page needs no sideways scrolling on a phone or a desk.
 func (p tab) fits(state string) {
 	for scheme, width := range map[string]int{"light": 1280, "dark": 375} {
-		check(p.t, proto.EmulationSetEmulatedMedia{Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}.Call(p))
+		check(p.t, proto.EmulationSetEmulatedMedia{
+			Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+		}.Call(p))
 		p.MustSetViewport(width, 900, 1, false)
 		if got := p.MustEval(`() => document.documentElement.scrollWidth`).Int(); got > width {
 			p.t.Errorf("%s: the page is %d pixels wide in a window of %d", state, got, width)
 		}
 		if *screenshots != "" {
-			check(p.t, os.WriteFile(filepath.Join(*screenshots, state+"-"+scheme+".png"), p.MustScreenshotFullPage(), 0o644))
+			path := filepath.Join(*screenshots, state+"-"+scheme+".png")
+			check(p.t, os.WriteFile(path, p.MustScreenshotFullPage(), 0o644))
 		}
 	}
 }

@@ -36,7 +36,8 @@ func promtool(t *testing.T, stdin string, args ...string) {
 func serve(t *testing.T, lab *harness.Lab, tool string, args ...string) string {
 	port, err := lab.Ports(1)
 	check(t, err)
-	check(t, lab.Command(tool, harness.Require(t, tool), append(args, "--web.listen-address="+harness.Loopback(port))...).Start())
+	args = append(args, "--web.listen-address="+harness.Loopback(port))
+	check(t, lab.Command(tool, harness.Require(t, tool), args...).Start())
 	return "http://" + harness.Loopback(port)
 }
 
@@ -58,7 +59,8 @@ func TestLoadedClusterFeedsTheTools(t *testing.T) {
 	check(t, err)
 	// This is the configuration that ships, with the password file that Compose writes when there is no password.
 	password, configFile := filepath.Join(lab.Dir(), "password"), filepath.Join(lab.Dir(), "prometheus.yml")
-	config := strings.NewReplacer("/tmp/mayfly-password", password, ": 5s", ": 1s").Replace(read(t, deploy+"prometheus/prometheus.yml"))
+	config := strings.NewReplacer("/tmp/mayfly-password", password, ": 5s", ": 1s").
+		Replace(read(t, deploy+"prometheus/prometheus.yml"))
 	var addrs []string
 	for i, n := range c.Nodes {
 		config = strings.Replace(config, fmt.Sprintf("mayfly%d:8379", i+1), n.HTTPAddr, 1)
@@ -67,11 +69,15 @@ func TestLoadedClusterFeedsTheTools(t *testing.T) {
 	if strings.Contains(config, ":8379\"") {
 		t.Fatalf("a target is not one of the test's nodes:\n%s", config)
 	}
-	for path, text := range map[string]string{password: "\n", configFile: config, filepath.Join(lab.Dir(), "alerts.yml"): read(t, deploy+"prometheus/alerts.yml")} {
+	for path, text := range map[string]string{
+		password: "\n", configFile: config,
+		filepath.Join(lab.Dir(), "alerts.yml"): read(t, deploy+"prometheus/alerts.yml"),
+	} {
 		check(t, os.WriteFile(path, []byte(text), 0o600))
 	}
 	go demo.Run(t.Context(), addrs, "")
-	prometheus := serve(t, lab, "prometheus", "--config.file="+configFile, "--storage.tsdb.path="+filepath.Join(lab.Dir(), "tsdb"))
+	prometheus := serve(t, lab, "prometheus", "--config.file="+configFile,
+		"--storage.tsdb.path="+filepath.Join(lab.Dir(), "tsdb"))
 	exporter := serve(t, lab, "prometheus-redis-exporter", "--redis.addr="+addrs[0])
 
 	var dashboard struct {
@@ -96,10 +102,13 @@ func TestLoadedClusterFeedsTheTools(t *testing.T) {
 	promtool(t, expect(t, 200, "http://"+c.Nodes[0].HTTPAddr+"/metrics"), "check", "metrics")
 
 	exported := expect(t, 200, exporter+"/metrics")
-	for _, name := range []string{"up 1", `exporter_last_scrape_error{err=""} 0`, "uptime_in_seconds", "connected_clients", "blocked_clients",
-		"memory_used_bytes", "memory_max_bytes", "commands_processed_total", "keyspace_hits_total", "keyspace_misses_total",
-		"net_input_bytes_total", "net_output_bytes_total", "expired_keys_total", "evicted_keys_total", `db_keys{db="db0"}`,
-		`db_keys_expiring{db="db0"}`, `commands_total{cmd="get"}`, `commands_duration_seconds_total{cmd="get"}`, "slowlog_length", "config_maxmemory"} {
+	for _, name := range []string{
+		"up 1", `exporter_last_scrape_error{err=""} 0`, "uptime_in_seconds", "connected_clients", "blocked_clients",
+		"memory_used_bytes", "memory_max_bytes", "commands_processed_total", "keyspace_hits_total",
+		"keyspace_misses_total", "net_input_bytes_total", "net_output_bytes_total", "expired_keys_total",
+		"evicted_keys_total", `db_keys{db="db0"}`, `db_keys_expiring{db="db0"}`, `commands_total{cmd="get"}`,
+		`commands_duration_seconds_total{cmd="get"}`, "slowlog_length", "config_maxmemory",
+	} {
 		if !strings.Contains(exported, "\nredis_"+name) {
 			t.Errorf("the exporter gives no redis_%s", name)
 		}
