@@ -3,7 +3,6 @@ package importer_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"maps"
 	"os"
 	"os/exec"
@@ -22,17 +21,7 @@ var (
 	ctx    = context.Background()
 )
 
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "mayfly-import")
-	if err == nil {
-		binary, err = harness.Build(dir)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	m.Run()
-}
+func TestMain(m *testing.M) { harness.BuildAndRun(m, &binary) }
 
 func check(t *testing.T, err error) {
 	t.Helper()

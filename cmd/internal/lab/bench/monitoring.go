@@ -26,11 +26,7 @@ func init() {
 
 func monitored(mode string) func(*run) error {
 	return func(r *run) error {
-		c, err := r.lab.StartCluster(3)
-		if err != nil {
-			return err
-		}
-		leader, err := c.Leader()
+		c, leader, err := r.startLed()
 		if err != nil {
 			return err
 		}

@@ -56,11 +56,7 @@ func init() {
 
 func failover(figure string, end func(*harness.Node) error) func(*run) error {
 	return func(r *run) error {
-		c, err := r.lab.StartCluster(3)
-		if err != nil {
-			return err
-		}
-		leader, err := c.Leader()
+		c, leader, err := r.startLed()
 		if err != nil {
 			return err
 		}
@@ -141,11 +137,7 @@ func saturate(r *run) error {
 }
 
 func replaceNode(r *run) error {
-	c, err := r.lab.StartCluster(3)
-	if err != nil {
-		return err
-	}
-	leader, err := c.Leader()
+	c, leader, err := r.startLed()
 	if err != nil {
 		return err
 	}
@@ -171,4 +163,14 @@ func replaceNode(r *run) error {
 	})
 	r.record(replaceLoads, float64(strings.Count(strings.TrimPrefix(replaced.Output(), earlier), "snapshot loaded")))
 	return err
+}
+
+// startLed starts a cluster of three and finds its leader.
+func (r *run) startLed() (*harness.Cluster, *harness.Node, error) {
+	c, err := r.lab.StartCluster(3)
+	if err != nil {
+		return nil, nil, err
+	}
+	leader, err := c.Leader()
+	return c, leader, err
 }

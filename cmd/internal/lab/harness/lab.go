@@ -29,6 +29,21 @@ func Build(dir string, flags ...string) (string, error) {
 	return path, nil
 }
 
+// BuildAndRun is the TestMain of a package whose tests run mayfly. It builds the
+// binary into a temporary folder, sets path to it and runs the tests.
+func BuildAndRun(m *testing.M, path *string) {
+	dir, err := os.MkdirTemp("", "mayfly-build-")
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	*path, err = Build(dir)
+	if err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
 // A Lab owns everything that one experiment starts: processes, ports, clients
 // and a temporary folder for data and logs. Close takes all of it away, so a
 // caller that fails halfway has one thing to clean up. Labs share nothing and

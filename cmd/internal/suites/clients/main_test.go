@@ -4,7 +4,6 @@ package clients
 
 import (
 	"fmt"
-	"log"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -19,18 +18,7 @@ import (
 
 var binary string
 
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "mayfly-clients-")
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	binary, err = harness.Build(dir)
-	if err != nil {
-		panic(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { harness.BuildAndRun(m, &binary) }
 
 func must(t *testing.T, err error) {
 	t.Helper()

@@ -5,8 +5,6 @@ package e2e
 import (
 	"errors"
 	"fmt"
-	"log"
-	"os"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -18,18 +16,7 @@ import (
 
 var binary string
 
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "mayfly-e2e-")
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	binary, err = harness.Build(dir)
-	if err != nil {
-		panic(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { harness.BuildAndRun(m, &binary) }
 
 // newLab marks the test as parallel and gives it a lab of its own.
 func newLab(t *testing.T) *harness.Lab {

@@ -2,9 +2,7 @@ package monitoring
 
 import (
 	"io"
-	"log"
 	"net/http"
-	"os"
 	"testing"
 
 	// The test cache must see the sources of the binary that TestMain builds.
@@ -14,17 +12,7 @@ import (
 
 var binary string
 
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "mayfly-monitoring-")
-	if err == nil {
-		defer func() { _ = os.RemoveAll(dir) }()
-		binary, err = harness.Build(dir)
-	}
-	if err != nil {
-		log.Panic(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { harness.BuildAndRun(m, &binary) }
 
 func check(t *testing.T, err error) {
 	t.Helper()
