@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"strings"
+
+	"github.com/mayfly/mayfly/node/internal/wire"
 )
 
 // listeners are a node's ports, apart from the peer port.
@@ -49,7 +51,7 @@ func (ls *listeners) listen(purpose, addr string, mostAuth tls.ClientAuthType) (
 		return nil, fmt.Errorf("cannot listen for %s: %w", purpose, err)
 	}
 	if ls.certs != nil {
-		l = tls.NewListener(l, ls.certs.serverConfig(mostAuth))
+		l = wire.ListenTLS(l, ls.certs.serverConfig(mostAuth))
 	}
 	ls.all = append(ls.all, l)
 	return l, nil

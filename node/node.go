@@ -61,24 +61,35 @@ func (n *Node) start(cfg *Config) (err error) {
 	if err := n.ports.open(cfg); err != nil {
 		return err
 	}
+	files, err := openFileLimit()
+	if err != nil {
+		return err
+	}
+	most, err := divideDescriptors(files, n.ports.sentinel != nil)
+	if err != nil {
+		return err
+	}
 	membership := cfg.clusterConfig()
 	membership.Meta = cluster.Meta{ClientAddr: cmp.Or(cfg.Advertise, cfg.reachable(n.ports.clients[0])),
 		HTTPAddr: cfg.reachable(n.ports.http), Version: Version, Level: replica.BuildLevel()}
 	if n.ports.sentinel != nil {
 		membership.Meta.SentinelAddr = cmp.Or(cfg.SentinelAdvertise, cfg.reachable(n.ports.sentinel))
 	}
-	n.replica, err = replica.New(replica.Options{Cluster: membership, Settings: cfg.Settings})
+	n.replica, err = replica.New(replica.Options{Cluster: membership, Settings: cfg.Settings, MostClients: most.redis})
 	if err != nil {
 		return err
 	}
 	addr, localReads := n.ports.clients[0].Addr().(*net.TCPAddr), cfg.Reads == "local"
-	sessions := session.NewServer(n.replica, session.Options{LocalReads: localReads, Logger: cfg.Logger})
+	sessions := session.NewServer(n.replica, session.Options{
+		LocalReads: localReads, MostClients: most.redis, Logger: cfg.Logger,
+	})
 	admin.Register(n.replica, sessions, admin.Options{
 		Version: Version, Dir: cfg.Dir, Addr: addr, LocalReads: localReads, Logger: cfg.Logger, Shutdown: n.requestStop,
 	})
 	observed := observe.New(n.replica, sessions, observe.Options{Version: Version, Port: addr.Port, Logger: cfg.Logger})
 	site := web.New(observed, web.Options{
 		Pprof: cfg.Pprof, Hosts: cfg.httpHosts(), CertificateRequired: n.ports.certificateRequired(),
+		MaxConnections: most.http,
 	})
 	if err := n.replica.Start(sessions.NodeCommands()); err != nil {
 		return err
@@ -91,6 +102,7 @@ func (n *Node) start(cfg *Config) (err error) {
 		port := sentinel.Serve(n.ports.sentinel, sentinel.Options{
 			Status: n.replica.Cluster.Status, CheckProtectedMode: sessions.CheckProtectedMode,
 			Password: cfg.SentinelPassword, RedisVersion: session.RedisVersion, Logger: cfg.Logger,
+			MaxClients: most.sentinel, Memory: &sessions.Memory,
 		})
 		n.parts = append(n.parts, port.Close)
 	}

@@ -25,6 +25,10 @@ func TestSetAndGet(t *testing.T) {
 		{"MAXMEMORY", "1GB", "1073741824"},
 		{"maxmemory", "1k", "1000"},
 		{"maxmemory", "9999999999gb", "argument must be a memory value"},
+		{"maxmemory-clients", "2MB", "2097152"},
+		{"maxmemory-clients", "5%", "5%"},
+		{"maxmemory-clients", "101%", "percentage argument must be less or equal to 100"},
+		{"maxmemory-clients", "-1%", "argument must be a memory or percent value"},
 		{"maxmemory-policy", "AllKeys-LRU", "allkeys-lru"},
 		{"hash-max-ziplist-entries", "7", "7"},
 		{"hz", "9999", "500"},
@@ -50,6 +54,27 @@ func TestLaterLayerWins(t *testing.T) {
 	}
 	if _, err := Resolve(map[string]string{"nothing": "1"}); err == nil {
 		t.Error("an unknown setting was accepted")
+	}
+}
+
+func TestClientMemoryLimit(t *testing.T) {
+	for _, c := range []struct {
+		clients, maxMemory string
+		want               int64
+	}{
+		{"0", "1gb", 0},
+		{"1", "0", 128 << 10},
+		{"10%", "0", 0},
+		{"25%", "1gb", 256 << 20},
+		{"100%", "9223372036854775807", 9223372036854775807},
+	} {
+		v, err := Resolve(map[string]string{"maxmemory-clients": c.clients, "maxmemory": c.maxMemory})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := v.ClientMemoryLimit(); got != c.want {
+			t.Errorf("%s of %s: got %d, want %d", c.clients, c.maxMemory, got, c.want)
+		}
 	}
 }
 

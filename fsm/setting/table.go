@@ -22,6 +22,8 @@ var table = []*Setting{
 		field: memory(func(v *Values) *int { return &v.QueryBufferBytes }, 1<<20, 1<<30)},
 	{Name: "client-output-buffer-limit", Default: "normal 2gb 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60",
 		Help: "unread replies at which a client is cut off: class, hard, soft, seconds", field: outputField},
+	{Name: "maxmemory-clients", Default: "1gb", Level: level.Two, field: clientMemoryField,
+		Help: "memory of all clients of a node, past which the largest are closed; 0 is no limit"},
 	{Name: "maxclients", Default: "10000", Help: "connections that one node accepts",
 		field: integer(func(v *Values) *int { return &v.MaxClients }, 1, most)},
 	{Name: "timeout", Default: "0", Help: "seconds after which an idle client is closed; 0 is never",

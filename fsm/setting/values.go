@@ -33,6 +33,7 @@ type Values struct {
 	RequestTimeoutMs int
 	MaxCommandBytes  int
 	QueryBufferBytes int
+	ClientMemory     ClientMemory
 	MaxClients       int
 	IdleSeconds      int
 	KeepAliveSeconds int

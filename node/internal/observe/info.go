@@ -139,6 +139,7 @@ func (n *Node) infoMemory(r *report) {
 	r.text("maxmemory_policy", string(n.Replica.Settings().Policy))
 	r.text("mem_fragmentation_ratio", fmt.Sprintf("%.2f",
 		float64(process.ResidentBytes)/float64(max(process.HeapBytes, 1))))
+	r.int64("mem_clients_normal", n.Sessions.Memory.Used())
 	r.text("mem_allocator", "go")
 }
 
@@ -171,6 +172,7 @@ func (n *Node) infoStats(r *report) {
 	r.int64("expired_subkeys", m.ExpiredFields.Load())
 	r.int64("expired_keys_hidden", m.HiddenKeys.Load())
 	r.int64("evicted_keys", m.EvictedKeys.Load())
+	r.int64("evicted_clients", n.Sessions.Memory.Evicted.Load())
 	n.Replica.Reclaimer.Report().Info(r.text)
 	r.int64("keyspace_hits", m.Hits.Load())
 	r.int64("keyspace_misses", m.Misses.Load())

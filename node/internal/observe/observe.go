@@ -85,6 +85,7 @@ func (n *Node) resetStats(c *session.Session, _ [][]byte) error {
 	m := n.Replica.Machine.Stats()
 	stats.Reset(&n.peakMemory, &m.Hits, &m.Misses, &m.ExpiredKeys, &m.ExpiredFields, &m.EvictedKeys, &m.HiddenKeys)
 	n.Sessions.Counters.Reset()
+	n.Sessions.Memory.Evicted.Store(0)
 	n.Replica.Reclaimer.ResetStats()
 	c.Reply().OK()
 	return nil

@@ -49,6 +49,8 @@ type Options struct {
 	Cluster cluster.Config
 	// Settings are the start-up values that the user gave, by name.
 	Settings map[string]string
+	// MostClients is the highest maxclients that the file descriptors allow, or zero for any.
+	MostClients int
 }
 
 // Replica is one node's copy of the cache.
@@ -70,8 +72,11 @@ type Replica struct {
 	startup  map[string]string
 	settings atomic.Pointer[setting.Values]
 	// overruled has the start-up values whose loss has been logged.
-	overruled map[string]string
-	answers   [topics]func(msg []byte) []byte
+	overruled   map[string]string
+	mostClients int
+	// wantedClients is maxclients as it was last given.
+	wantedClients int
+	answers       [topics]func(msg []byte) []byte
 
 	entry     fsm.Entry    // reused by Apply
 	snapshots atomic.Int32 // being written
@@ -89,8 +94,9 @@ func New(o Options) (*Replica, error) {
 	}
 	r := &Replica{events: events.New(), config: o.Cluster, log: o.Cluster.Logger,
 		startup: o.Settings, overruled: map[string]string{}, started: make(chan struct{})}
-	r.settings.Store(values)
 	r.summary.Store(new(Summary))
+	r.mostClients = o.MostClients
+	r.publishSettings(*values)
 	r.Reclaimer = reclaim.New(r.Settings, r.log)
 	r.proposals.clients = map[*cluster.Proposal]session.Client{}
 	r.saves.latest.Store(time.Now().Unix())

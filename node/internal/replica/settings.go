@@ -20,11 +20,25 @@ func sharedValues(v *setting.Values, clusterLevel uint32) map[string]string {
 	return values
 }
 
+// publishSettings puts values in force, with no more clients than this node can hold.
+func (r *Replica) publishSettings(values setting.Values) {
+	wanted := values.MaxClients
+	if r.mostClients > 0 && wanted > r.mostClients {
+		values.MaxClients = r.mostClients
+		if wanted != r.wantedClients {
+			r.log.Warn("lowered maxclients to keep file descriptors in reserve; raise ulimit -n for more",
+				"maxclients", r.mostClients, "wanted", wanted)
+		}
+	}
+	r.wantedClients = wanted
+	r.settings.Store(&values)
+}
+
 func (r *Replica) configured(layers fsm.Layers) {
 	// Every layer has been resolved before, by New or by the state machine.
 	own, _ := setting.Resolve(r.startup)
 	values, _ := setting.Resolve(r.startup, layers.Leader, layers.Set)
-	r.settings.Store(values)
+	r.publishSettings(*values)
 	for _, s := range setting.All() {
 		mine, inForce := s.Get(own), s.Get(values)
 		if _, set := layers.Set[s.Name]; set && !r.given(s) {

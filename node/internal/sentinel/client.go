@@ -16,7 +16,6 @@ import (
 
 // Sentinel's commands and replies are all small.
 const (
-	maxClients       = 10000
 	maxCommandBytes  = 64 << 10
 	maxOutputBytes   = 1 << 20
 	maxSubscriptions = 128
@@ -39,11 +38,11 @@ func (s *Server) open(conn *wire.Conn) (wire.Handler, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.clients >= maxClients {
+	if s.clients >= s.MaxClients {
 		return nil, resp.Error("ERR max number of clients reached")
 	}
 	s.clients++
-	c := &client{Server: s, conn: conn, loggedIn: s.Password == "", subscriptions: [2]map[string]struct{}{{}, {}}}
+	c := &client{Server: s, conn: conn, out: resp.Writer{Quota: conn.Out}, loggedIn: s.Password == "", subscriptions: [2]map[string]struct{}{{}, {}}}
 	return c, nil
 }
 
@@ -68,8 +67,7 @@ func (c *client) answer(args [][]byte) {
 	if err != nil {
 		c.out.Error(err.Error())
 	}
-	c.conn.Out.Send(c.out.Buf)
-	c.out.Truncate(0)
+	c.conn.Out.SendReplies(&c.out)
 }
 
 func (c *client) Limits() wire.Limits {
@@ -173,6 +171,7 @@ func subscribe(kind pubsub.Kind, verb string) handler {
 		for _, name := range args[1:] {
 			if _, known := c.subscriptions[kind][string(name)]; !known {
 				c.subscriptions[kind][string(name)] = struct{}{}
+				c.conn.Memory.Add(wire.State, len(name))
 				c.hub.Subscribe(c, kind, string(name))
 			}
 			pubsub.Confirm(&c.out, verb, name, c.subscriptionCount())
@@ -190,6 +189,7 @@ func unsubscribe(kind pubsub.Kind, verb string) handler {
 		for _, name := range pubsub.Leaving(args[1:], maps.Keys(c.subscriptions[kind])) {
 			if _, known := c.subscriptions[kind][string(name)]; known {
 				delete(c.subscriptions[kind], string(name))
+				c.conn.Memory.Add(wire.State, -len(name))
 				c.hub.Unsubscribe(c, kind, string(name))
 			}
 			pubsub.Confirm(&c.out, verb, name, c.subscriptionCount())

@@ -28,7 +28,10 @@ type Options struct {
 	// Password is the port's own, as in Redis. It may be empty.
 	Password     string
 	RedisVersion string
-	Logger       *slog.Logger
+	// MaxClients is how many connections the port takes, and Memory is their budget.
+	MaxClients int
+	Memory     *wire.Memory
+	Logger     *slog.Logger
 }
 
 // Server is a node's Sentinel port.
@@ -56,7 +59,10 @@ func Serve(l net.Listener, o Options) *Server {
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
 	s.running.Go(func() { s.watch(ctx) })
-	s.wire = wire.Serve(l, new(wire.Traffic), o.Logger, s.open)
+	s.wire = wire.Serve(l, wire.Port{
+		Traffic: new(wire.Traffic), Memory: o.Memory, Log: o.Logger, Open: s.open,
+		Sockets: make(chan struct{}, o.MaxClients+wire.SpareSockets),
+	})
 	return s
 }
 

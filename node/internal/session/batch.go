@@ -25,17 +25,18 @@ type batch struct {
 	pending []pending // one for each op
 	// between holds replies that the node made itself while the batch gathered.
 	between resp.Writer
-	bytes   int
-	arrived time.Time
-	request Request
+	// bytes and args measure the ops' arguments.
+	bytes, args int
+	arrived     time.Time
+	request     Request
 
 	// done counts the ops that have been answered. The state machine numbers
 	// the rest from zero, and writes their replies to replies.
 	done    int
 	replies resp.Writer
 	clock   time.Duration
-	// capture, if set, gets each reply in place of the client.
-	capture func(reply []byte)
+	// capture, if set, is told where each reply lies in replies, and takes it in place of the client.
+	capture func(from, to int)
 }
 
 // pending is what the session remembers of a command until it has its reply.
@@ -75,6 +76,7 @@ func (b *batch) add(r *Row, op fsm.Op) *pending {
 		size += len(arg)
 	}
 	b.bytes += size
+	b.args += len(op.Args)
 	b.request.Writes = b.request.Writes || r == nil || r.Replicated()
 	if r != nil {
 		c.monitor(r, op.Args)
@@ -107,17 +109,17 @@ func (b *batch) reset() {
 	if cap(b.ops) > 2*maxBatchOps {
 		b.ops, b.pending = nil, nil
 	}
-	b.between.Buf = recycle(b.between.Buf)
-	b.bytes, b.done, b.capture, b.request = 0, 0, nil, Request{}
+	b.between.Truncate(0)
+	b.bytes, b.args, b.done, b.capture, b.request = 0, 0, 0, nil, Request{}
 }
 
-// after returns the node's own replies between an op and the next.
-func (b *batch) after(op int) []byte {
+// releaseBetween moves the node's own replies between an op and the next to the connection's.
+func (b *batch) releaseBetween(op int) {
 	end := b.between.Len()
 	if op+1 < len(b.pending) {
 		end = b.pending[op+1].between
 	}
-	return b.between.Buf[b.pending[op].between:end]
+	b.session.out.Move(&b.between, b.pending[op].between, end)
 }
 
 // The methods below make the batch a Client.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/mayfly/mayfly/node/internal/events/blocking"
+	"github.com/mayfly/mayfly/node/internal/wire"
 )
 
 type blockState struct {
@@ -35,6 +36,7 @@ func (c *Session) runBlocking(r *Row, args [][]byte) {
 	if w.Retry != nil {
 		args = w.Retry
 	}
+	c.conn.Memory.Add(wire.Commands, len(args)*waitOverhead) // until the next batch is counted
 	timeout := After(w.TimeoutMs)
 	gone, resume := c.Suspend()
 	defer resume()

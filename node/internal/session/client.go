@@ -29,10 +29,10 @@ func clientCommands() []Command {
 		{Name: "client|reply", Arity: 3, Flags: own, Traits: Early | eager, Run: clientReply,
 			Summary: "Turns replies off or on, or skips the next."},
 		{Name: "client|no-evict", Arity: 3, Flags: admin, Traits: Early | eager,
-			Run:     clientSwitch(func(p *profile) *bool { return &p.noEvict }),
-			Summary: "Is recorded only: clients are never evicted."},
+			Run:     clientSwitch(func(c *Session, on bool) { c.conn.Memory.NoEvict.Store(on) }),
+			Summary: "Keeps the connection from being evicted at maxmemory-clients."},
 		{Name: "client|no-touch", Arity: 3, Flags: own, Traits: Early | eager,
-			Run:     clientSwitch(func(p *profile) *bool { return &p.noTouch }),
+			Run:     clientSwitch(func(c *Session, on bool) { c.edit(func() { c.noTouch = on }) }),
 			Summary: "Keeps the connection's commands from counting as use of a key."},
 		{Name: "client|unblock", Arity: -3, Flags: admin, Traits: Early, Run: clientUnblock,
 			Summary: "Ends the wait of a blocked connection of this node."},
@@ -67,7 +67,7 @@ func clientSetName(c *Session, args [][]byte) error {
 	if !printable(args[2]) {
 		return errClientName
 	}
-	c.edit(func() { c.name = string(args[2]) })
+	c.setName(&c.name, args[2])
 	c.Reply().OK()
 	return nil
 }
@@ -80,7 +80,7 @@ func clientSetInfo(c *Session, args [][]byte) error {
 	if !printable(args[3]) {
 		return resp.Errorf("ERR %s cannot contain spaces, newlines or special characters.", args[2])
 	}
-	c.edit(func() { *target = string(args[3]) })
+	c.setName(target, args[3])
 	c.Reply().OK()
 	return nil
 }
@@ -108,11 +108,11 @@ func either(arg []byte, yes, no string) (bool, error) {
 	return false, resp.ErrSyntax
 }
 
-func clientSwitch(at func(*profile) *bool) Handler {
+func clientSwitch(set func(c *Session, on bool)) Handler {
 	return func(c *Session, args [][]byte) error {
 		on, err := either(args[2], "on", "off")
 		if err == nil {
-			c.edit(func() { *at(&c.profile) = on })
+			set(c, on)
 			c.Reply().OK()
 		}
 		return err

@@ -11,17 +11,18 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/node/internal/events/pubsub"
 	"github.com/mayfly/mayfly/node/internal/observe/stats"
+	"github.com/mayfly/mayfly/node/internal/wire"
 )
 
-// describe returns the connection's line of CLIENT LIST. Fields that measure
-// Redis's own buffers are present, for clients that parse them, and zero.
+// describe returns the connection's line of CLIENT LIST. Fields that mean
+// nothing here are present, for clients that parse them, and zero.
 func (c *Session) describe() string {
-	backlog := c.conn.Out.Backlog()
+	memory := c.conn.Memory
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var flags []byte
 	for i, set := range []bool{c.monitoring.Load(), c.subscribed.Load(), c.queued >= 0, c.blocked,
-		c.tracking.on, c.tracking.broadcast, c.readOnly, c.noEvict, c.noTouch} {
+		c.tracking.on, c.tracking.broadcast, c.readOnly, memory.NoEvict.Load(), c.noTouch} {
 		if set {
 			flags = append(flags, "OPxbtBreT"[i])
 		}
@@ -34,11 +35,13 @@ func (c *Session) describe() string {
 		protocol = 3
 	}
 	return fmt.Sprintf("id=%d addr=%s laddr=%s fd=-1 name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d "+
-		"multi=%d watch=%d qbuf=0 qbuf-free=0 argv-mem=0 multi-mem=0 rbs=0 rbp=0 obl=0 oll=0 omem=%d "+
+		"multi=%d watch=%d qbuf=%d qbuf-free=0 argv-mem=%d multi-mem=%d rbs=%d rbp=0 obl=0 oll=0 omem=%d "+
 		"tot-mem=%d events=r cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s io-thread=0\n",
 		c.id, c.conn.RemoteAddr(), c.conn.LocalAddr(), c.name, c.age()/time.Second, c.idleFor()/time.Second,
 		cmp.Or(string(flags), "N"), c.db, len(c.subscriptions[pubsub.Channel]), len(c.subscriptions[pubsub.Pattern]),
-		len(c.subscriptions[pubsub.Shard]), c.queued, c.watched, backlog, backlog,
+		len(c.subscriptions[pubsub.Shard]), c.queued, c.watched,
+		memory.Held(wire.Input), memory.Held(wire.Commands), memory.Held(wire.Transaction),
+		memory.Held(wire.Replies), memory.Held(wire.Backlog), memory.Total(),
 		last, cmp.Or(c.user, "default"), c.tracking.redirection(), protocol, c.libName, c.libVersion)
 }
 

@@ -132,7 +132,7 @@ func (c *Session) helloOptions(options [][]byte) error {
 			"protocol version at the same time")
 	}
 	if name != nil {
-		c.edit(func() { c.name = string(name[0]) })
+		c.setName(&c.name, name[0])
 	}
 	return nil
 }
@@ -148,6 +148,8 @@ func reset(c *Session, _ [][]byte) error {
 	c.sendAndHold()
 	c.endTransaction()
 	c.runBatch()
+	c.setName(&c.name, nil)
+	c.conn.Memory.NoEvict.Store(false)
 	c.edit(func() { c.profile = profile{queued: -1, libName: c.libName, libVersion: c.libVersion} })
 	c.resp3.Store(false)
 	c.muted, c.muteNext, c.muteAll = false, false, false

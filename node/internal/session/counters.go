@@ -20,6 +20,9 @@ const maxErrorCodes = 128
 var ownErrorCodes = strings.Fields(`BUSYGROUP BUSYKEY CLUSTERDOWN EXECABORT INVALIDOBJ LOADING NOAUTH NOGROUP
 	NOMASTERLINK NOPERM NOPROTO NOSCRIPT NOTBUSY OOM UNBLOCKED WRONGPASS WRONGTYPE`)
 
+// errorCodeBytes is how much of an error is searched for its code.
+const errorCodeBytes = 32
+
 // Counters are what a server has done.
 type Counters struct {
 	Traffic               wire.Traffic
@@ -52,7 +55,7 @@ func (s *Server) Commands() (total int64) {
 // countError takes an error's text, without the protocol's minus sign.
 func (c *Counters) countError(text []byte) {
 	code := []byte("ERR")
-	end := bytes.IndexAny(text[:min(len(text), 32)], " \r")
+	end := bytes.IndexAny(text[:min(len(text), errorCodeBytes)], " \r")
 	if end > 0 && !bytes.ContainsFunc(text[:end], func(r rune) bool { return r < 'A' || r > 'Z' }) {
 		code = text[:end]
 	}
@@ -106,7 +109,8 @@ func (c *Session) ran(r *Row, args [][]byte, took time.Duration, failed bool) {
 	}
 	settings := c.srv.backend.Settings()
 	if settings.SlowlogMicros >= 0 && took.Microseconds() >= int64(settings.SlowlogMicros) {
-		c.srv.Slowlog.Add(withoutSecrets(r, args), took, c.conn.RemoteAddr().String(), c.name, settings.SlowlogLen)
+		addr, name := c.conn.RemoteAddr().String(), clipForLog(c.name)
+		c.srv.Slowlog.Add(withoutSecrets(r, args), took, addr, name, settings.SlowlogLen)
 	}
 	if settings.LatencyMs > 0 && took.Milliseconds() >= int64(settings.LatencyMs) {
 		c.srv.Latency.Add("command", time.Now(), took)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/node/internal/wire"
 )
 
 // runBatch runs the batch and gives every command in it a reply.
@@ -17,6 +18,9 @@ func (c *Session) runBatch() {
 func (c *Session) execute() error {
 	if c.down {
 		return ErrDown
+	}
+	if !c.countBatch() {
+		return wire.ErrEvicted
 	}
 	b, request := &c.batch, &c.batch.request
 	request.Client, request.Local = b, c.ReadsLocally()
@@ -52,28 +56,27 @@ func (c *Session) collect(result Result) {
 	start := 0
 	for range result.Answered {
 		p := &b.pending[b.done]
-		answer := b.replies.Buf[start:p.end]
+		if p.outcome == fsm.Failed {
+			counters.countError(b.replies.Bytes(start+len("-"), min(p.end, start+errorCodeBytes)))
+		}
 		switch {
 		case b.capture != nil:
-			b.capture(answer)
+			b.capture(start, p.end)
 		case !p.muted:
 			if p.opens > 0 {
 				c.out.Array(p.opens)
 			}
-			c.out.Raw(answer)
-		}
-		if p.outcome == fsm.Failed {
-			counters.countError(answer[1:])
+			c.out.Move(&b.replies, start, p.end)
 		}
 		// A command that has to wait has no reply, and is counted when it gets one.
-		if p.row != nil && len(answer) > 0 {
+		if p.row != nil && p.end > start {
 			c.ran(p.row, b.ops[b.done].Args, p.took, p.outcome == fsm.Failed)
 		}
-		c.out.Raw(b.after(b.done))
+		b.releaseBetween(b.done)
 		start = p.end
 		b.done++
 	}
-	b.replies.Buf = recycle(b.replies.Buf)
+	b.replies.Truncate(0)
 }
 
 // endBatch gives the error to the commands that have no reply, and empties the batch.
@@ -91,7 +94,7 @@ func (c *Session) endBatch(err error) {
 			c.out.Error(err.Error())
 			c.srv.Counters.countError([]byte(err.Error()))
 		}
-		c.out.Raw(b.after(b.done))
+		b.releaseBetween(b.done)
 	}
 	b.reset()
 }

@@ -22,7 +22,9 @@ import (
 type Options struct {
 	// LocalReads makes every connection read without a barrier.
 	LocalReads bool
-	Logger     *slog.Logger
+	// MostClients is the highest maxclients that the file descriptors allow, or zero for any.
+	MostClients int
+	Logger      *slog.Logger
 }
 
 // Server holds what a node's sessions share.
@@ -32,6 +34,8 @@ type Server struct {
 	Slowlog  stats.Slowlog
 	Latency  stats.Latency
 	Denials  stats.Denials
+	// Memory is the budget of the sessions, which other ports may share.
+	Memory wire.Memory
 
 	backend  Backend
 	events   *events.Hubs
@@ -56,14 +60,19 @@ func NewServer(backend Backend, o Options) *Server {
 	s := &Server{backend: backend, events: backend.Events(), options: o, sessions: map[int64]*Session{}}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.events.OnGap = s.dropSubscribers
+	s.Memory.Limit = func() int64 { return backend.Settings().ClientMemoryLimit() }
 	s.addBuiltIns()
 	return s
 }
 
 // Serve begins to accept clients, once the backend has started.
 func (s *Server) Serve(listeners []net.Listener) {
+	port := wire.Port{Traffic: &s.Counters.Traffic, Memory: &s.Memory, Log: s.options.Logger, Open: s.open}
+	if s.options.MostClients > 0 {
+		port.Sockets = make(chan struct{}, s.options.MostClients+wire.SpareSockets)
+	}
 	for _, l := range listeners {
-		s.wires = append(s.wires, wire.Serve(l, &s.Counters.Traffic, s.options.Logger, s.open))
+		s.wires = append(s.wires, wire.Serve(l, port))
 	}
 	s.running.Go(s.housekeep)
 }
@@ -185,6 +194,7 @@ func (s *Server) housekeep() {
 			return
 		case <-tick.C:
 		}
+		s.Memory.Enforce() // any node may have lowered the limit
 		if now := s.backend.Users(); now != users {
 			users = now
 			s.EnforceUsers()

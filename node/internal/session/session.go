@@ -57,7 +57,7 @@ type profile struct {
 	user              string
 	db                int
 	readOnly          bool
-	noEvict, noTouch  bool
+	noTouch           bool
 	blocked           bool
 	queued            int // commands since MULTI, or -1
 	watched           int
@@ -69,7 +69,8 @@ type profile struct {
 func newSession(srv *Server, conn *wire.Conn) *Session {
 	c := &Session{srv: srv, conn: conn, id: srv.lastID.Add(1), created: stats.Clock(),
 		profile: profile{queued: -1}, void: resp.Writer{Discard: true}, unblock: make(chan error, 1)}
-	c.batch.session = c
+	c.out = c.newWriter()
+	c.batch = batch{session: c, between: c.newWriter(), replies: c.newWriter()}
 	c.idleSince.Store(int64(c.created))
 	c.logOut()
 	return c
@@ -88,6 +89,7 @@ func (c *Session) Serve() {
 			c.sendIfLarge()
 		}
 		c.publishTally()
+		c.countBatch()
 		c.send()
 		c.down = false
 		c.idleSince.Store(int64(stats.Clock()))
@@ -140,21 +142,8 @@ func (c *Session) replyError(err error) {
 	c.srv.Counters.countError([]byte(err.Error()))
 }
 
-// keptBytes is the largest buffer that a connection keeps between commands.
-const keptBytes = 64 << 10
-
-func recycle(b []byte) []byte {
-	if cap(b) > keptBytes {
-		return nil
-	}
-	return b[:0]
-}
-
 // send writes the ready replies, and then the pushes that waited for them.
-func (c *Session) send() {
-	c.conn.Out.Send(c.out.Buf)
-	c.out.Buf = recycle(c.out.Buf)
-}
+func (c *Session) send() { c.conn.Out.SendReplies(&c.out) }
 
 // sendAndHold is send in the middle of a run of commands.
 func (c *Session) sendAndHold() {
@@ -164,7 +153,7 @@ func (c *Session) sendAndHold() {
 
 // sendIfLarge keeps a long pipeline's replies from gathering in memory.
 func (c *Session) sendIfLarge() {
-	if c.out.Len() >= keptBytes {
+	if c.out.Len() >= resp.ChunkBytes/2 {
 		c.sendAndHold()
 	}
 }

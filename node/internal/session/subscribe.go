@@ -9,6 +9,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/node/internal/events/pubsub"
 	"github.com/mayfly/mayfly/node/internal/session/reply"
+	"github.com/mayfly/mayfly/node/internal/wire"
 )
 
 // Subscribing waits until the node has caught up, so the entries that it
@@ -49,6 +50,9 @@ func subscribe(kind pubsub.Kind, verb string) Handler {
 		for _, arg := range args[1:] {
 			name := string(arg)
 			if _, known := c.subscriptions[kind][name]; !known {
+				if !c.conn.Memory.Add(wire.State, len(name)+subscriptionOverhead) {
+					return wire.ErrEvicted
+				}
 				c.edit(func() {
 					if c.subscriptions[kind] == nil {
 						c.subscriptions[kind] = map[string]struct{}{}
@@ -100,6 +104,7 @@ func (c *Session) leave(kind pubsub.Kind, name string) bool {
 	_, known := c.subscriptions[kind][name]
 	if known {
 		c.srv.events.PubSub.Unsubscribe(c, kind, name)
+		c.conn.Memory.Add(wire.State, -len(name)-subscriptionOverhead)
 		c.edit(func() {
 			delete(c.subscriptions[kind], name)
 			c.subscriptionBytes -= len(name) + subscriptionOverhead

@@ -8,6 +8,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/node/internal/events/tracking"
 	"github.com/mayfly/mayfly/node/internal/session/reply"
+	"github.com/mayfly/mayfly/node/internal/wire"
 )
 
 func trackingCommands() []Command {
@@ -139,7 +140,10 @@ func clientTracking(c *Session, args [][]byte) error {
 	o.prefixes = slices.Concat(c.tracking.prefixes, added)
 	c.edit(func() { c.tracking = o })
 	if c.track.tracker == nil {
-		c.track.tracker = &tracking.Tracker{Invalidate: c.invalidate}
+		c.track.tracker = &tracking.Tracker{
+			Invalidate: c.invalidate,
+			Count:      func(bytes int) { c.conn.Memory.Add(wire.State, bytes) },
+		}
 	}
 	c.srv.events.Tracking.Add(c.track.tracker, added)
 	return nil

@@ -1,13 +1,13 @@
 package session
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/node/internal/wire"
 )
 
 func transactionCommands() []Command {
@@ -52,16 +52,19 @@ func multi(c *Session, _ [][]byte) error {
 	return nil
 }
 
-// argOverhead stands for the memory of an argument beside its bytes.
-const argOverhead = 32
-
 func (c *Session) queue(r *Row, args [][]byte) {
 	for _, arg := range args {
 		c.tx.bytes += len(arg) + argOverhead
 	}
 	if c.tx.bytes > c.srv.backend.Settings().QueryBufferBytes {
 		c.tx.commands = nil
+		c.conn.Memory.Set(wire.Transaction, 0)
 		c.reject(r, args, resp.Error("ERR the transaction is larger than client-query-buffer-limit"))
+		return
+	}
+	c.countBatch() // the command is no longer counted as one that is about to run
+	if !c.conn.Memory.Set(wire.Transaction, c.tx.bytes+(len(c.tx.commands)+1)*queuedOverhead) {
+		c.reject(r, args, wire.ErrEvicted)
 		return
 	}
 	c.tx.commands = append(c.tx.commands, queuedCommand{r, args})
@@ -81,6 +84,7 @@ func discard(c *Session, _ [][]byte) error {
 func (c *Session) endTransaction() {
 	c.endWatch()
 	c.tx = transaction{}
+	c.conn.Memory.Set(wire.Transaction, 0)
 	c.edit(func() { c.queued = -1 })
 }
 
@@ -156,28 +160,34 @@ func (c *Session) addTransaction(commands []queuedCommand) (guarded bool) {
 // execMixed runs a transaction that has commands of the node's own. They run
 // just after the step, if it was not aborted, and their replies are put in place.
 func (c *Session) execMixed(commands []queuedCommand) {
-	var replies [][]byte
+	captured := c.newWriter()
+	defer captured.Drain(resp.Recycle)
+	bounds := []int{0} // the next reply lies between the first two
 	guarded := c.addTransaction(commands)
 	if len(c.batch.ops) > 0 {
-		c.batch.capture = func(reply []byte) { replies = append(replies, bytes.Clone(reply)) }
+		c.batch.capture = func(from, to int) {
+			captured.Move(&c.batch.replies, from, to)
+			bounds = append(bounds, captured.Len())
+		}
 		err := c.execute()
 		c.endBatch(err)
-		if err != nil {
+		// A client whose replies were dropped has been cut off.
+		if err != nil || captured.Discard || c.batch.replies.Discard {
 			return
 		}
 	}
 	if guarded {
-		if opening := replies[0]; opening[0] != '*' || opening[1] == '-' {
+		if opening := captured.Bytes(0, bounds[1]); opening[0] != '*' || opening[1] == '-' {
 			c.Reply().Raw(opening)
 			return
 		}
-		replies = replies[1:]
+		bounds = bounds[1:]
 	}
 	c.Reply().Array(len(commands))
 	for _, q := range commands {
 		if q.Run.run == nil {
-			c.Reply().Raw(replies[0])
-			replies = replies[1:]
+			c.Reply().Move(&captured, bounds[0], bounds[1])
+			bounds = bounds[1:]
 		} else {
 			c.runLocal(q.Row, q.args)
 			c.runBatch()

@@ -1,8 +1,6 @@
 package wire
 
 import (
-	"bytes"
-	"crypto/tls"
 	"errors"
 	"io"
 	"log/slog"
@@ -13,11 +11,18 @@ import (
 	"time"
 
 	"github.com/tidwall/redcon"
+
+	"github.com/mayfly/mayfly/fsm/resp"
 )
 
 const (
 	smallBuffer = 4 << 10
 	largeBuffer = 64 << 10
+	// connectionBytes is about what any connection costs: its goroutine's stack,
+	// redcon's buffers and the handler.
+	connectionBytes = 24 << 10
+	// sliceBytes is the size of an argument's slice header.
+	sliceBytes = 24
 	// maxDirect is the longest command that redcon parses. Its buffer holds
 	// 4 KiB, and once made to grow it keeps the memory.
 	maxDirect = 2 << 10
@@ -32,7 +37,9 @@ const (
 // Output bypasses redcon altogether and goes through the Outbox.
 type Conn struct {
 	net.Conn
-	Out     *Outbox
+	Out *Outbox
+	// Memory counts what the connection and its handler hold.
+	Memory  *Account
 	handler Handler
 	log     *slog.Logger
 	parser  redcon.DetachedConn
@@ -72,6 +79,9 @@ func (c *Conn) Await() bool {
 func (c *Conn) HasCommand() bool {
 	if c.released == 0 && c.whole == 0 && c.start < len(c.buf) {
 		c.limits = c.handler.Limits()
+		if !c.limits.Unauthenticated && !c.Out.authenticated.Load() {
+			c.Out.authenticated.Store(true)
+		}
 		c.whole, c.malformed = c.framer.next(c.buf[c.start:], &c.limits)
 	}
 	return (c.released > 0 || c.whole > 0) && !c.stopped.Load()
@@ -94,11 +104,25 @@ func (c *Conn) Next() [][]byte {
 
 func (c *Conn) parse() ([][]byte, error) {
 	if c.released == 0 && !c.direct() {
-		return split(c.take())
+		return c.parseLarge()
 	}
 	command, err := c.parser.ReadCommand() // calls Read if it has no command in hand
 	c.released--
 	return command.Args, err
+}
+
+// parseLarge splits the command at start without redcon.
+func (c *Conn) parseLarge() ([][]byte, error) {
+	command := c.take()
+	if len(command) > largeBuffer && command[0] == '*' {
+		// The handler counts its commands too, but only once it has them.
+		count, _, _ := header(command)
+		if !c.Memory.Set(Commands, cap(command)+int(count)*sliceBytes) {
+			c.Stop()
+			return nil, nil
+		}
+	}
+	return split(command)
 }
 
 // direct reports whether the command at start is whole, and one for redcon to parse.
@@ -133,10 +157,11 @@ func (c *Conn) take() []byte {
 	command := c.buf[c.start:end]
 	c.start, c.whole = end, 0
 	if rest := c.buf[end:]; len(command) > largeBuffer && len(rest) < len(command) {
-		c.buf, c.start = bytes.Clone(rest), 0
+		c.buf, c.start = resp.Append(nil, rest), 0
+		c.Memory.Set(Input, cap(c.buf))
 		return command
 	}
-	return bytes.Clone(command)
+	return resp.Append(nil, command)
 }
 
 // fill reads from the socket once. The buffer grows with what has arrived,
@@ -146,24 +171,37 @@ func (c *Conn) fill() error {
 	size := max(cap(c.buf), smallBuffer)
 	switch {
 	case len(pending) > size/2 && len(c.buf) == cap(c.buf), c.filled && size < largeBuffer:
-		size *= 2
+		size = c.grownSize(size)
 	case size > largeBuffer && len(pending) == 0:
 		size = largeBuffer
 	}
 	if size != cap(c.buf) {
-		c.buf, c.start = append(make([]byte, 0, size), pending...), 0
+		if !c.Memory.Set(Input, size) {
+			return ErrEvicted
+		}
+		c.buf, c.start = resp.Append(make([]byte, 0, size), pending), 0
 	} else if c.start > 0 && len(pending) <= size/2 {
-		c.buf, c.start = append(c.buf[:0], pending...), 0
+		c.buf, c.start = resp.Append(c.buf[:0], pending), 0
 	}
 	var source io.Reader = c.Conn
 	if c.Out.socket != nil {
 		source = c.Out.socket
 	}
-	n, err := source.Read(c.buf[len(c.buf):cap(c.buf)])
+	n, err := source.Read(c.buf[len(c.buf):min(cap(c.buf), len(c.buf)+maxTransfer)])
 	c.buf = c.buf[:len(c.buf)+n]
 	c.filled = len(c.buf) == cap(c.buf)
 	c.Out.traffic.In.Add(int64(n))
 	return err
+}
+
+// grownSize doubles the buffer, but not far past the end of a long argument: the
+// command that ends there keeps the whole array. Growing by at least a quarter
+// keeps the copying linear.
+func (c *Conn) grownSize(size int) int {
+	if c.whole > 0 || c.framer.needs == 0 {
+		return 2 * size
+	}
+	return min(2*size, max(c.framer.needs+largeBuffer, size+size/4))
 }
 
 // readAhead buffers input until the read deadline, a failure or the limit.
@@ -181,17 +219,13 @@ func (c *Conn) readAhead(limit int) {
 // those commands without another Await.
 func (c *Conn) Absorb() {
 	c.setDeadline(time.Now().Add(5 * time.Millisecond))
-	c.readAhead(c.handler.Limits().BufferBytes)
+	c.readAhead(c.handler.Limits().readAhead())
 	c.setDeadline(time.Time{})
 }
 
 // KeepAlive sets the time between TCP probes, or turns them off with zero.
 func (c *Conn) KeepAlive(period time.Duration) {
-	socket := c.Conn
-	if secure, ok := socket.(*tls.Conn); ok {
-		socket = secure.NetConn()
-	}
-	if tcp, ok := socket.(*net.TCPConn); ok {
+	if tcp, ok := bare(c.Conn).(*net.TCPConn); ok {
 		// This fails only on a closed socket, and so will the first read.
 		_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: period > 0, Idle: period, Interval: period / 3, Count: 3})
 	}
@@ -202,7 +236,7 @@ func (c *Conn) KeepAlive(period time.Duration) {
 // limit. The handler calls done before it returns.
 func (c *Conn) Watch() (gone <-chan struct{}, done func()) {
 	left, ended := make(chan struct{}), make(chan struct{})
-	limit := c.handler.Limits().BufferBytes
+	limit := c.handler.Limits().readAhead()
 	go func() {
 		defer close(ended)
 		c.readAhead(limit)

@@ -18,6 +18,13 @@ type Limits struct {
 	Unauthenticated bool
 }
 
+func (l Limits) readAhead() int {
+	if l.Unauthenticated {
+		return min(l.BufferBytes, maxLineBytes)
+	}
+	return l.BufferBytes
+}
+
 const (
 	maxLineBytes       = 64 << 10
 	maxArgsBeforeAuth  = 10
@@ -33,6 +40,7 @@ const (
 type framer struct {
 	pos       int // bytes of the command that have been checked
 	remaining int // arguments still to come, once the header is read
+	needs     int // where in the command the argument that is arriving will end, or zero
 }
 
 // next returns the length of the command at the front of b, or zero if it is
@@ -86,8 +94,10 @@ func (f *framer) argument(b []byte, limits *Limits) (int, error) {
 	}
 	end := size + int(length) + 2
 	if len(b) < end {
+		f.needs = f.pos + end
 		return 0, nil
 	}
+	f.needs = 0
 	if b[end-2] != '\r' || b[end-1] != '\n' {
 		return 0, errLength
 	}

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"net"
@@ -10,11 +9,13 @@ import (
 	"time"
 
 	"github.com/mayfly/mayfly/cluster/socket"
+	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 )
 
 const (
-	chunkBytes = 256 << 10
+	// maxTransfer bounds a read or write, which the scheduler cannot interrupt.
+	maxTransfer = 1 << 20
 	// highWater is the backlog at which a handler waits for its client to read.
 	highWater = 4 << 20
 	// patience is how long it waits with no progress. Such a client may be
@@ -36,14 +37,17 @@ type Traffic struct {
 // that lives as long as there is a backlog, so no sender waits on a slow client
 // while it holds a lock.
 type Outbox struct {
+	owner   *Conn
 	conn    net.Conn
 	socket  *socket.Conn // if nil, everything is queued
 	traffic *Traffic
-	limit   func() setting.OutputLimit
+	account *Account
+	// authenticated is set for good once the client has logged in.
+	authenticated atomic.Bool
 
-	mu       sync.Mutex
+	mu       sync.Mutex // guards the rest
 	queue    [][]byte
-	held     []byte // pushes that wait for the replies being built
+	held     [][]byte // pushes that wait for the replies being built
 	holding  bool
 	backlog  int // bytes queued, held or being written
 	draining bool
@@ -51,10 +55,21 @@ type Outbox struct {
 	broken   bool
 	overSoft time.Time
 	progress chan struct{}
+	// afterEviction counts the output since the account was written off.
+	afterEviction int
 }
 
-func newOutbox(conn net.Conn, traffic *Traffic) *Outbox {
-	return &Outbox{conn: conn, socket: socket.New(conn), traffic: traffic, progress: make(chan struct{}, 1)}
+func newOutbox(c *Conn, traffic *Traffic) *Outbox {
+	return &Outbox{
+		owner: c, conn: c.Conn, socket: socket.New(c.Conn), traffic: traffic, progress: make(chan struct{}, 1),
+	}
+}
+
+func (o *Outbox) limit() setting.OutputLimit {
+	if o.owner.handler == nil {
+		return setting.OutputLimit{}
+	}
+	return o.owner.handler.OutputLimit()
 }
 
 // Hold keeps pushes back until the next Send. Otherwise the invalidation of a
@@ -65,18 +80,52 @@ func (o *Outbox) Hold() {
 	o.mu.Unlock()
 }
 
+// SendReplies is Send for all that a Writer holds, and empties it. The chunks of
+// a large reply are taken over, not copied.
+func (o *Outbox) SendReplies(w *resp.Writer) {
+	if w.Len() == len(w.Buf) {
+		o.Send(w.Buf)
+		w.Truncate(0)
+		return
+	}
+	o.Hold() // the lock is let go between chunks, and no push may land there
+	w.Drain(o.sendChunk)
+	o.Send(nil)
+}
+
+func (o *Outbox) sendChunk(chunk []byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	rest := o.offer(chunk)
+	// The backlog is counted by length, so a chunk that is far from full is copied.
+	if len(rest) < len(chunk) || len(chunk) < cap(chunk)-cap(chunk)/8 {
+		o.enqueue(rest)
+		resp.Recycle(chunk)
+	} else if o.admit(len(chunk)) {
+		o.queue = append(o.queue, chunk)
+		o.startDrain()
+	}
+}
+
+// offer writes what the socket takes without waiting, and returns the rest.
+func (o *Outbox) offer(b []byte) []byte {
+	if len(b) == 0 || o.draining || o.broken || o.socket == nil {
+		return b
+	}
+	n := o.socket.Offer(b[:min(len(b), maxTransfer)])
+	o.traffic.Out.Add(int64(n))
+	return b[n:]
+}
+
 // Send writes replies, then any pushes that were held. Only the handler calls
 // it, and may reuse b afterwards.
 func (o *Outbox) Send(b []byte) {
 	o.mu.Lock()
-	if len(b) > 0 && !o.draining && o.socket != nil {
-		n := o.socket.Offer(b)
-		o.traffic.Out.Add(int64(n))
-		b = b[n:]
+	o.enqueue(o.offer(b))
+	if len(o.held) > 0 {
+		o.queue = append(o.queue, o.held...)
+		o.startDrain()
 	}
-	o.backlog -= len(o.held)
-	o.enqueue(b)
-	o.enqueue(o.held)
 	o.held, o.holding = nil, false
 	wait := o.backlog > highWater && !o.stalled
 	o.mu.Unlock()
@@ -87,14 +136,18 @@ func (o *Outbox) Send(b []byte) {
 	}
 }
 
-// Push queues a message from any goroutine, and never waits.
+// Push queues a message from any goroutine, and never waits. One longer than
+// resp.ChunkBytes is kept and not copied, so the caller must never change it.
 func (o *Outbox) Push(b []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if !o.holding {
-		o.enqueue(b)
-	} else if o.admit(len(b)) {
-		o.held = append(o.held, b...)
+	switch {
+	case !o.admit(len(b)):
+	case o.holding:
+		o.held = appendShared(o.held, b)
+	default:
+		o.queue = appendShared(o.queue, b)
+		o.startDrain()
 	}
 }
 
@@ -105,43 +158,49 @@ func (o *Outbox) Backlog() int {
 	return o.backlog
 }
 
-// admit counts n more bytes, or cuts the client off.
-func (o *Outbox) admit(n int) bool {
-	if n == 0 || o.broken {
-		return false
-	}
-	o.backlog += n
-	limit, size := o.limit(), int64(o.backlog)
-	if limit.Soft == 0 || size < limit.Soft {
-		o.overSoft = time.Time{}
-	} else if o.overSoft.IsZero() {
-		o.overSoft = time.Now()
-	}
-	if (limit.Hard > 0 && size >= limit.Hard) ||
-		(!o.overSoft.IsZero() && time.Since(o.overSoft).Seconds() > float64(limit.SoftSeconds)) {
-		o.traffic.CutOff.Add(1)
-		o.fail()
-	}
-	return !o.broken
-}
-
 // fail drops the backlog and ends the connection's reads and writes.
 func (o *Outbox) fail() {
-	o.broken, o.queue, o.held, o.backlog = true, nil, nil, 0
-	go o.conn.Close() //nolint:errcheck // TLS may block in Close, and nobody is left to tell
+	if !o.broken {
+		o.sent(o.backlog)
+		o.broken, o.queue, o.held = true, nil, nil
+		go bare(o.conn).Close() //nolint:errcheck // it waits for calls in progress, and nobody is left to tell
+	}
 }
 
 func (o *Outbox) enqueue(b []byte) {
-	if !o.admit(len(b)) {
-		return
+	if o.admit(len(b)) {
+		o.queue = appendChunks(o.queue, b)
+		o.startDrain()
 	}
-	if last := len(o.queue) - 1; last >= 0 && len(o.queue[last])+len(b) <= chunkBytes {
-		o.queue[last] = append(o.queue[last], b...)
-	} else {
-		for ; len(b) > 0; b = b[min(len(b), chunkBytes):] {
-			o.queue = append(o.queue, bytes.Clone(b[:min(len(b), chunkBytes)]))
+}
+
+// appendChunks copies b to the end of a list of chunks.
+func appendChunks(chunks [][]byte, b []byte) [][]byte {
+	for len(b) > 0 {
+		if len(chunks) == 0 || len(chunks[len(chunks)-1]) >= resp.ChunkBytes {
+			chunks = append(chunks, nil)
 		}
+		last := &chunks[len(chunks)-1]
+		n := min(len(b), resp.ChunkBytes-len(*last))
+		if size := len(*last) + n; size > cap(*last) {
+			*last = append(make([]byte, 0, min(max(size, 2*cap(*last)), resp.ChunkBytes)), *last...)
+		}
+		*last, b = append(*last, b[:n]...), b[n:]
 	}
+	return chunks
+}
+
+// appendShared is appendChunks for a message that many clients may get. The pieces
+// that it shares are longer than a chunk, and so are never added to or recycled.
+func appendShared(chunks [][]byte, b []byte) [][]byte {
+	for len(b) > resp.ChunkBytes {
+		n := min(len(b), 2*resp.ChunkBytes)
+		chunks, b = append(chunks, b[:n]), b[n:]
+	}
+	return appendChunks(chunks, b)
+}
+
+func (o *Outbox) startDrain() {
 	if !o.draining {
 		o.draining = true
 		go o.drain()
@@ -157,11 +216,13 @@ func (o *Outbox) drain() {
 		o.mu.Unlock()
 		n, err := o.conn.Write(chunk)
 		o.traffic.Out.Add(int64(n))
+		resp.Recycle(chunk)
 		o.mu.Lock()
 		if err != nil {
 			o.fail()
 		} else if !o.broken {
-			o.backlog, o.stalled = o.backlog-n, false
+			o.sent(n)
+			o.stalled = false
 		}
 		select {
 		case o.progress <- struct{}{}:

@@ -36,26 +36,40 @@ type Handler interface {
 	Closed()
 }
 
+// SpareSockets is how many connections a port may have open beyond its clients:
+// those that it is refusing or closing.
+const SpareSockets = 16
+
+// Port is what the listeners of one kind of client share.
+type Port struct {
+	Traffic *Traffic
+	Memory  *Memory
+	Log     *slog.Logger
+	// Sockets, if not nil, holds a token for each open connection. While it is full
+	// new ones wait in the kernel, where they take no file descriptor.
+	Sockets chan struct{}
+	// Open returns a connection's handler, or the error to send before closing it.
+	Open func(*Conn) (Handler, error)
+}
+
 // Server serves the connections of one listener.
 type Server struct {
+	port     Port
 	listener net.Listener
-	open     func(*Conn) (Handler, error)
-	traffic  *Traffic
-	log      *slog.Logger
+	closing  chan struct{}
 
 	running sync.WaitGroup
 	mu      sync.Mutex
 	conns   map[*Conn]struct{}
 }
 
-// Serve starts serving. open returns each connection's handler, or the error to
-// send before closing it.
-func Serve(l net.Listener, traffic *Traffic, log *slog.Logger, open func(*Conn) (Handler, error)) *Server {
-	s := &Server{listener: l, open: open, traffic: traffic, log: log, conns: map[*Conn]struct{}{}}
+// Serve starts serving.
+func Serve(l net.Listener, port Port) *Server {
+	s := &Server{port: port, listener: l, closing: make(chan struct{}), conns: map[*Conn]struct{}{}}
 	s.running.Go(func() {
 		err := redcon.Serve(guardedListener{l, s}, s.takeOver, nil, nil)
 		if err != nil {
-			log.Error("stopped accepting clients", "error", err)
+			port.Log.Error("stopped accepting clients", "error", err)
 		}
 	})
 	return s
@@ -64,6 +78,7 @@ func Serve(l net.Listener, traffic *Traffic, log *slog.Logger, open func(*Conn) 
 // Close stops accepting, lets commands that have begun finish, and returns when
 // every connection is closed. One that is still open after the grace is cut.
 func (s *Server) Close(grace time.Duration) {
+	close(s.closing)
 	_ = s.listener.Close() // it fails only if already closed; redcon then stops each Conn
 	cut := time.AfterFunc(grace, func() {
 		s.mu.Lock()
@@ -81,10 +96,39 @@ func (s *Server) finish(c *Conn) {
 	if c.handler != nil {
 		c.survive(c.handler.Closed)
 	}
+	if c.Memory.closed.Load() {
+		c.Out.Send(appendError(ErrEvicted.Error()))
+	}
+	c.buf = nil
 	c.Out.close()
+	c.Memory.close()
+	if s.port.Sockets != nil {
+		<-s.port.Sockets
+	}
 	s.mu.Lock()
 	delete(s.conns, c)
 	s.mu.Unlock()
+}
+
+// awaitSocket takes a token for a new connection, unless the server closes first.
+func (s *Server) awaitSocket() bool {
+	if s.port.Sockets == nil {
+		return true
+	}
+	select {
+	case s.port.Sockets <- struct{}{}:
+		return true
+	case <-s.closing:
+		return false
+	}
+}
+
+func (s *Server) newConn(socket net.Conn) *Conn {
+	c := &Conn{Conn: socket, log: s.port.Log}
+	c.Out = newOutbox(c, s.port.Traffic)
+	c.Memory = s.port.Memory.open(c.evict)
+	c.Out.account = c.Memory
+	return c
 }
 
 type guardedListener struct {
@@ -101,23 +145,21 @@ func (l guardedListener) Accept() (net.Conn, error) {
 		if errors.Is(err, net.ErrClosed) {
 			return nil, err
 		} else if err != nil {
-			s.log.Warn("cannot accept a client", "error", err)
+			s.port.Log.Warn("cannot accept a client", "error", err)
 			time.Sleep(pause)
 			pause = min(2*pause, time.Second)
 			continue
 		}
-		c := &Conn{Conn: socket, Out: newOutbox(socket, s.traffic), log: s.log}
-		c.Out.limit = func() setting.OutputLimit {
-			if c.handler == nil {
-				return setting.OutputLimit{}
-			}
-			return c.handler.OutputLimit()
+		if !s.awaitSocket() {
+			_ = socket.Close() // nobody is left to tell
+			return nil, net.ErrClosed
 		}
+		c := s.newConn(socket)
 		s.running.Add(1)
 		s.mu.Lock()
 		s.conns[c] = struct{}{}
 		s.mu.Unlock()
-		handler, err := s.open(c)
+		handler, err := s.port.Open(c)
 		if err == nil {
 			c.handler = handler
 			return c, nil
@@ -133,7 +175,10 @@ func (l guardedListener) Accept() (net.Conn, error) {
 func (s *Server) takeOver(rc redcon.Conn, _ redcon.Command) {
 	c := rc.NetConn().(*Conn)
 	c.parser = rc.Detach()
-	c.survive(c.handler.Serve)
+	c.Memory.Add(Connection, connectionBytes)
+	if c.handshake(handshakeTimeout) {
+		c.survive(c.handler.Serve)
+	}
 	s.finish(c)
 }
 

@@ -29,8 +29,7 @@ func (m *mirror) Serve() {
 		for args := m.conn.Next(); args != nil; args = m.conn.Next() {
 			m.reflect(args)
 		}
-		m.conn.Out.Send(m.out.Buf)
-		m.out.Truncate(0)
+		m.conn.Out.SendReplies(&m.out)
 	}
 }
 
@@ -48,15 +47,36 @@ func (*mirror) Limits() Limits                   { return testLimits }
 func (*mirror) OutputLimit() setting.OutputLimit { return setting.OutputLimit{} }
 func (*mirror) Closed()                          {}
 
-func serveMirror(t *testing.T) string {
+func listen(t *testing.T) net.Listener {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := Serve(l, new(Traffic), slog.New(slog.DiscardHandler), func(c *Conn) (Handler, error) { return &mirror{conn: c}, nil })
-	t.Cleanup(func() { s.Close(time.Minute) })
+	return l
+}
+
+func limitedTo(bytes int64) *Memory { return &Memory{Limit: func() int64 { return bytes }} }
+
+func mirrorPort(memory *Memory) Port {
+	return Port{
+		Traffic: new(Traffic), Memory: memory, Log: slog.New(slog.DiscardHandler),
+		Open: func(c *Conn) (Handler, error) { return &mirror{conn: c, out: resp.Writer{Quota: c.Out}}, nil },
+	}
+}
+
+// serve also checks, when the test ends, that closed connections have given all memory back.
+func serve(t *testing.T, l net.Listener, port Port) string {
+	s := Serve(l, port)
+	t.Cleanup(func() {
+		s.Close(time.Minute)
+		if used := port.Memory.Used(); used != 0 {
+			t.Errorf("%d bytes are still counted", used)
+		}
+	})
 	return l.Addr().String()
 }
+
+func serveMirror(t *testing.T) string { return serve(t, listen(t), mirrorPort(limitedTo(0))) }
 
 // exchange writes all the pieces before it reads anything.
 func exchange(t *testing.T, addr string, pieces ...[]byte) string {

@@ -24,15 +24,20 @@ func stopped(pid int) bool {
 }
 
 // AnonymousMemory returns the process's resident bytes that no file backs.
-func (p *Process) AnonymousMemory() (int64, error) {
+func (p *Process) AnonymousMemory() (int64, error) { return p.statusBytes("RssAnon") }
+
+// PeakMemory returns the most resident bytes that the process has had.
+func (p *Process) PeakMemory() (int64, error) { return p.statusBytes("VmHWM") }
+
+func (p *Process) statusBytes(field string) (int64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
 	if err != nil {
 		return 0, err
 	}
-	_, rest, _ := bytes.Cut(status, []byte("\nRssAnon:"))
+	_, rest, _ := bytes.Cut(status, []byte("\n"+field+":"))
 	var kib int64
 	if _, err := fmt.Sscan(string(rest), &kib); err != nil {
-		return 0, fmt.Errorf("read RssAnon of %s: %w", p.Name, err)
+		return 0, fmt.Errorf("read %s of %s: %w", field, p.Name, err)
 	}
 	return kib << 10, nil
 }

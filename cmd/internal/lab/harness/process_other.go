@@ -23,3 +23,8 @@ func stopped(pid int) bool {
 func (p *Process) AnonymousMemory() (int64, error) {
 	return 0, errors.New("anonymous resident memory can be measured only on Linux")
 }
+
+// PeakMemory returns the most resident bytes that the process has had.
+func (p *Process) PeakMemory() (int64, error) {
+	return 0, errors.New("peak resident memory can be measured only on Linux")
+}

@@ -23,7 +23,7 @@ const (
 
 // Subscriber is a connection.
 type Subscriber interface {
-	// Push must not block or keep the message.
+	// Push must not block. It may keep only a message longer than resp.ChunkBytes.
 	Push(message []byte)
 	RESP3() bool
 	// Disconnect ends the connection soon. It must not block.
@@ -122,8 +122,8 @@ func (h *Hub) deliver(to *topic, channel, message []byte, heading ...string) int
 	}
 	for i := range h.frames {
 		h.frames[i].Truncate(0)
-		if cap(h.frames[i].Buf) > 64<<10 {
-			h.frames[i].Buf = nil
+		if cap(h.frames[i].Buf) > resp.ChunkBytes {
+			h.frames[i].Buf = nil // subscribers may have kept it
 		}
 	}
 	return len(to.subscribers)

@@ -11,11 +11,15 @@ type Tracker struct {
 	// Invalidate gets a changed key, or nil for all keys. own is set if the
 	// tracker's own client made the change. It must not block.
 	Invalidate func(key []byte, own bool)
+	// Count, if set, is told how the memory of the keys and prefixes changes. It must not block.
+	Count func(bytes int)
 
 	keys map[string]struct{}
 	// weight is that of the keys.
 	weight   int
 	prefixes []string
+	// bytes is the sum of what Count has been told.
+	bytes int
 }
 
 // keyBytes is how much of a name counts as one key against the table's limit,
@@ -23,6 +27,16 @@ type Tracker struct {
 const keyBytes = 256
 
 func weigh(nameBytes int) int { return 1 + nameBytes/keyBytes }
+
+// nameOverhead is the memory of a tracker's key or prefix beside its bytes.
+const nameOverhead = 96
+
+func (tr *Tracker) count(bytes int) {
+	tr.bytes += bytes
+	if tr.Count != nil {
+		tr.Count(bytes)
+	}
+}
 
 // Table is safe for concurrent use, and its zero value is empty. As in Redis, it
 // knows key names and not databases.
@@ -66,6 +80,7 @@ func (t *Table) Add(tr *Tracker, prefixes []string) {
 	for _, prefix := range prefixes {
 		link(t.prefixes, prefix, tr)
 		t.lengths[len(prefix)]++
+		tr.count(len(prefix) + nameOverhead)
 	}
 	tr.prefixes = append(tr.prefixes, prefixes...)
 }
@@ -90,6 +105,7 @@ func (t *Table) Remove(tr *Tracker) {
 	if t.greedy == tr {
 		t.greedy = nil
 	}
+	tr.count(-tr.bytes)
 	delete(t.trackers, tr)
 	t.active.Store(int64(len(t.trackers)))
 }
@@ -118,6 +134,7 @@ func (t *Table) Read(tr *Tracker, key []byte, limit int) {
 	name := string(key)
 	tr.keys[name] = struct{}{}
 	link(t.readers, name, tr)
+	tr.count(len(key) + nameOverhead)
 }
 
 // makeRoom fails if the reader's new key is by itself more than a share.
@@ -179,6 +196,7 @@ func (t *Table) forget(key []byte, by *Tracker) {
 	for tr := range readers {
 		delete(tr.keys, string(key))
 		tr.weight -= weigh(len(key))
+		tr.count(-len(key) - nameOverhead)
 		tr.Invalidate(key, tr == by)
 	}
 	delete(t.readers, string(key))
@@ -189,6 +207,11 @@ func (t *Table) Flush() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for tr := range t.trackers {
+		kept := 0
+		for _, prefix := range tr.prefixes {
+			kept += len(prefix) + nameOverhead
+		}
+		tr.count(kept - tr.bytes)
 		tr.keys, tr.weight = nil, 0
 		tr.Invalidate(nil, false)
 	}

@@ -71,6 +71,12 @@ func (c collector) clients(out sink) {
 	out.gauge("blocked_clients", "Clients waiting in a blocking command.", float64(c.Replica.Events().Blocked.Len()))
 	out.counter("connections_total", "Client connections accepted.", float64(counters.Connections.Load()))
 	out.counter("connections_rejected_total", "Client connections refused.", float64(counters.Rejected.Load()))
+	memory := &c.Sessions.Memory
+	out.gauge("clients_memory_bytes", "Memory of all clients, which maxmemory-clients limits.", float64(memory.Used()))
+	out.gauge("clients_memory_max_bytes", "The maxmemory-clients setting; zero is no limit.", float64(memory.Limit()))
+	out.counter("evicted_clients_total", "Clients closed at maxmemory-clients.", float64(memory.Evicted.Load()))
+	out.counter("output_limit_disconnections_total", "Clients closed at their output limit.",
+		float64(counters.Traffic.CutOff.Load()))
 	out.counter("network_received_bytes_total", "Bytes read from clients.", float64(counters.Traffic.In.Load()))
 	out.counter("network_sent_bytes_total", "Bytes written to clients.", float64(counters.Traffic.Out.Load()))
 	c.Sessions.EachCommand(func(name string, n *stats.Command) {

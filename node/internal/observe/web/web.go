@@ -29,6 +29,8 @@ type Options struct {
 	Hosts []string
 	// CertificateRequired keeps clients with no TLS certificate to the health probes.
 	CertificateRequired bool
+	// MaxConnections is how many may be open at once. It is at least one.
+	MaxConnections int
 }
 
 // Site is the HTTP server of one node.
@@ -58,7 +60,9 @@ func New(node *observe.Node, o Options) *Site {
 	// The page is the same on every node, so it can be served before catching up, to say why there are no figures.
 	page, _ := fs.Sub(files, "page") // it fails only on a malformed name
 	mux.Handle("GET /", s.admit(anyUser(http.FileServerFS(page))))
+	open := &connections{limit: o.MaxConnections, changed: map[net.Conn]time.Time{}}
 	s.http = http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: maxHeaderBytes, ConnState: open.track,
 		ErrorLog: slog.NewLogLogger(node.Logger.Handler(), slog.LevelDebug)}
 	return s
 }
