@@ -19,7 +19,8 @@ Redis and Valkey load the file, and "mayfly import" restores it.`,
 }
 
 func declareBackup(f *flags) action {
-	version := f.group("Flags").Int("rdb-version", 0, "write this `version`, 9 to 12, instead of the lowest that holds the data")
+	version := f.group("Flags").Int("rdb-version", 0,
+		"write this `version`, 9 to 12, instead of the lowest that holds the data")
 	cluster := declareCluster(f)
 	return func(ctx context.Context, call invocation) error {
 		o, err := cluster(call)

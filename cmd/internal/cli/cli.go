@@ -107,7 +107,8 @@ func (call invocation) print(text string) error {
 }
 
 func overview() string {
-	text := "Mayfly is a replicated cache that speaks the Redis protocol.\n\nUsage: mayfly COMMAND [flags]\n\nCommands:\n"
+	text := "Mayfly is a replicated cache that speaks the Redis protocol.\n\n" +
+		"Usage: mayfly COMMAND [flags]\n\nCommands:\n"
 	for _, name := range slices.Sorted(maps.Keys(commands)) {
 		text += fmt.Sprintf("  %-9s %s\n", name, commands[name].summary)
 	}

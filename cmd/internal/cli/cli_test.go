@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -34,7 +35,8 @@ func TestMistakesGetOneLine(t *testing.T) {
 	} {
 		status, stdout, stderr := mayfly(strings.Fields(line)...)
 		if status != 2 || stdout != "" || strings.Count(stderr, "\n") != 1 || !strings.Contains(stderr, want) {
-			t.Errorf("mayfly %s: status %d, stdout %q, stderr %q; want 2 and one line with %q", line, status, stdout, stderr, want)
+			t.Errorf("mayfly %s: status %d, stdout %q, stderr %q; want 2 and one line with %q",
+				line, status, stdout, stderr, want)
 		}
 	}
 }
@@ -55,6 +57,26 @@ func TestHelp(t *testing.T) {
 	for _, s := range node.Settings() {
 		if !strings.Contains(help, "--"+s.Name+" ") {
 			t.Errorf("the help of serve lacks --%s", s.Name)
+		}
+	}
+}
+
+func TestHelpSaysWhatValueIsWanted(t *testing.T) {
+	_, help, _ := mayfly("serve", "--help")
+	for _, want := range []string{
+		"--maxmemory SIZE", "--request-timeout MILLISECONDS", "--expire-strategy deadline|sample|lazy",
+		"--fsync always|never", "--listen HOST:PORT", "--read-replica",
+	} {
+		if !strings.Contains(help, "\n  "+want+"\n") {
+			t.Errorf("the help of serve lacks the line %q", want)
+		}
+	}
+	// These are the names of Go's types, which pflag falls back on.
+	vague := regexp.MustCompile(`(?m)^  --\S+ (STRINGS?|U?INT)$`)
+	for name := range commands {
+		_, help, _ := mayfly(name, "--help")
+		if found := vague.FindAllString(help, -1); found != nil {
+			t.Errorf("the help of %s does not say what these take: %q", name, found)
 		}
 	}
 }

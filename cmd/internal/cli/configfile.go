@@ -30,7 +30,8 @@ func declareConfigFile(f *flags, g *pflag.FlagSet) *configFile {
 
 func (c *configFile) warn(log *slog.Logger) {
 	if len(c.ignored) > 0 {
-		log.Warn("these Redis directives have no effect in Mayfly", "file", c.path, "directives", strings.Join(c.ignored, " "))
+		log.Warn("these Redis directives have no effect in Mayfly",
+			"file", c.path, "directives", strings.Join(c.ignored, " "))
 	}
 }
 
@@ -41,7 +42,9 @@ var refusedDirectives = map[string]string{
 	"rename-command": "keep users from commands with ACL SETUSER",
 }
 
-var logLevels = map[string]string{"debug": "debug", "verbose": "info", "notice": "info", "warning": "warn", "nothing": "error"}
+var logLevels = map[string]string{
+	"debug": "debug", "verbose": "info", "notice": "info", "warning": "warn", "nothing": "error",
+}
 
 func (c *configFile) apply(all *pflag.FlagSet) error {
 	if c.path == "" {

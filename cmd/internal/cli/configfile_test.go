@@ -57,7 +57,8 @@ read-replica yes
 		}
 		for name, want := range map[string]string{"listen": "127.0.0.1:7000,-[::1]:7000", "maxmemory": "1GB",
 			"requirepass": "#two words!", "hash-max-listpack-entries": "64", "fsync": "always", "log-level": "warn",
-			"client-output-buffer-limit": "normal 1mb 0 0 pubsub 2mb 0 0", "join": "[a:1,b:2,c:3]", "read-replica": "true"} {
+			"client-output-buffer-limit": "normal 1mb 0 0 pubsub 2mb 0 0",
+			"join":                       "[a:1,b:2,c:3]", "read-replica": "true"} {
 			if got := value(name); got != want {
 				t.Errorf("%s: %s is %q, want %q", form, name, got, want)
 			}
@@ -72,7 +73,8 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 	if err := os.WriteFile(secret, []byte("sesame\r\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	value, err := configure(t, "hz 30\ntimeout 30\nmaxclients 30\nport 1\ncluster-secret-file "+secret, "--hz", "10", "--listen", "localhost:2")
+	value, err := configure(t, "hz 30\ntimeout 30\nmaxclients 30\nport 1\ncluster-secret-file "+secret,
+		"--hz", "10", "--listen", "localhost:2")
 	got := []string{value("hz"), value("timeout"), value("maxclients"), value("listen"), value("cluster-secret")}
 	if err != nil || strings.Join(got, " ") != "10 20 30 localhost:2 sesame" {
 		t.Error(got, err)

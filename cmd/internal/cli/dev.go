@@ -48,7 +48,8 @@ func declareDev(f *flags) action {
 	g.IntVar(&d.peerPort, "peer-port", 0, "the first node's peer `port` (default --port + 1000)")
 	g.IntVar(&d.httpPort, "http-port", 0, "the first node's HTTP `port` (default --port + 2000)")
 	g.IntVar(&d.sentinelPort, "sentinel-port", 0, "the first node's Sentinel `port` (default --port + 20000)")
-	withDemo := g.Bool("demo", false, "add a light load, under keys that begin with demo:, so that the dashboard has something to show")
+	withDemo := g.Bool("demo", false,
+		"add a light load, under keys that begin with demo:, so that the dashboard has something to show")
 	shared := declareNodeFlags(f, "error")
 
 	return func(ctx context.Context, call invocation) (err error) {
@@ -90,7 +91,8 @@ func (d *devCluster) settlePorts() error {
 	d.httpPort = cmp.Or(d.httpPort, d.port+2000)
 	d.sentinelPort = cmp.Or(d.sentinelPort, d.port+20000)
 	const highest = math.MaxUint16 - devNodes + 1
-	if ports := []int{d.port, d.peerPort, d.httpPort, d.sentinelPort}; slices.Min(ports) < 1 || slices.Max(ports) > highest {
+	ports := []int{d.port, d.peerPort, d.httpPort, d.sentinelPort}
+	if slices.Min(ports) < 1 || slices.Max(ports) > highest {
 		return usagef("--port %d, --peer-port %d, --http-port %d and --sentinel-port %d must each be from 1 to %d",
 			d.port, d.peerPort, d.httpPort, d.sentinelPort, highest)
 	}
@@ -153,7 +155,8 @@ func devBanner(nodes []*node.Node, port int, data string) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "Mayfly %s is ready. Connect any Redis client to any node:\n\n", node.Version)
 	for i, n := range nodes {
-		fmt.Fprintf(&text, "  %s  redis-cli -p %d   redis://%s   Sentinel %s\n", devName(i), port+i, n.Addr(), n.SentinelAddr())
+		fmt.Fprintf(&text, "  %s  redis-cli -p %d   redis://%s   Sentinel %s\n",
+			devName(i), port+i, n.Addr(), n.SentinelAddr())
 	}
 	fmt.Fprintf(&text, "\nDashboard: http://%s/\n%s Press Ctrl-C to stop.\n", nodes[0].HTTPAddr(), data)
 	return text.String()

@@ -10,8 +10,6 @@ import (
 	"github.com/spf13/pflag"
 )
 
-const helpColumns = 100
-
 // flags holds one command's flags, in the titled groups that --help shows.
 // A flag that the command line leaves out is read from the environment.
 type flags struct {
@@ -69,15 +67,4 @@ func (f *flags) parse(args []string) ([]string, error) {
 
 func variable(flag string) string {
 	return "MAYFLY_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
-}
-
-func (f *flags) help() string {
-	if len(f.groups) == 0 {
-		return ""
-	}
-	var text string
-	for _, group := range f.groups {
-		text += "\n" + group.Name() + ":\n" + group.FlagUsagesWrapped(helpColumns)
-	}
-	return text + "\nEvery flag is also an environment variable: --some-flag is MAYFLY_SOME_FLAG. The flag wins.\n"
 }

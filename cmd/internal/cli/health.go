@@ -55,7 +55,8 @@ func probe(ctx context.Context, site string) error {
 	}
 	// A bare transport ignores HTTP_PROXY and follows no redirect: the answer is the node's own.
 	// The certificate seldom names the loopback address, and the probe sends no secret.
-	response, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}).RoundTrip(request)
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return fmt.Errorf("ask %s: %w", request.URL, err)
 	}

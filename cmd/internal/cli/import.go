@@ -29,7 +29,8 @@ With --from in place of FILE, attach to a live Redis as a replica and follow its
 // declareCluster adds the flags that say how to reach a cluster, by any of its nodes.
 func declareCluster(f *flags) func(invocation) (importer.Options, error) {
 	connection := declareConnection(f)
-	fallbacks := f.groups[len(f.groups)-1].StringSlice("fallback", nil, "`host:port,...` of other nodes, to use if that of --addr fails")
+	fallbacks := f.groups[len(f.groups)-1].StringSlice("fallback", nil,
+		"`host:port,...` of other nodes, to use if that of --addr fails")
 	return func(call invocation) (importer.Options, error) {
 		first, err := connection()
 		if err != nil {
@@ -110,7 +111,8 @@ func declareImport(f *flags) action {
 			if err != nil {
 				return err
 			}
-			return call.print(fmt.Sprintf("%s is sound, of RDB version %d: %v\n", call.operands[0], summary.Version, summary))
+			return call.print(fmt.Sprintf("%s is sound, of RDB version %d: %v\n",
+				call.operands[0], summary.Version, summary))
 		default:
 			summary, err = importer.File(ctx, call.operands[0], o)
 			if err != nil {

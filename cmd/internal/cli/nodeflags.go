@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/node"
 )
 
@@ -21,23 +22,30 @@ func declareNodeFlags(f *flags, logLevel string) *nodeFlags {
 	n := &nodeFlags{}
 	g := f.group("Durability and consistency")
 	g.StringVar(&n.base.Fsync, "fsync", "always",
-		"sync `mode` of the log: always, before a write is acknowledged; or never, which survives a crash of the process but not a power cut")
+		"always syncs a write to disk before it is acknowledged; "+
+			"never survives a crash of the process, but not a power cut")
+	setPlaceholder(g, "fsync", "always|never")
 	g.StringVar(&n.base.Reads, "reads", "linearizable",
-		"read `mode`: linearizable, which sees every acknowledged write; or local, which is faster, needs no quorum and may be stale")
+		"a linearizable read sees every acknowledged write; a local one is faster, needs no quorum and may be stale")
+	setPlaceholder(g, "reads", "linearizable|local")
 	g.BoolVar(&n.base.NoReadLease, "no-read-lease", false,
-		"as leader, ask a majority before each linearizable read: slower, and safe even if the machine is paused together with its clocks")
+		"as leader, ask a majority before each linearizable read: "+
+			"slower, and safe even if the machine is paused together with its clocks")
 	g.Int64Var(&n.base.SnapshotBytes, "snapshot-bytes", 0,
-		"`bytes` of log between snapshots; 0 leaves it to the node")
+		"the least `bytes` of log between snapshots; by default the node chooses")
 
 	g = f.group("HTTP")
-	g.StringSliceVar(&n.base.HTTPHosts, "http-hosts", nil, "further host `names` under which browsers may open the dashboard")
+	g.StringSliceVar(&n.base.HTTPHosts, "http-hosts", nil,
+		"further host `names` under which browsers may open the dashboard")
 	g.BoolVar(&n.base.Pprof, "pprof", false, "serve Go's profiles under /debug/pprof/")
 
 	n.settings = declareSettings(f)
 
 	g = f.group("Logs, on standard error")
-	g.StringVar(&n.logLevel, "log-level", logLevel, "lowest `level` to log: debug, info, warn or error")
-	g.StringVar(&n.logFormat, "log-format", "text", "`format` of a line: text or json")
+	g.StringVar(&n.logLevel, "log-level", logLevel, "the lowest level to log")
+	setPlaceholder(g, "log-level", "debug|info|warn|error")
+	g.StringVar(&n.logFormat, "log-format", "text", "the format of a line")
+	setPlaceholder(g, "log-format", "text|json")
 	return n
 }
 
@@ -46,18 +54,19 @@ func declareNodeFlags(f *flags, logLevel string) *nodeFlags {
 // that a cluster already has.
 func declareSettings(f *flags) func() map[string]string {
 	g := f.group("Settings, with Redis's names and units, also in CONFIG GET and CONFIG SET")
-	for _, s := range node.Settings() {
+	for _, s := range setting.All() {
 		help := s.Help
 		for _, alias := range s.Aliases {
 			f.aliases[alias] = s.Name
 			help += " (also --" + alias + ")"
 		}
 		g.String(s.Name, s.Default, help)
+		setPlaceholder(g, s.Name, s.Placeholder())
 	}
 	declareSecretFile(f, g, "requirepass")
 	return func() map[string]string {
 		given := map[string]string{}
-		for _, s := range node.Settings() {
+		for _, s := range setting.All() {
 			if flag := g.Lookup(s.Name); flag.Changed {
 				given[s.Name] = flag.Value.String()
 			}

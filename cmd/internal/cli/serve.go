@@ -36,29 +36,45 @@ func declareServe(f *flags) action {
 	shared := declareNodeFlags(f, "info")
 	cfg := &shared.base
 
-	identity.StringVar(&cfg.ID, "id", "", "the node's `name`, unique in its cluster")
-	identity.StringVar(&cfg.Dir, "dir", "mayfly-data", "`path` of the data folder; a node that loses it is a new member")
+	identity.StringVar(&cfg.ID, "id", "", "the node's `name`, unique in its cluster; by default the host's name")
+	identity.StringVar(&cfg.Dir, "dir", "mayfly-data",
+		"`path` of the data folder; a node that loses it is a new member")
 
-	addresses.StringVar(&cfg.Listen, "listen", "127.0.0.1:6379", "`host:port` for Redis clients, or several with commas between")
-	addresses.StringVar(&cfg.HTTPListen, "http-listen", defaultHTTPAddr, "`host:port` for the dashboard, /metrics, /healthz and /readyz")
-	addresses.StringVar(&cfg.PeerListen, "peer-listen", "127.0.0.1:7379", "`host:port` for other nodes, both TCP and UDP")
-	addresses.StringVar(&cfg.Advertise, "advertise", "", "`host:port` at which clients reach this node, if not --listen")
-	addresses.StringVar(&cfg.PeerAdvertise, "peer-advertise", "", "`host:port` at which other nodes reach this one, if not --peer-listen; DNS names work")
-	addresses.StringVar(&cfg.SentinelListen, "sentinel-listen", "", "`host:port` for the Sentinel protocol, usually port 26379; off by default")
-	addresses.StringVar(&cfg.SentinelAdvertise, "sentinel-advertise", "", "`host:port` at which clients reach that port, if not --sentinel-listen")
-	addresses.StringVar(&cfg.SentinelPassword, "sentinel-password", "", "`password` of that port, which only gives out addresses")
+	addresses.StringVar(&cfg.Listen, "listen", "127.0.0.1:6379",
+		"`host:port` for Redis clients, or several with commas between; "+
+			"one that starts with - is passed over if it is not available")
+	addresses.StringVar(&cfg.HTTPListen, "http-listen", defaultHTTPAddr,
+		"`host:port` for the dashboard, /metrics, /healthz and /readyz")
+	addresses.StringVar(&cfg.PeerListen, "peer-listen", "127.0.0.1:7379",
+		"`host:port` for other nodes, both TCP and UDP")
+	addresses.StringVar(&cfg.Advertise, "advertise", "",
+		"`host:port` at which clients reach this node, if not --listen")
+	addresses.StringVar(&cfg.PeerAdvertise, "peer-advertise", "",
+		"`host:port` at which other nodes reach this one, if not --peer-listen; DNS names work")
+	addresses.StringVar(&cfg.SentinelListen, "sentinel-listen", "",
+		"`host:port` for the Sentinel protocol, usually port 26379; off by default")
+	addresses.StringVar(&cfg.SentinelAdvertise, "sentinel-advertise", "",
+		"`host:port` at which clients reach that port, if not --sentinel-listen")
+	addresses.StringVar(&cfg.SentinelPassword, "sentinel-password", "",
+		"`password` of that port, which only gives out addresses")
 	declareSecretFile(f, addresses, "sentinel-password")
 
-	membership.StringSliceVar(&cfg.Join, "join", nil, "peer `addresses`, separated by commas, to try until one answers; may include this node's own")
-	membership.IntVar(&cfg.BootstrapExpect, "bootstrap-expect", 0, "form a new cluster once `n` fresh nodes have met; has no effect once there is one")
-	membership.StringVar(&cfg.ClusterSecret, "cluster-secret", "", "`secret` that authenticates and encrypts traffic between nodes; required off loopback")
+	membership.StringSliceVar(&cfg.Join, "join", nil,
+		"peer `addresses`, separated by commas, to try until one answers; may include this node's own")
+	membership.IntVar(&cfg.BootstrapExpect, "bootstrap-expect", 0,
+		"form a new cluster once `n` fresh nodes have met; has no effect once there is one")
+	membership.StringVar(&cfg.ClusterSecret, "cluster-secret", "",
+		"`secret` that authenticates and encrypts traffic between nodes; required off loopback")
 	declareSecretFile(f, membership, "cluster-secret")
 	membership.BoolVar(&cfg.ReadReplica, "read-replica", false, "join as a member that never votes or leads")
 
 	secure.StringVar(&cfg.TLS.CertFile, "tls-cert-file", "", "`file` of the node's certificate; turns TLS on")
 	secure.StringVar(&cfg.TLS.KeyFile, "tls-key-file", "", "`file` of its key")
-	secure.StringVar(&cfg.TLS.CACertFile, "tls-ca-cert-file", "", "`file` of the authorities that sign client certificates")
-	secure.StringVar(&cfg.TLS.AuthClients, "tls-auth-clients", "", "`whether` clients must show a certificate: yes, optional or no (default yes with --tls-ca-cert-file)")
+	secure.StringVar(&cfg.TLS.CACertFile, "tls-ca-cert-file", "",
+		"`file` of the authorities that sign client certificates")
+	secure.StringVar(&cfg.TLS.AuthClients, "tls-auth-clients", "",
+		"whether clients must show a certificate (default yes with --tls-ca-cert-file)")
+	setPlaceholder(secure, "tls-auth-clients", "yes|optional|no")
 
 	return func(ctx context.Context, call invocation) error {
 		cfg, err := shared.config(call.stderr)

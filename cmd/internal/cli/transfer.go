@@ -13,7 +13,8 @@ itself on SIGTERM.`,
 }
 
 func declareTransfer(f *flags) action {
-	to := f.group("Flags").String("to", "", "name or ID of the `member` to lead; by default the voter that is furthest ahead")
+	to := f.group("Flags").String("to", "",
+		"name or ID of the `member` to lead; by default the voter that is furthest ahead")
 	send := declareOrder(f)
 
 	return func(ctx context.Context, call invocation) error {

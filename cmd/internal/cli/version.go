@@ -18,5 +18,6 @@ func init() {
 }
 
 func printVersion(_ context.Context, call invocation) error {
-	return call.print(fmt.Sprintf("mayfly %s (%s %s/%s)\n", node.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH))
+	platform := runtime.GOOS + "/" + runtime.GOARCH
+	return call.print(fmt.Sprintf("mayfly %s (%s %s)\n", node.Version, runtime.Version(), platform))
 }

@@ -69,7 +69,9 @@ func visits(ctx context.Context, pipe redis.Pipeliner, n int) {
 		}
 	}
 	user := rand.N(5000)
-	limit, session, cart := fmt.Sprint("demo:limit:", user), fmt.Sprint("demo:session:", user), fmt.Sprint("demo:cart:", user)
+	limit := fmt.Sprint("demo:limit:", user)
+	session := fmt.Sprint("demo:session:", user)
+	cart := fmt.Sprint("demo:cart:", user)
 	pipe.Incr(ctx, limit)
 	pipe.PExpire(ctx, limit, between(time.Second, 3*time.Second))
 	pipe.HSet(ctx, session, "user", user, "theme", "dark")
