@@ -1,4 +1,3 @@
-// Package compatibility tests two promises: that docs/reference/compatibility.md lists
-// the commands of today's build, and that today's build opens the data folders
-// of earlier ones.
+// Package compatibility tests that today's build opens the data folders of
+// earlier ones.
 package compatibility

@@ -1,0 +1,40 @@
+//go:build integration
+
+package manual
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mayfly/mayfly/cmd/internal/lab/harness"
+)
+
+// TestCommandsAgainstRedis checks which commands the page marks as Mayfly's own,
+// and that it names each one that only Redis has.
+func TestCommandsAgainstRedis(t *testing.T) {
+	harness.Require(t, "redis-server")
+	redis, err := harness.ForTest(t, "").StartRedis("redis")
+	must(t, err)
+	names := func(addr string) (all []string) {
+		for _, name := range connect(t, addr)("COMMAND", "LIST").Items {
+			all = append(all, name.Text)
+		}
+		return all
+	}
+	ours, theirs := names(startNode(t).Addr()), names(redis.Addr)
+	for _, name := range ours {
+		marked := slices.Contains(own, name)
+		if !strings.Contains(name, "|") && marked == slices.Contains(theirs, name) {
+			t.Errorf("%s is marked as Mayfly's own: %v; Redis has it: %v", name, marked, marked)
+		}
+	}
+
+	absent, _, _ := strings.Cut(read(t, commandsPage), generatedStart)
+	for _, name := range theirs {
+		refusedWhole := strings.HasPrefix(name, "cluster|")
+		if !refusedWhole && !slices.Contains(ours, name) && !strings.Contains(absent, code(spelled(name))) {
+			t.Errorf("the page does not say that Mayfly lacks %s", spelled(name))
+		}
+	}
+}

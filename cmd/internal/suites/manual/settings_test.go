@@ -1,0 +1,39 @@
+package manual
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/mayfly/mayfly/fsm/setting"
+)
+
+// accepted says what values a setting takes, such as "SECONDS, 0 or more".
+func accepted(s *setting.Setting) string {
+	text := strings.ReplaceAll(code(s.Placeholder()), "|", "`, `")
+	if s.Unit() != "" && !strings.EqualFold(s.Unit(), s.Placeholder()) {
+		text += " in " + s.Unit()
+	}
+	if s.Range() != "" {
+		text += ", " + s.Range()
+	}
+	return text
+}
+
+func TestSettings(t *testing.T) {
+	rows := map[bool]string{} // by whether they are replicated
+	for _, s := range setting.All() {
+		meaning := strings.ToUpper(s.Help[:1]) + s.Help[1:] + "."
+		for _, alias := range s.Aliases {
+			meaning += " Also called " + code(alias) + "."
+		}
+		if s.Level > 1 {
+			meaning += fmt.Sprintf(" New at level %d.", s.Level)
+		}
+		rows[s.Shared] += tableRow(code(s.Name), cmp.Or(code(s.Default), "none"), accepted(s), meaning)
+	}
+	head := tableHead("Setting", "Default", "Takes", "Meaning")
+	checkGenerated(t, "docs/reference/settings.md",
+		"## A node's own settings\n\n"+head+rows[false]+"\n## Replicated settings\n\n"+head+rows[true])
+}
