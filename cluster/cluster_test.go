@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mayfly/mayfly/cluster/internal/consensus"
 	"github.com/mayfly/mayfly/cluster/internal/format"
+	"github.com/mayfly/mayfly/cluster/internal/timesync"
 )
 
 func requireOneLine(t *testing.T, err error, want string) {
@@ -77,7 +79,7 @@ func TestEntryThatCannotBeAppliedStopsTheNode(t *testing.T) {
 				t.Errorf("the write returned %v", err)
 			}
 		},
-		"entry format 2 is unknown": func(n *testNode) { n.raft.Apply(future, 0) },
+		"entry format 2 is unknown": func(n *testNode) { n.consensus.View().Own.Submit(future) },
 	} {
 		n := startCluster(t, 1)[0]
 		commit(n)
@@ -138,7 +140,7 @@ func TestDiskUseStaysBoundedUnderEndlessWrites(t *testing.T) {
 	for range total / len(payload) {
 		n.write(payload)
 		// The writer is paced, so that the bound does not depend on the speed of a sync.
-		eventually(t, "a snapshot is taken", func() bool { return n.applier.unsaved.Load() < 2*threshold })
+		eventually(t, "a snapshot is taken", func() bool { return n.snapshots.Unsaved() < 2*threshold })
 	}
 	if size, _ := folderUse(t, n.conf.Dir); size > total/4 {
 		t.Errorf("the folder holds %d bytes after %d were written", size, total)
@@ -179,7 +181,7 @@ func TestIdleClusterAndItsReadsWriteNothing(t *testing.T) {
 	eventually(t, "a quiet stretch passes", func() bool {
 		requireSameState(t, nodes...)
 		start, term := time.Now(), leader.Status().Term
-		for time.Since(start) < clockInterval+commitTimeout {
+		for time.Since(start) < timesync.Interval+consensus.CommitTimeout {
 			requireSameState(t, nodes...)
 			time.Sleep(50 * time.Millisecond)
 		}

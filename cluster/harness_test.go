@@ -11,10 +11,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/mayfly/mayfly/cluster/internal/format"
+	"github.com/mayfly/mayfly/cluster/internal/host"
+	"github.com/mayfly/mayfly/cluster/internal/peer"
 )
 
 // patient is a limit that only a broken cluster reaches.
@@ -36,6 +39,8 @@ type ledger struct {
 type tally struct {
 	// gate is held by a test to stall Apply and Restore.
 	gate sync.Mutex
+	// applying is set while Apply runs or waits at the gate.
+	applying atomic.Bool
 
 	mu       sync.Mutex
 	state    ledger
@@ -44,6 +49,8 @@ type tally struct {
 }
 
 func (m *tally) Apply(e *Entry) error {
+	m.applying.Store(true)
+	defer m.applying.Store(false)
 	m.gate.Lock()
 	defer m.gate.Unlock()
 	m.mu.Lock()
@@ -216,6 +223,21 @@ func (n *testNode) read() ledger {
 	return n.sm.ledger()
 }
 
+// impersonate returns a peer port from which a test calls a node, under any member ID and cluster ID.
+func impersonate(t testing.TB, id, cluster string, to *testNode) *peer.Net {
+	t.Helper()
+	port, err := peer.Listen(host.SystemNetwork{}, "127.0.0.1:0", "", "", slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(port.Close)
+	port.Identify(id, peer.Hooks{
+		Cluster: func() string { return cluster },
+		Resolve: func(string) string { return to.PeerAddr() },
+	})
+	return port
+}
+
 func joining(nodes ...*testNode) func(*Config) {
 	return func(cfg *Config) {
 		cfg.Join = nil
@@ -258,8 +280,8 @@ func roles(t testing.TB, nodes []*testNode) (leader *testNode, followers []*test
 	var i int
 	eventually(t, "there is a leader", func() bool {
 		i = slices.IndexFunc(nodes, func(n *testNode) bool {
-			term := n.view.Load().own
-			return term != nil && term.isOpen() && term.ctx.Err() == nil
+			term := n.consensus.View().Own
+			return term != nil && term.IsOpen() && term.Ctx.Err() == nil
 		})
 		return i >= 0
 	})
@@ -269,8 +291,8 @@ func roles(t testing.TB, nodes []*testNode) (leader *testNode, followers []*test
 func awaitVoters(t testing.TB, n *testNode, want ...*testNode) {
 	t.Helper()
 	eventually(t, fmt.Sprintf("there are %d members, all voters", len(want)), func() bool {
-		voters := n.voters()
-		return len(n.configured()) == len(want) &&
+		voters := n.consensus.Voters()
+		return len(n.consensus.Members()) == len(want) &&
 			!slices.ContainsFunc(want, func(w *testNode) bool { return !slices.Contains(voters, w.origin.ID) })
 	})
 }

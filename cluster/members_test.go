@@ -54,19 +54,25 @@ func TestPledgeHoldsUntilItsCoordinatorDropsThePlan(t *testing.T) {
 	coordinator.stop()
 	n := newNode(t, "pledged", expecting(3)).start()
 	founders := []store.Founder{{ID: coordinator.origin.ID}, {ID: n.origin.ID}, {ID: "third"}}
-	if !n.pledge(&store.Plan{Cluster: "first", Founders: founders}) {
-		t.Fatal("a fresh node would not pledge")
-	}
+	n.folder.Update(func(id *store.Identity) bool {
+		id.Pledge = &store.Plan{Cluster: "first", Founders: founders}
+		return true
+	})
 	n.stop()
 	n.start()
-	rival := `{"cluster":"second","founders":[{"id":"rival"},{"id":"b"},{"id":"c"}]}`
-	if _, err := n.servePledge(peer.Request{From: "rival", Body: []byte(rival)}); err == nil || n.admit("second") {
+	rival := impersonate(t, "rival", "", n)
+	pledgeToRival := func() error {
+		plan := `{"cluster":"second","founders":[{"id":"rival"},{"id":"b"},{"id":"c"}]}`
+		_, err := rival.CallGuest(n.origin.ID, peer.OpPledge, []byte(plan))
+		return err
+	}
+	if err := pledgeToRival(); err == nil || n.former.Admit("second") {
 		t.Fatal("a restart freed the node for a second cluster")
 	}
 	joining(n)(&coordinator.conf)
 	coordinator.start()
 	eventually(t, "the pledge is released", func() bool { return n.folder.Identity().Pledge == nil })
-	if _, err := n.servePledge(peer.Request{From: "rival", Body: []byte(rival)}); err != nil {
+	if err := pledgeToRival(); err != nil {
 		t.Errorf("a released node refused to pledge: %v", err)
 	}
 }
@@ -139,7 +145,10 @@ func TestWholeClusterRestartsAtNewAddresses(t *testing.T) {
 		t.Errorf("forgot %v, want every first boot", got)
 	}
 	eventually(t, "the configuration has the new addresses", func() bool {
-		return !slices.ContainsFunc(nodes[0].configured(), func(m Member) bool { return m.PeerAddr != nodes[0].addressOf(m.ID) })
+		return !slices.ContainsFunc(nodes, func(n *testNode) bool {
+			record, _ := nodes[0].consensus.Member(n.origin.ID)
+			return record.Addr != n.PeerAddr()
+		})
 	})
 }
 
@@ -147,10 +156,11 @@ func TestDeposedLeaderWithAStaleTailCatchesUpBySnapshot(t *testing.T) {
 	t.Parallel()
 	nodes := startCluster(t, 3, func(cfg *Config) { cfg.SnapshotBytes = 1 })
 	old, followers := roles(t, nodes)
+	term := old.consensus.View().Own
 	old.net.Close()
 	// These entries reach past the snapshot that the others will take.
 	for range 30 {
-		old.raft.Apply([]byte("never committed"), 0)
+		term.Submit([]byte("never committed"))
 	}
 	old.stop()
 	for range 3 {

@@ -30,8 +30,8 @@ func (c *Cluster) deliverTold() {
 	for {
 		select {
 		case msg := <-c.told:
-			if v := c.awaitLeader(); v != nil {
-				_, _ = c.Ask(v.ctx, v.leader, msg) // best effort
+			if v := c.consensus.AwaitLeader(); v != nil {
+				_, _ = c.Ask(v.Ctx, v.Leader, msg) // best effort
 			}
 		case <-c.ctx.Done():
 			return

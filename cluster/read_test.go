@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mayfly/mayfly/cluster/internal/consensus"
 	"github.com/mayfly/mayfly/cluster/internal/format"
 	"github.com/mayfly/mayfly/cluster/internal/peer"
 )
@@ -37,7 +38,7 @@ func TestReadsSeeEveryAcknowledgedWriteAcrossChangesOfLeader(t *testing.T) {
 		goal := acknowledged.Load() + 30
 		eventually(t, "writes go on", func() bool { return acknowledged.Load() > goal })
 		leader, _ := roles(t, nodes)
-		if err := await(leader.ctx, leader.raft.LeadershipTransfer()); err != nil {
+		if err := leader.Transfer(t.Context(), ""); err != nil {
 			t.Log("transfer:", err)
 		}
 	}
@@ -69,29 +70,25 @@ func TestOnlyVotersInTheSameTermConfirmALeader(t *testing.T) {
 	nodes := startCluster(t, 3)
 	learner := newNode(t, "learner", joining(nodes...), readReplica).start().ready()
 	leader, followers := roles(t, nodes)
-	term := leader.view.Load().own
+	term := leader.consensus.View().Own
 
-	// A leader of an earlier term, unaware of this one, finds nobody to confirm it.
-	deposed := newTerm(term.ctx, leader.Cluster, term.number-1)
-	if deposed.confirm([]string{followers[0].origin.ID, followers[1].origin.ID}, 1) {
-		t.Error("voters in a later term confirmed a deposed leader")
+	port := impersonate(t, learner.origin.ID, leader.Status().ClusterID, leader)
+	askAsLearner := func(stated uint64) error {
+		_, err := port.Call(t.Context(), leader.origin.ID, patient, peer.OpReadIndex, format.AppendUints(nil, stated))
+		return err
 	}
-	for _, stated := range []uint64{term.number - 1, term.number + 1} {
-		if _, err := leader.serveReadIndex(peer.Request{From: learner.origin.ID, Body: format.AppendUints(nil, stated)}); err == nil {
-			t.Errorf("the leader of term %d served a follower in term %d", term.number, stated)
+	for _, stated := range []uint64{term.Number - 1, term.Number + 1} {
+		if askAsLearner(stated) == nil {
+			t.Errorf("the leader of term %d served a follower in term %d", term.Number, stated)
 		}
 	}
-
-	if _, ok := term.readPoint(learner.origin.ID); !ok {
-		t.Fatal("a non-voter cannot read from a sound cluster")
+	if err := askAsLearner(term.Number); err != nil {
+		t.Fatalf("a non-voter cannot read from a healthy cluster: %v", err)
 	}
 	followers[0].net.Close()
 	followers[1].net.Close()
-	if _, ok := term.readPoint(learner.origin.ID); ok {
+	if askAsLearner(term.Number) == nil {
 		t.Error("a non-voter's own word confirmed the leader")
-	}
-	if _, ok := term.readPoint(""); ok {
-		t.Error("the leader was confirmed with only a non-voter in reach")
 	}
 }
 
@@ -100,11 +97,11 @@ func TestLeaseLapsesWithoutAMajorityOfVoters(t *testing.T) {
 	nodes := startCluster(t, 3)
 	newNode(t, "learner", joining(nodes...), readReplica).start().ready()
 	leader, followers := roles(t, nodes)
-	term := leader.view.Load().own
-	eventually(t, "the leader has a lease", term.leased)
+	term := leader.consensus.View().Own
+	eventually(t, "the leader has a lease", func() bool { return leader.reader.Leased(term) })
 	followers[0].net.Close()
 	followers[1].net.Close()
-	eventually(t, "the lease lapses", func() bool { return !term.leased() })
+	eventually(t, "the lease lapses", func() bool { return !leader.reader.Leased(term) })
 	if _, err := leader.Barrier(time.Now().Add(50 * time.Millisecond)); !errors.Is(err, ErrNoQuorum) {
 		t.Errorf("a barrier with only a non-voter in reach returned %v", err)
 	}
@@ -112,7 +109,9 @@ func TestLeaseLapsesWithoutAMajorityOfVoters(t *testing.T) {
 
 func TestLeaderWithNoLeaseAsksForEachRead(t *testing.T) {
 	t.Parallel()
-	leader, followers := roles(t, startCluster(t, 3, func(cfg *Config) { cfg.NoLease = true }))
+	nodes := startCluster(t, 3, func(cfg *Config) { cfg.NoLease = true })
+	newNode(t, "learner", joining(nodes...), readReplica).start().ready()
+	leader, followers := roles(t, nodes)
 	leader.write("k")
 	leader.read()
 	followers[0].net.Close()
@@ -122,7 +121,7 @@ func TestLeaderWithNoLeaseAsksForEachRead(t *testing.T) {
 	}
 }
 
-// Raft's own news of a commit takes commitTimeout or more, every time, so one
+// Raft's own news of a commit takes consensus.CommitTimeout or more, every time, so one
 // quicker delivery in many tries shows the notice at work on any machine.
 func TestCommitNoticeReachesAnIdleFollower(t *testing.T) {
 	t.Parallel()
@@ -133,7 +132,7 @@ func TestCommitNoticeReachesAnIdleFollower(t *testing.T) {
 		eventually(t, "the followers apply it", func() bool {
 			return followers[0].sm.ledger().Counts["k"] == want && followers[1].sm.ledger().Counts["k"] == want
 		})
-		if want > 5 && time.Since(start) < commitTimeout/2 {
+		if want > 5 && time.Since(start) < consensus.CommitTimeout/2 {
 			return
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/mayfly/mayfly/cluster/internal/consensus"
 	"github.com/mayfly/mayfly/cluster/internal/store"
 )
 
@@ -30,13 +31,14 @@ func Examine(dir string) (Salvage, error) { return describe(store.Examine(store.
 // cluster. Every entry that it holds is taken as committed, and whatever it
 // lacks is lost. No other member of the old cluster can join with its data.
 func Recover(dir string) (Salvage, error) {
-	// The node fills in the rest of its seat once it leads.
-	return describe(store.Recover(store.Recovery{Dir: dir}, func(id string) raft.ServerAddress { return seat{ID: id}.address() }))
+	// The node fills in the rest of its record once it leads.
+	address := func(id string) raft.ServerAddress { return consensus.Member{ID: id}.Address() }
+	return describe(store.Recover(store.Recovery{Dir: dir}, address))
 }
 
 func describe(found store.Salvage, err error) (Salvage, error) {
 	s := Salvage{Dir: found.Dir, Term: found.Term, Index: found.Index, Written: found.Written, Damage: found.Damage}
-	for _, m := range seatsOf(found.Members) {
+	for _, m := range consensus.MembersOf(found.Members) {
 		s.Members = append(s.Members, m.Name)
 	}
 	return s, err

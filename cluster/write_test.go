@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mayfly/mayfly/cluster/internal/format"
+	"github.com/mayfly/mayfly/cluster/internal/write"
 )
 
 func TestWriteOnAnyNodeIsReadOnEveryOther(t *testing.T) {
@@ -71,45 +72,28 @@ func TestWritesAreExactlyOnceThroughLossOfLeaders(t *testing.T) {
 func TestResentEntryIsAppliedOnce(t *testing.T) {
 	t.Parallel()
 	n := startCluster(t, 1)[0]
-	term := n.view.Load().own
-	send := func(key string, boot, seq, floor uint64) {
+	term := n.consensus.View().Own
+	send := func(key string, boot, seq uint64) {
 		t.Helper()
 		e := format.Entry{
-			Kind: format.Batch, Origin: n.origin.ID, Boot: boot, Seq: seq, Floor: floor, Seen: 1, Parts: [][]byte{[]byte(key)},
+			Kind: format.Batch, Origin: n.origin.ID, Boot: boot, Seq: seq, Seen: 1, Parts: [][]byte{[]byte(key)},
 		}
-		if _, err := term.append(e.Origin, e.Encode()); err != nil {
+		if _, err := n.leader.Append(term, e.Origin, e.Encode()); err != nil {
 			t.Fatal(err)
 		}
 	}
-	send("first", 5, 1, 1)
-	send("first", 5, 1, 1)
-	send("early", 5, 3, 2)
-	send("after-a-gap", 5, 4, 4)
-	send("abandoned", 5, 2, 2)
-	send("old-boot", 4, 5, 5)
-	send("new-boot", 6, 1, 1)
+	send("first", 5, 1)
+	send("first", 5, 1)
+	send("after-a-gap", 5, 4)
+	send("abandoned", 5, 2)
+	send("old-boot", 4, 5)
+	send("new-boot", 6, 1)
 	got := n.read()
 	if want := "map[after-a-gap:1 first:1 new-boot:1]"; fmt.Sprint(got.Counts) != want {
 		t.Errorf("applied %v, want %v", got.Counts, want)
 	}
-	if want := []Origin{n.origin, {n.origin.ID, 5}}; !slices.Equal(got.Forgotten, want) {
+	if want := []Origin{n.origin, {ID: n.origin.ID, Boot: 5}}; !slices.Equal(got.Forgotten, want) {
 		t.Errorf("forgot %v, want %v", got.Forgotten, want)
-	}
-}
-
-func TestSessionRefusesStrangersAndEntriesFromAnEarlierMembership(t *testing.T) {
-	entry := &format.Entry{Boot: 1, Seq: 7, Floor: 7, Seen: 10}
-	if (*session)(nil).admits(entry) {
-		t.Error("a non-member's entry was admitted")
-	}
-	if (&session{since: 11}).admits(entry) {
-		t.Error("an entry made before the member was added again was admitted")
-	}
-	if piece := (&format.Entry{Kind: format.Piece, Boot: 1, Seq: 7, Floor: 7, Seen: 10, Offset: 3}); (&session{since: 10}).admits(piece) {
-		t.Error("a piece was admitted without those before it")
-	}
-	if !(&session{since: 10}).admits(entry) {
-		t.Error("a new member's entry was refused")
 	}
 }
 
@@ -122,15 +106,14 @@ func TestWaitingWritesShareBoundedEntries(t *testing.T) {
 	writers.Go(func() { n.write("k") })
 	queued := func(count int) func() bool {
 		return func() bool {
-			n.writer.mu.Lock()
-			defer n.writer.mu.Unlock()
-			return n.writer.flight != nil && len(n.writer.queue) == count
+			queued, inFlight := n.writer.Backlog()
+			return inFlight && queued == count
 		}
 	}
 	eventually(t, "the first write is in flight", queued(0))
 	for range 100 {
 		writers.Go(func() {
-			if err := n.Propose(&Proposal{Payload: []byte("k"), Work: maxEntryWork / 50}, soon()); err != nil {
+			if err := n.Propose(&Proposal{Payload: []byte("k"), Work: write.MaxEntryWork / 50}, soon()); err != nil {
 				t.Error(err)
 			}
 		})
@@ -150,11 +133,7 @@ func TestProposeOutlastsItsDeadlineWhileApplyUsesIt(t *testing.T) {
 	deadline := time.Now().Add(time.Second)
 	result := make(chan error, 1)
 	go func() { result <- n.Propose(&Proposal{Payload: []byte("slow")}, deadline) }()
-	eventually(t, "Apply has the proposal", func() bool {
-		n.writer.mu.Lock()
-		defer n.writer.mu.Unlock()
-		return n.writer.flight != nil && n.writer.flight.applying
-	})
+	eventually(t, "Apply has the proposal", func() bool { return n.sm.applying.Load() })
 	if err := n.Propose(&Proposal{Payload: []byte("queued")}, deadline.Add(50*time.Millisecond)); !errors.Is(err, ErrNotApplied) {
 		t.Errorf("a queued write failed with %v", err)
 	}
@@ -180,13 +159,13 @@ func TestOutcomesWithoutAQuorum(t *testing.T) {
 		t.Fatal("a write succeeded without a quorum")
 	}
 	eventually(t, "the lease lapses", func() bool {
-		term := leader.view.Load().own
-		return term == nil || !term.leased()
+		term := leader.consensus.View().Own
+		return term == nil || !leader.reader.Leased(term)
 	})
 	if _, err := leader.Barrier(brief()); !errors.Is(err, ErrNoQuorum) {
 		t.Errorf("a barrier without a quorum returned %v", err)
 	}
-	eventually(t, "the leader steps down", func() bool { return leader.view.Load().leader == "" })
+	eventually(t, "the leader steps down", func() bool { return leader.consensus.View().Leader == "" })
 	if err := leader.Propose(&Proposal{Payload: []byte("second")}, brief()); !errors.Is(err, ErrNotApplied) {
 		t.Errorf("a write with no leader failed with %v", err)
 	}
@@ -202,16 +181,16 @@ func TestOutcomesWithoutAQuorum(t *testing.T) {
 
 func TestLargePayloadGoesInPiecesAcrossSnapshots(t *testing.T) {
 	t.Parallel()
-	nodes := startCluster(t, 3, func(cfg *Config) { cfg.SnapshotBytes = 2 * maxEntryBytes })
+	nodes := startCluster(t, 3, func(cfg *Config) { cfg.SnapshotBytes = 2 * write.MaxEntryBytes })
 	leader, followers := roles(t, nodes)
-	for _, size := range []int{maxEntryBytes, maxEntryBytes + 1, 5*maxEntryBytes + 17} {
+	for _, size := range []int{write.MaxEntryBytes, write.MaxEntryBytes + 1, 5*write.MaxEntryBytes + 17} {
 		key := fmt.Sprint(size)
 		payload := (key + " " + strings.Repeat("0123456789abcdefg", size/17+1))[:size]
 		before := leader.Status().CommitIndex
 		if got := leader.write(payload); got != 1 {
 			t.Fatalf("a payload of %d bytes was answered with %d", size, got)
 		}
-		if entries, want := leader.Status().CommitIndex-before, (size+maxEntryBytes-1)/maxEntryBytes; entries < uint64(want) {
+		if entries, want := leader.Status().CommitIndex-before, (size+write.MaxEntryBytes-1)/write.MaxEntryBytes; entries < uint64(want) {
 			t.Errorf("%d bytes took %d entries, want %d", size, entries, want)
 		}
 	}
@@ -219,7 +198,7 @@ func TestLargePayloadGoesInPiecesAcrossSnapshots(t *testing.T) {
 	followers[0].stop()
 	joining(leader)(&followers[0].conf)
 	followers[0].start().ready()
-	followers[0].write("forwarded " + strings.Repeat("x", maxEntryBytes))
+	followers[0].write("forwarded " + strings.Repeat("x", write.MaxEntryBytes))
 	if got := requireSameState(t, nodes...).Counts["forwarded"]; got != 1 {
 		t.Errorf("the forwarded payload was applied %d times", got)
 	}
@@ -231,11 +210,11 @@ func TestSnapshotKeepsHalfASentPayload(t *testing.T) {
 	piece := func(seq, offset uint64, text string) {
 		t.Helper()
 		e := format.Entry{
-			Kind: format.Piece, Origin: leader.origin.ID, Boot: 9, Seq: seq, Floor: seq, Seen: 1,
+			Kind: format.Piece, Origin: leader.origin.ID, Boot: 9, Seq: seq, Seen: 1,
 			Offset: offset, Total: 6, Parts: [][]byte{[]byte(text)},
 		}
 		roles(t, []*testNode{leader})
-		if _, err := leader.view.Load().own.append(e.Origin, e.Encode()); err != nil {
+		if _, err := leader.leader.Append(leader.consensus.View().Own, e.Origin, e.Encode()); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -264,7 +243,7 @@ func TestLeaderCommandsBelongToOneTerm(t *testing.T) {
 	})
 	leader, followers := roles(t, nodes)
 	term := <-terms
-	for term != leader.view.Load().own {
+	for term.term != leader.consensus.View().Own {
 		term = <-terms
 	}
 	now := leader.Now()
@@ -275,13 +254,15 @@ func TestLeaderCommandsBelongToOneTerm(t *testing.T) {
 		t.Errorf("applied %+v, at or after %d", got, now)
 	}
 	// An entry sealed in one term and appended in another is passed over.
-	if err := newTerm(term.ctx, leader.Cluster, term.number-1).Propose([]byte("stale")); !errors.Is(err, ErrNotApplied) {
+	earlier := *term.term
+	earlier.Number--
+	if err := leader.leader.Propose(&earlier, []byte("stale")); !errors.Is(err, ErrNotApplied) {
 		t.Errorf("a command of an earlier term returned %v", err)
 	}
-	if err := leader.raft.LeadershipTransfer().Error(); err != nil {
+	if err := leader.Transfer(t.Context(), ""); err != nil {
 		t.Fatal(err)
 	}
-	<-term.ctx.Done()
+	<-term.term.Ctx.Done()
 	if err := term.Propose([]byte("stale")); !errors.Is(err, ErrNotApplied) {
 		t.Errorf("a command after the term returned %v", err)
 	}

@@ -51,9 +51,8 @@ type Entry struct {
 	Kind   Kind
 	Origin string
 	Boot   uint64
-	// Seq numbers the origin's entries within a boot, and Floor is the lowest
-	// number that it still awaits.
-	Seq, Floor uint64
+	// Seq numbers the origin's entries within a boot.
+	Seq uint64
 	// Seen is the index that the origin had applied when it made the entry.
 	Seen uint64
 	// Offset and Total place a Piece within its proposal.
@@ -69,7 +68,8 @@ func (e *Entry) Encode() []byte {
 	}
 	buf := make([]byte, entryHeader, size)
 	buf[0] = entryVersion
-	buf = AppendUints(buf, uint64(e.Kind), e.Boot, e.Seq, e.Floor, e.Seen, e.Offset, e.Total)
+	// Format 1 holds the sequence number twice, and builds of level 1 read both.
+	buf = AppendUints(buf, uint64(e.Kind), e.Boot, e.Seq, e.Seq, e.Seen, e.Offset, e.Total)
 	buf = AppendBytes(buf, []byte(e.Origin))
 	for _, part := range e.Parts {
 		buf = AppendBytes(buf, part)
@@ -109,7 +109,8 @@ func (e *Entry) DecodeUnsealed(data []byte) error {
 	e.Seed = binary.BigEndian.Uint64(data[sealedAt+16:])
 	r := NewReader(data[entryHeader:])
 	e.Kind = Kind(r.Uint())
-	e.Boot, e.Seq, e.Floor, e.Seen, e.Offset, e.Total = r.Uint(), r.Uint(), r.Uint(), r.Uint(), r.Uint(), r.Uint()
+	e.Boot, e.Seq, _ = r.Uint(), r.Uint(), r.Uint()
+	e.Seen, e.Offset, e.Total = r.Uint(), r.Uint(), r.Uint()
 	if origin := r.Bytes(); string(origin) != e.Origin {
 		e.Origin = string(origin)
 	}

@@ -11,7 +11,7 @@ import (
 
 func sealed() (Entry, []byte) {
 	e := Entry{
-		Term: 3, Stamp: 1700000000000, Seed: 99, Kind: Batch, Origin: "node", Boot: 2, Seq: 300, Floor: 299, Seen: 41,
+		Term: 3, Stamp: 1700000000000, Seed: 99, Kind: Batch, Origin: "node", Boot: 2, Seq: 300, Seen: 41,
 		Parts: [][]byte{[]byte("one"), {}, []byte("three")},
 	}
 	data := e.Encode()

@@ -21,6 +21,7 @@ import (
 	"github.com/mayfly/mayfly/cluster/internal/faults"
 	"github.com/mayfly/mayfly/cluster/internal/liblog"
 	"github.com/mayfly/mayfly/cluster/internal/peer"
+	"github.com/mayfly/mayfly/cluster/internal/wait"
 )
 
 const (
@@ -81,7 +82,8 @@ func New(n *peer.Net, self Node, log *slog.Logger, changed func()) (*Gossip, err
 	bare := self
 	bare.Cluster = ""
 	if size, limit := len(bare.encode()), memberlist.MetaMaxSize-clusterIDRoom; size > limit {
-		return nil, fmt.Errorf("the node's name and addresses take %d bytes, and gossip carries at most %d", size, limit)
+		const tooLong = "the node's name and addresses take %d bytes, and gossip carries at most %d"
+		return nil, fmt.Errorf(tooLong, size, limit)
 	}
 	return g, nil
 }
@@ -92,7 +94,7 @@ func (n Node) encode() []byte {
 }
 
 // Start begins gossiping. For as long as it runs it tries to reach every address
-// from targets at which it knows no live node, which also mends long partitions:
+// from targets at which it knows no live node, which also heals long partitions:
 // memberlist itself gives up on a dead node.
 func (g *Gossip) Start(targets func() []string) error {
 	conf := memberlist.DefaultLANConfig()
@@ -124,7 +126,7 @@ func (g *Gossip) Start(targets func() []string) error {
 					g.work.Go(func() { g.join(addr) })
 				}
 			}
-			if !peer.Sleep(g.net.Context(), pause) {
+			if !wait.Sleep(g.net.Context(), pause) {
 				return
 			}
 		}
@@ -144,7 +146,7 @@ func (g *Gossip) claim(addr string) bool {
 
 // join resolves the name itself: memberlist would ask a name server before /etc/hosts.
 func (g *Gossip) join(addr string) {
-	sockets, err := resolve(g.net.Context(), addr)
+	sockets, err := resolve(g.net, addr)
 	for _, socket := range sockets {
 		if !g.liveAt(socket.String()) {
 			_, err = g.list.Join([]string{socket.String()})
@@ -162,7 +164,7 @@ func (g *Gossip) join(addr string) {
 	}
 }
 
-func resolve(ctx context.Context, addr string) ([]*net.UDPAddr, error) {
+func resolve(n *peer.Net, addr string) ([]*net.UDPAddr, error) {
 	host, portText, err := net.SplitHostPort(addr)
 	if err != nil {
 		return nil, err
@@ -171,9 +173,9 @@ func resolve(ctx context.Context, addr string) ([]*net.UDPAddr, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	ctx, cancel := context.WithTimeout(n.Context(), lookupTimeout)
 	defer cancel()
-	ips, err := net.DefaultResolver.LookupIP(ctx, "ip", host)
+	ips, err := n.LookupIP(ctx, host)
 	var sockets []*net.UDPAddr
 	for _, ip := range ips {
 		sockets = append(sockets, &net.UDPAddr{IP: ip, Port: port})

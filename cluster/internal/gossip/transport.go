@@ -31,7 +31,7 @@ func newTransport(n *peer.Net, work *sync.WaitGroup) *transport {
 // gossip uses the local address; all other traffic still dials the name.
 func ownSocket(n *peer.Net) *net.UDPAddr {
 	local := n.LocalIP()
-	sockets, _ := resolve(n.Context(), n.Addr())
+	sockets, _ := resolve(n, n.Addr())
 	for _, socket := range sockets {
 		if socket.IP.Equal(local) {
 			return socket
@@ -70,7 +70,7 @@ func (t *transport) FinalAdvertiseAddr(string, int) (net.IP, int, error) {
 func (t *transport) WriteTo(packet []byte, addr string) (time.Time, error) {
 	to, err := netip.ParseAddrPort(addr)
 	if err == nil {
-		_, err = t.net.UDP().WriteToUDPAddrPort(packet, to)
+		_, err = t.net.UDP().WriteTo(packet, net.UDPAddrFromAddrPort(to))
 	}
 	return time.Now(), err
 }

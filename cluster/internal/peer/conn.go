@@ -35,7 +35,7 @@ const (
 	OpPledge    // open to nodes that are in no cluster yet
 	OpPlanStand // likewise
 	OpReport
-	OpOrder
+	OpAdmin
 	OpDismiss
 	OpDigest
 	OpVerdict
@@ -66,9 +66,9 @@ func (r Refusal) Error() string { return string(r) }
 // Concurrent calls use several connections.
 type Conn struct {
 	net       *Net
-	tcp       *net.TCPConn
-	socket    *socket.Conn // over tcp
-	stream    net.Conn     // socket, or TLS over it
+	tcp       net.Conn
+	socket    *socket.Conn // over tcp; nil on a simulated network
+	stream    net.Conn     // socket or tcp, or TLS over that
 	in        *bufio.Reader
 	out       []byte
 	peerID    string

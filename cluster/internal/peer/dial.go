@@ -2,13 +2,17 @@ package peer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
+	"os"
 	"slices"
 	"time"
 )
 
 const (
+	// CallTimeout suits a small request that the peer answers at once.
+	CallTimeout = time.Second
 	dialTimeout = 2 * time.Second
 	maxIdle     = 8
 	// trustIdle is how long an idle connection is reused without a check.
@@ -21,12 +25,13 @@ func (n *Net) dial(ctx context.Context, addr string, lane lane, to string) (*Con
 	if addr == "" {
 		return nil, fmt.Errorf("no address is known for node %s", to)
 	}
-	dialer := net.Dialer{Timeout: dialTimeout}
-	tcp, err := dialer.DialContext(ctx, "tcp", addr)
+	dialing, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	tcp, err := n.network.Dial(dialing, addr)
 	if err != nil {
 		return nil, err
 	}
-	c := n.track(tcp.(*net.TCPConn))
+	c := n.track(tcp)
 	if c == nil {
 		return nil, net.ErrClosed
 	}
@@ -57,14 +62,24 @@ func (n *Net) Acquire(ctx context.Context, id string) (*Conn, error) {
 		n.idle[id] = idle[:len(idle)-1]
 		n.mu.Unlock()
 		// Finding that the peer has hung up before a write is sent keeps its outcome known.
-		if time.Since(c.idleSince) < trustIdle || c.socket.Quiet() {
+		if time.Since(c.idleSince) < trustIdle || c.quiet() {
 			return c, nil
 		}
 		c.close()
 	}
 }
 
-// Release keeps a sound connection for the next call. A broken one takes its
+// quiet reports whether an idle connection is still open, with nothing to read.
+func (c *Conn) quiet() bool {
+	if c.socket != nil {
+		return c.socket.Quiet()
+	}
+	_ = c.tcp.SetReadDeadline(time.Now()) // if that fails, so does the read
+	_, err := c.tcp.Read(make([]byte, 1))
+	return errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+// Release keeps a working connection for the next call. A broken one takes its
 // idle siblings with it: they lead to the same place.
 func (c *Conn) Release() {
 	n := c.net
@@ -93,7 +108,7 @@ func (n *Net) sweep() {
 	n.mu.Lock()
 	for id, idle := range n.idle {
 		idle = slices.DeleteFunc(idle, func(c *Conn) bool {
-			gone := !c.socket.Quiet()
+			gone := !c.quiet()
 			if gone {
 				dead = append(dead, c)
 			}

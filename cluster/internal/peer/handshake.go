@@ -28,7 +28,7 @@ const (
 	keyRounds = 50_000
 )
 
-// A mismatch is a difference in configuration that only an operator can mend.
+// A mismatch is a difference in configuration that only an operator can put right.
 type mismatch string
 
 func (m mismatch) Error() string { return string(m) }
@@ -116,13 +116,16 @@ func (c *Conn) secure(dialed bool) error {
 		return errSecret
 	}
 	c.socket = socket.New(c.tcp)
-	c.stream = c.socket
+	c.stream = c.tcp
+	if c.socket != nil {
+		c.stream = c.socket
+	}
 	if c.net.tls != nil {
 		side := tls.Server
 		if dialed {
 			side = tls.Client
 		}
-		secured := side(c.socket, c.net.tls)
+		secured := side(c.stream, c.net.tls)
 		if err := secured.Handshake(); err != nil {
 			return err
 		}

@@ -1,5 +1,13 @@
 // Package peer is a node's one port for other nodes. It authenticates and
 // encrypts connections, checks who is at each end, and carries requests.
+//
+//	dialer:   opening -> TLS, if there is a secret -> hello -> request, reply, request, reply ...
+//	listener: opening -> TLS                       -> check -> one goroutine answers them in turn
+//
+// It promises that a request reaches only the node that it names, in the caller's own cluster, and at most once. It
+// assumes that whoever holds the secret, or can reach a port on loopback, is honest.
+//
+// A connection belongs to one goroutine from Acquire to Release. Net.mu guards the pool.
 package peer
 
 import (
@@ -10,9 +18,14 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"net/netip"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/mayfly/mayfly/cluster/internal/host"
+	"github.com/mayfly/mayfly/cluster/internal/wait"
 )
 
 // warnEvery is how often one kind of mismatch is logged, however often it is met.
@@ -46,8 +59,9 @@ type Net struct {
 	id        string
 	advertise string
 	log       *slog.Logger
-	tcp       *net.TCPListener
-	udp       *net.UDPConn
+	network   host.Network
+	tcp       net.Listener
+	udp       net.PacketConn
 	tls       *tls.Config // nil without a secret
 	gossipKey []byte
 	gossip    chan net.Conn
@@ -64,8 +78,8 @@ type Net struct {
 }
 
 // Listen binds TCP and UDP on one port. Nothing is accepted until Serve.
-func Listen(listen, advertise, secret string, log *slog.Logger) (*Net, error) {
-	addr, err := net.ResolveTCPAddr("tcp", listen)
+func Listen(network host.Network, listen, advertise, secret string, log *slog.Logger) (*Net, error) {
+	addr, err := resolveListen(network, listen)
 	if err != nil {
 		return nil, fmt.Errorf("peer address %q: %w", listen, err)
 	}
@@ -73,11 +87,12 @@ func Listen(listen, advertise, secret string, log *slog.Logger) (*Net, error) {
 		return nil, fmt.Errorf("a cluster secret is required because the peer address %q is not on loopback", listen)
 	}
 	n := &Net{
-		log:    log,
-		gossip: make(chan net.Conn),
-		open:   map[*Conn]struct{}{},
-		idle:   map[string][]*Conn{},
-		warned: map[mismatch]time.Time{},
+		network: network,
+		log:     log,
+		gossip:  make(chan net.Conn),
+		open:    map[*Conn]struct{}{},
+		idle:    map[string][]*Conn{},
+		warned:  map[mismatch]time.Time{},
 	}
 	if secret != "" {
 		n.tls, n.gossipKey, err = deriveKeys(secret)
@@ -97,15 +112,29 @@ func Listen(listen, advertise, secret string, log *slog.Logger) (*Net, error) {
 	return n, nil
 }
 
+// resolveListen prefers IPv4 where a name has several addresses, as net.Listen does.
+func resolveListen(network host.Network, listen string) (*net.TCPAddr, error) {
+	name, port, err := net.SplitHostPort(listen)
+	if _, notIP := netip.ParseAddr(name); err == nil && name != "" && notIP != nil {
+		ips, err := network.LookupIP(context.Background(), name)
+		if err != nil {
+			return nil, err
+		}
+		firstV4 := slices.IndexFunc(ips, func(ip net.IP) bool { return ip.To4() != nil })
+		listen = net.JoinHostPort(ips[max(firstV4, 0)].String(), port)
+	}
+	return net.ResolveTCPAddr("tcp", listen)
+}
+
 func (n *Net) bind(addr *net.TCPAddr) (err error) {
 	// A port that the kernel picks as free for TCP may be taken for UDP.
 	for range 20 {
-		n.tcp, err = net.ListenTCP("tcp", addr)
+		n.tcp, err = n.network.Listen(addr)
 		if err != nil {
 			return err
 		}
 		port := n.tcp.Addr().(*net.TCPAddr).Port
-		n.udp, err = net.ListenUDP("udp", &net.UDPAddr{IP: addr.IP, Port: port, Zone: addr.Zone})
+		n.udp, err = n.network.ListenPacket(&net.UDPAddr{IP: addr.IP, Port: port, Zone: addr.Zone})
 		if err == nil {
 			return nil
 		}
@@ -119,8 +148,9 @@ func (n *Net) bind(addr *net.TCPAddr) (err error) {
 
 func (n *Net) chooseAdvertised(given string) (string, error) {
 	if given != "" {
-		host, port, err := net.SplitHostPort(given)
-		if number, _ := strconv.ParseUint(port, 10, 16); err != nil || host == "" || number == 0 || net.ParseIP(host).IsUnspecified() {
+		name, port, err := net.SplitHostPort(given)
+		number, _ := strconv.ParseUint(port, 10, 16)
+		if err != nil || name == "" || number == 0 || net.ParseIP(name).IsUnspecified() {
 			return "", fmt.Errorf("advertised peer address %q is not a host:port that a peer could dial", given)
 		}
 		return given, nil
@@ -149,7 +179,12 @@ func (n *Net) Addr() string { return n.advertise }
 func (n *Net) Context() context.Context { return n.ctx }
 
 // UDP is the socket for gossip packets.
-func (n *Net) UDP() *net.UDPConn { return n.udp }
+func (n *Net) UDP() net.PacketConn { return n.udp }
+
+// LookupIP resolves a name on the node's network.
+func (n *Net) LookupIP(ctx context.Context, name string) ([]net.IP, error) {
+	return n.network.LookupIP(ctx, name)
+}
 
 // GossipKey encrypts gossip packets. It is nil without a secret.
 func (n *Net) GossipKey() []byte { return n.gossipKey }
@@ -166,16 +201,16 @@ func (n *Net) Handle(op Op, h Handler) { n.handlers[op] = h }
 // Serve starts accepting connections.
 func (n *Net) Serve() {
 	n.serving.Go(func() {
-		for Sleep(n.ctx, sweepEvery) {
+		for wait.Sleep(n.ctx, sweepEvery) {
 			n.sweep()
 		}
 	})
 	n.serving.Go(func() {
 		for n.ctx.Err() == nil {
-			tcp, err := n.tcp.AcceptTCP()
+			tcp, err := n.tcp.Accept()
 			if err != nil {
 				// Out of descriptors, most likely; an immediate retry would spin.
-				Sleep(n.ctx, 50*time.Millisecond)
+				wait.Sleep(n.ctx, 50*time.Millisecond)
 				continue
 			}
 			if c := n.track(tcp); c != nil {
@@ -252,7 +287,7 @@ func (n *Net) complain(err error, addr string) {
 }
 
 // track registers a socket so that Close ends it. After Close it returns nil.
-func (n *Net) track(tcp *net.TCPConn) *Conn {
+func (n *Net) track(tcp net.Conn) *Conn {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.ctx.Err() != nil {
@@ -278,12 +313,3 @@ func (n *Net) Close() {
 
 // Wait returns once every handler has, after Close.
 func (n *Net) Wait() { n.serving.Wait() }
-
-// Sleep waits for d and reports whether ctx is still live.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}

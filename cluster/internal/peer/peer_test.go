@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/mayfly/mayfly/cluster/internal/host"
 )
 
 const patient = time.Minute
@@ -14,7 +16,7 @@ const patient = time.Minute
 // listen starts a node that looks for every peer at the address of to.
 func listen(t *testing.T, id, cluster, secret string, to *Net) *Net {
 	t.Helper()
-	n, err := Listen("127.0.0.1:0", "", secret, slog.New(slog.DiscardHandler))
+	n, err := Listen(host.SystemNetwork{}, "127.0.0.1:0", "", secret, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,7 +42,8 @@ func TestHandshakeChecksSecretClusterAndTarget(t *testing.T) {
 		{"", "secret", "server", "not in the caller's cluster"},
 		{"c", "secret", "former-tenant", "this is node server"},
 	} {
-		reply, err := listen(t, "client", tc.cluster, tc.secret, server).Call(t.Context(), tc.target, patient, OpServe, []byte("a"), []byte("b"))
+		client := listen(t, "client", tc.cluster, tc.secret, server)
+		reply, err := client.Call(t.Context(), tc.target, patient, OpServe, []byte("a"), []byte("b"))
 		if err != nil {
 			reply = []byte(err.Error())
 		}

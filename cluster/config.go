@@ -1,0 +1,98 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/mayfly/mayfly/cluster/internal/faults"
+	"github.com/mayfly/mayfly/cluster/internal/host"
+)
+
+// Config describes one node.
+type Config struct {
+	// Name is the node's name for people. Its identity lives in Dir.
+	Name, Dir string
+	// PeerListen is the host:port for Raft, forwarding and gossip, over TCP
+	// and UDP. Port 0 picks a free one. PeerAdvertise is how peers reach it,
+	// if that differs; it may be a DNS name.
+	PeerListen, PeerAdvertise string
+	// Join lists peer addresses, tried for ever. It may include this node's own.
+	Join []string
+	// BootstrapExpect is how many fresh nodes form a cluster. Zero means a
+	// cluster of one if Join is empty, and otherwise a node that only joins.
+	BootstrapExpect int
+	// ReadReplica makes the node a member that never votes or leads.
+	ReadReplica bool
+	// Secret authenticates and encrypts peers. It is required off loopback.
+	Secret string
+	// NoSync leaves the log unsynced: it survives a crash of the process, and
+	// after a crash of the machine the node starts again as a new member.
+	NoSync bool
+	// NoLease makes a leader ask a majority before each of its own reads, so that
+	// reads assume nothing of the rates of clocks.
+	NoLease bool
+	// SnapshotBytes is the least amount of log between snapshots; 0 is a default.
+	SnapshotBytes int64
+	// AuditEvery is the least time between comparisons of the members' states, or
+	// 0 for none. They need equal states to save equal bytes.
+	AuditEvery time.Duration
+	// Meta is gossiped to the other nodes.
+	Meta   Meta
+	Logger *slog.Logger
+	// Network and Clock replace the machine's own, as for a simulation. nil means the real one.
+	Network Network
+	Clock   Clock
+	// WallClock replaces Clock as the source of cluster time. Only its wall reading is used.
+	WallClock func() time.Time
+	// Opening returns the payload, possibly nil, of the command with which a
+	// leader opens its term. It is applied like any other, with a zero Origin.
+	Opening func() []byte
+	// Lead runs on its own goroutine once this node leads and has applied the
+	// opening command. ctx ends with the term.
+	Lead func(ctx context.Context, t *Term)
+	// Serve answers Ask and receives Tell, from peers and from this node
+	// itself. It is called concurrently.
+	Serve func(msg []byte) []byte
+}
+
+func (cfg *Config) check() error {
+	switch {
+	case cfg.Dir == "":
+		return errors.New("no data folder is given")
+	case cfg.BootstrapExpect < 0:
+		return fmt.Errorf("cannot form a cluster of %d nodes", cfg.BootstrapExpect)
+	case cfg.ReadReplica && len(cfg.Join) == 0:
+		return errors.New("a read replica needs the address of a node to join")
+	case cfg.SnapshotBytes < 0:
+		return fmt.Errorf("cannot take a snapshot every %d bytes", cfg.SnapshotBytes)
+	}
+	for _, addr := range cfg.Join {
+		name, port, err := net.SplitHostPort(addr)
+		if _, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil || name == "" {
+			return fmt.Errorf("address to join %q is not host:port", addr)
+		}
+	}
+	return nil
+}
+
+func (cfg *Config) fillDefaults() {
+	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
+	if cfg.Network == nil {
+		cfg.Network = host.SystemNetwork{}
+	}
+	wall := faults.WallClock
+	if cfg.Clock == nil {
+		cfg.Clock = host.SystemClock()
+	} else {
+		wall = cfg.Clock.Wall
+	}
+	if cfg.WallClock == nil {
+		cfg.WallClock = wall
+	}
+}

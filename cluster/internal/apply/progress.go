@@ -1,0 +1,74 @@
+package apply
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// Progress is how far this node has applied the log, and what that says of the members. The Applier writes it, and
+// any goroutine may read it.
+type Progress struct {
+	// index is that of the last entry finished. Raft's own count includes those that are only queued.
+	index      atomic.Uint64
+	membership atomic.Pointer[membership]
+
+	mu    sync.Mutex    // guards moved
+	moved chan struct{} // closed when index moves; nil if nobody waits
+}
+
+// membership is replaced, never changed.
+type membership struct {
+	epoch     uint64
+	ids       []string // sorted
+	admission Admission
+}
+
+// NewProgress returns the progress of a node that has applied nothing.
+func NewProgress() *Progress {
+	p := new(Progress)
+	p.membership.Store(new(membership))
+	return p
+}
+
+// Index is that of the last entry applied.
+func (p *Progress) Index() uint64 { return p.index.Load() }
+
+// IsMember goes by the last configuration applied.
+func (p *Progress) IsMember(id string) bool { return slices.Contains(p.membership.Load().ids, id) }
+
+// Admission returns the rules for new members.
+func (p *Progress) Admission() Admission { return p.membership.Load().admission }
+
+// Epoch changes whenever a configuration or a snapshot is applied. It is local to this run of this node.
+func (p *Progress) Epoch() uint64 { return p.membership.Load().epoch }
+
+func (p *Progress) setMembers(ids []string, admission Admission) {
+	p.membership.Store(&membership{epoch: p.Epoch() + 1, ids: ids, admission: admission})
+}
+
+func (p *Progress) advance(index uint64) {
+	p.index.Store(index)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.moved != nil {
+		close(p.moved)
+		p.moved = nil
+	}
+}
+
+// Behind returns nil if index is applied, and otherwise a channel that is closed when it is worth asking again.
+func (p *Progress) Behind(index uint64) <-chan struct{} {
+	if p.Index() >= index {
+		return nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.Index() >= index {
+		return nil
+	}
+	if p.moved == nil {
+		p.moved = make(chan struct{})
+	}
+	return p.moved
+}
