@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -61,6 +62,10 @@ type Machine struct {
 
 	users atomic.Pointer[acl.Users]
 
+	// longReads holds a token for each long read that is running. Each keeps a
+	// processor busy, and some must be left for the log and for heartbeats.
+	longReads chan struct{}
+
 	mu    sync.RWMutex
 	state *engine.State
 	// loading is set while a snapshot replaces the state, which is then empty.
@@ -72,6 +77,8 @@ type Machine struct {
 	discard resp.Writer
 	// entryWork is the work of the parts of the entry that have been applied.
 	entryWork meter.Work
+	// readWork is the work of the part's reads so far.
+	readWork meter.Work
 }
 
 // Options connect a Machine to the node around it. All are optional.
@@ -79,7 +86,7 @@ type Options struct {
 	Observer Observer
 	// Configured is called, under the lock, when the replicated settings change.
 	Configured func(Layers)
-	// ReadPanicked is called, under the lock, when a read inside an entry has panicked. The entry goes on.
+	// ReadPanicked is called when a read inside an entry has panicked. The entry goes on.
 	ReadPanicked func(error)
 	// NodeCommands are the commands that the node serves itself, so that a
 	// script that calls one gets the right refusal.
@@ -89,6 +96,7 @@ type Options struct {
 // New returns a machine that has applied nothing.
 func New(o Options) *Machine {
 	m := &Machine{configured: o.Configured, readPanicked: o.ReadPanicked, discard: resp.Writer{Discard: true}}
+	m.longReads = make(chan struct{}, max(2, runtime.GOMAXPROCS(0)/2))
 	m.host.Catalog, m.host.Observer = catalog, o.Observer
 	if o.Observer == nil {
 		m.host.Observer = Unobserved{}
@@ -117,6 +125,8 @@ type Part struct {
 	Payload []byte
 	Client  Client
 	Out     *resp.Writer
+	// Postponed, if set beside Client, takes the part's long reads.
+	Postponed *Postponed
 }
 
 // Apply applies an entry. After an error the state is not to be trusted. A command that panics
@@ -141,9 +151,8 @@ func (m *Machine) applyPart(e *Entry, i int) error {
 	step.State, step.Now, step.Origin, step.Seed, step.Part = m.state, m.state.Time, e.Origin, e.Seed, i
 	step.EntryWork = m.entryWork
 	defer step.End()
-	out := &m.discard
 	if part.Client != nil {
-		step.Client, out = part.Client, part.Out
+		step.Client, m.readWork = part.Client, 0
 		part.Client.Started()
 	}
 	rest, err := openPayload(part.Payload)
@@ -156,7 +165,7 @@ func (m *Machine) applyPart(e *Entry, i int) error {
 		for i := range count {
 			op := &m.ops[i]
 			if err == nil {
-				err = m.run(position, op, out)
+				err = m.run(part, position, op)
 				position++
 			}
 			clear(op.Args)
@@ -169,20 +178,47 @@ func (m *Machine) applyPart(e *Entry, i int) error {
 	return err
 }
 
-// run runs one command of an entry. Only the origin runs a read, so its panic must not stop the node.
-func (m *Machine) run(position int, op *Op, out *resp.Writer) error {
-	err := m.step.Run(position, op, out)
-	if err == nil {
-		return nil
-	}
-	if p, ok := errors.AsType[*engine.Panic](err); !ok || !p.Read {
+// run runs one command of an entry, and tells its client how it ended.
+func (m *Machine) run(part *Part, position int, op *Op) error {
+	if part.Client == nil {
+		_, err := m.step.Run(position, op, &m.discard)
 		return err
 	}
+	out := part.Out
+	if part.Postponed.waiting() {
+		out = &part.Postponed.replies
+	}
+	m.step.Allowance = 0
+	if part.Postponed != nil && !op.InTx {
+		m.step.Allowance = max(quickWork-m.readWork, leastAllowance)
+	}
+	outcome, err := m.step.Run(position, op, out)
+	if m.step.Reading() {
+		m.readWork += m.step.Meter().Used()
+	}
+	if err != nil {
+		// Only the origin runs a read, so its panic must not stop the node.
+		if p, ok := errors.AsType[*engine.Panic](err); !ok || !p.Read {
+			return err
+		}
+		m.reportPanic(err)
+		outcome = Panicked
+	}
+	switch {
+	case m.step.OutOfAllowance:
+		m.postpone(part, position, *op)
+	case part.Postponed.waiting():
+		part.Postponed.ran(position, outcome)
+	default:
+		part.Client.Finished(position, outcome)
+	}
+	return nil
+}
+
+func (m *Machine) reportPanic(err error) {
 	if m.readPanicked != nil {
 		m.readPanicked(err)
 	}
-	m.step.Client.Finished(position, Panicked)
-	return nil
 }
 
 // publish passes on what the node reads without the lock.

@@ -9,6 +9,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // Query is a batch of read-only commands to run outside the log.
@@ -28,7 +29,7 @@ type ReadStop uint8
 
 // The reasons.
 const (
-	// Answered: all the commands, or enough of them to fill a reply buffer.
+	// Answered: all the commands, or enough of them for one turn.
 	Answered ReadStop = iota
 	// Uncertain: the next command met a deadline that the log has not reached,
 	// so only the log can answer it.
@@ -58,40 +59,60 @@ func (m *Machine) reading(now keyspace.Millis, fn func(step *engine.Step)) bool 
 }
 
 // Read runs commands from the front of the query and returns how many it
-// answered. It never stops inside a transaction. The client may hear that
-// commands past that count have finished; their replies are withdrawn.
+// answered. It stops early to let writers in, but never inside a transaction. The
+// client may hear that commands past that count have finished; their replies are
+// withdrawn.
 func (m *Machine) Read(q *Query) (answered int, stop ReadStop, err error) {
+	long := false
 	loaded := m.reading(q.Now, func(step *engine.Step) {
-		step.Strict, step.Seed, step.Client = q.Linearizable, q.Seed, q.Client
-		q.Client.Started()
-		kept := q.Out.Len()
-		for i := range q.Ops {
-			if i%keyspace.WarmKeys == 0 {
-				step.Warm(q.Ops[i:min(i+keyspace.WarmKeys, len(q.Ops))])
-			}
-			err = step.Run(i, &q.Ops[i], q.Out)
-			if err != nil {
-				return
-			}
-			if step.Uncertain {
-				q.Out.Truncate(kept)
-				stop = Uncertain
-				return
-			}
-			if q.Ops[i].InTx && i+1 < len(q.Ops) && q.Ops[i+1].InTx {
-				continue
-			}
-			answered, kept = i+1, q.Out.Len()
-			if kept >= readBufferBytes {
-				return
-			}
-		}
+		step.Client = q.Client
+		answered, stop, err = q.run(step, quickWork)
+		long = step.OutOfAllowance && answered == 0 && stop == Answered
 	})
-	if !loaded {
-		stop = Loading
+	switch {
+	case !loaded:
+		return 0, Loading, nil
+	case long:
+		return m.readLong(q)
 	}
 	return answered, stop, err
 }
+
+// run answers commands until they have filled a reply buffer, or would pass the allowance of work.
+func (q *Query) run(step *engine.Step, allowance meter.Work) (answered int, stop ReadStop, err error) {
+	step.Strict, step.Seed = q.Linearizable, q.Seed
+	q.Client.Started()
+	kept := q.Out.Len()
+	for i := range q.Ops {
+		if i%keyspace.WarmKeys == 0 {
+			step.Warm(q.Ops[i:min(i+keyspace.WarmKeys, len(q.Ops))])
+		}
+		step.Allowance = max(allowance, 1)
+		outcome, err := step.Run(i, &q.Ops[i], q.Out)
+		switch {
+		case err != nil:
+			return answered, Answered, err
+		case step.Uncertain:
+			q.Out.Truncate(kept)
+			return answered, Uncertain, nil
+		case step.OutOfAllowance:
+			q.Out.Truncate(kept)
+			return answered, Answered, nil
+		}
+		q.Client.Finished(i, outcome)
+		allowance -= step.Meter().Used()
+		if endsStep(q.Ops, i) {
+			answered, kept = i+1, q.Out.Len()
+			if kept >= readBufferBytes {
+				break
+			}
+		}
+	}
+	return answered, Answered, nil
+}
+
+// endsStep reports whether a command stands alone or is the last of its transaction.
+func endsStep(ops []Op, i int) bool { return !ops[i].InTx || i+1 == len(ops) || !ops[i+1].InTx }
 
 // Ready reports whether a blocked command would now get a reply.
 func (m *Machine) Ready(db int, w *Wait, key []byte) (ready bool) {

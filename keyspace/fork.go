@@ -2,6 +2,7 @@ package keyspace
 
 import (
 	"bytes"
+	"iter"
 	"slices"
 )
 
@@ -33,11 +34,24 @@ func (k *Keyspace) Fork() *Fork {
 // Release lets writers change in place what the fork held. Keys must not be read afterwards.
 func (f *Fork) Release() { f.view.Release() }
 
-// Changed reports whether a key of the live keyspace differs from the fork's. It may also say so of
-// one that was rewritten with the same content. It is a read of live.
-func (f *Fork) Changed(live *Keyspace, db int, key []byte) bool {
-	was, _ := f.Keys.DB(db).Get(key)
-	is, _ := live.DB(db).Get(key)
+// Changes yields the databases in which a key of the live keyspace differs from the fork's. It may
+// include one where the key was rewritten with the same content. It is a read of live.
+func (f *Fork) Changes(live *Keyspace, key []byte) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for db := range Databases {
+			if differ(f.Keys.DB(db), live.DB(db), key) && !yield(db) {
+				return
+			}
+		}
+	}
+}
+
+func differ(forked, live *DB, key []byte) bool {
+	if forked.tables == [Shards]*table{} && live.tables == forked.tables {
+		return false
+	}
+	was, _ := forked.Get(key)
+	is, _ := live.Get(key)
 	// A writer never changes an Object that a fork holds, but a clone of it.
 	return was.Type != is.Type || was.Object != is.Object || was.Deadline != is.Deadline ||
 		!bytes.Equal(was.Packed, is.Packed)

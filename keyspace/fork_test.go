@@ -2,6 +2,7 @@ package keyspace
 
 import (
 	"bytes"
+	"slices"
 	"sync"
 	"testing"
 )
@@ -40,7 +41,7 @@ func TestForkStaysAsItWasBesideAWriter(t *testing.T) {
 
 	var key keyer
 	for i, want := range map[int]bool{0: true, 1: false, 3: true, keys: true, keys + 1: false} {
-		if got := fork.Changed(k, 0, key.of(i)); got != want {
+		if got := slices.Equal(slices.Collect(fork.Changes(k, key.of(i))), []int{0}); got != want {
 			t.Errorf("key %d changed: %v, want %v", i, got, want)
 		}
 	}

@@ -50,7 +50,7 @@ type Step struct {
 	Strict    bool
 	Uncertain bool
 	// Allowance, if positive, is the most work that each read may do. One that needs more sets
-	// OutOfAllowance and has no reply, and the client does not hear that it has finished.
+	// OutOfAllowance and has no reply.
 	Allowance      meter.Work
 	OutOfAllowance bool
 	// EntryWork is the Work of the entry's earlier parts.
@@ -95,33 +95,25 @@ func (s *Step) Warm(ops []Op) {
 	keys.Warm()
 }
 
-// Run runs the batch's command at the position. An error stops the node, unless
-// it is the Panic of a read.
-func (s *Step) Run(position int, op *Op, out *resp.Writer) error {
+// Run runs the batch's command at the position. The caller tells the client how
+// it ended. An error stops the node, unless it is the Panic of a read.
+func (s *Step) Run(position int, op *Op, out *resp.Writer) (Outcome, error) {
 	row, err := s.Catalog.Resolve(op.Args)
 	if err != nil {
-		return fmt.Errorf("%w: %w", err, errNewer)
+		return Failed, fmt.Errorf("%w: %w", err, errNewer)
 	}
-	outcome := Succeeded
 	s.OutOfAllowance = false
 	switch {
 	case s.skip > 0:
 		s.skip--
-		outcome = Skipped
+		return Skipped, nil
 	case s.defers(op):
-		outcome = Deferred
+		return Deferred, nil
 	case row.Replicated() || s.Client != nil:
-		outcome, err = s.execute(position, row, op, out)
-		if err != nil || s.OutOfAllowance {
-			return err
-		}
-	default:
-		s.budget.begin(op.InTx)
+		return s.execute(position, row, op, out)
 	}
-	if s.Client != nil {
-		s.Client.Finished(position, outcome)
-	}
-	return nil
+	s.budget.begin(op.InTx)
+	return Succeeded, nil
 }
 
 // execute runs one command under its limits, and writes its reply or its refusal.

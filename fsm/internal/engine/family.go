@@ -69,6 +69,9 @@ type Section interface {
 	// Freeze returns a function that writes the section as it is now. That
 	// runs later, beside further writes, and equal content gives equal bytes.
 	Freeze() func(e *keyspace.Encoder)
+	// Fork returns a copy that reads can use with no lock while writes go on, or
+	// nil if no read uses the section. It may run beside readers.
+	Fork() Section
 	// Load fills an empty section, reporting a failure through d.
 	Load(d *keyspace.Decoder)
 }

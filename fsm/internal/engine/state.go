@@ -13,7 +13,9 @@ import (
 // readers may use it at a time.
 type State struct {
 	*Host
-	Keys *keyspace.Keyspace
+	// Observer is the host's, except in a fork.
+	Observer Observer
+	Keys     *keyspace.Keyspace
 	// Time is log time: the highest stamp applied.
 	Time keyspace.Millis
 	// Level is the highest level of any entry applied, and at least level.One.
@@ -50,7 +52,7 @@ type namedSection struct {
 
 // NewState returns the state before the first entry.
 func NewState(host *Host) *State {
-	s := &State{Host: host, Keys: keyspace.New(0), Level: level.One}
+	s := &State{Host: host, Observer: host.Observer, Keys: keyspace.New(0), Level: level.One}
 	if err := s.Configure(Layers{}); err != nil {
 		panic(err) // only a wrong default in the settings table
 	}

@@ -26,7 +26,7 @@ func (m machine) Apply(e *cluster.Entry) error {
 	for _, p := range e.Parts {
 		part := fsm.Part{Payload: p.Payload}
 		if client := m.proposals.client(p.Local); client != nil {
-			part.Client, part.Out = client, client.Replies()
+			part.Client, part.Out, part.Postponed = client, client.Replies(), client.Postponed()
 		}
 		m.entry.Parts = append(m.entry.Parts, part)
 	}

@@ -85,11 +85,13 @@ type Result struct {
 }
 
 // Client is how the backend hands a request's results back. Its methods are
-// called only during Backend.Run, under the state's lock.
+// called only during Backend.Run and Postponed.Finish, one at a time.
 type Client interface {
 	fsm.Client
 	// Replies is where the commands' replies are written, one after another.
 	Replies() *resp.Writer
+	// Postponed takes the long reads that share a batch with writes.
+	Postponed() *fsm.Postponed
 	// Tracker is nil unless the connection has CLIENT TRACKING on.
 	Tracker() *tracking.Tracker
 }

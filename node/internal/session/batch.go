@@ -32,9 +32,10 @@ type batch struct {
 
 	// done counts the ops that have been answered. The state machine numbers
 	// the rest from zero, and writes their replies to replies.
-	done    int
-	replies resp.Writer
-	clock   time.Duration
+	done      int
+	replies   resp.Writer
+	postponed fsm.Postponed
+	clock     time.Duration
 	// capture, if set, is told where each reply lies in replies, and takes it in place of the client.
 	capture func(from, to int)
 }
@@ -125,6 +126,8 @@ func (b *batch) releaseBetween(op int) {
 // The methods below make the batch a Client.
 
 func (b *batch) Replies() *resp.Writer { return &b.replies }
+
+func (b *batch) Postponed() *fsm.Postponed { return &b.postponed }
 
 func (b *batch) Tracker() *tracking.Tracker { return b.session.track.tracker }
 

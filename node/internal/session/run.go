@@ -29,6 +29,7 @@ func (c *Session) execute() error {
 	for {
 		request.Ops = b.ops[b.done:]
 		result, err := c.srv.backend.Run(request)
+		b.postponed.Finish(c.srv.ctx)
 		if result.Logged || err == ErrUnknown {
 			c.unsettled = err == ErrUnknown
 		}

@@ -40,6 +40,8 @@ type progress struct {
 	failure string
 }
 
+func (t *imports) Fork() engine.Section { return nil }
+
 func (t *imports) Freeze() func(*keyspace.Encoder) {
 	frozen := slices.Clone(*t)
 	return func(e *keyspace.Encoder) {

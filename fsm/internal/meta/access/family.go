@@ -89,6 +89,8 @@ func (s *section) Authorize(c *engine.Call, spec *command.Spec, args [][]byte) e
 // AllKeys is asked by commands that read keys which they do not name.
 func (s *section) AllKeys(user string) bool { return s.user(user).ReadsEveryKey() }
 
+func (s *section) Fork() engine.Section { return &section{users: s.users} }
+
 func (s *section) Freeze() func(*keyspace.Encoder) {
 	users := *s.users
 	return func(e *keyspace.Encoder) {

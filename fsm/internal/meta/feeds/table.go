@@ -86,13 +86,20 @@ func (f *feed) append(c engine.Call, pairs [][]byte) {
 	}
 }
 
-func (t *table) Freeze() func(*keyspace.Encoder) {
-	var frozen table
+func (t *table) clone() *table {
+	var clone table
 	for db, feeds := range t {
-		frozen[db] = slices.Clone(feeds)
+		clone[db] = slices.Clone(feeds)
 	}
+	return &clone
+}
+
+func (t *table) Fork() engine.Section { return t.clone() }
+
+func (t *table) Freeze() func(*keyspace.Encoder) {
+	frozen := t.clone()
 	return func(e *keyspace.Encoder) {
-		for _, feeds := range &frozen {
+		for _, feeds := range frozen {
 			e.Uint(uint64(len(feeds)))
 			for _, f := range feeds {
 				e.Bytes(f.stream)

@@ -132,6 +132,8 @@ func (t *table) Forget(o engine.Origin) {
 	}
 }
 
+func (t *table) Fork() engine.Section { return nil }
+
 func (t *table) Freeze() func(*keyspace.Encoder) {
 	type row struct {
 		watchID
