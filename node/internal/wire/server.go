@@ -57,6 +57,7 @@ type Server struct {
 	port     Port
 	listener net.Listener
 	closing  chan struct{}
+	once     sync.Once // closes closing
 
 	running sync.WaitGroup
 	mu      sync.Mutex
@@ -78,7 +79,7 @@ func Serve(l net.Listener, port Port) *Server {
 // Close stops accepting, lets commands that have begun finish, and returns when
 // every connection is closed. One that is still open after the grace is cut.
 func (s *Server) Close(grace time.Duration) {
-	close(s.closing)
+	s.once.Do(func() { close(s.closing) })
 	_ = s.listener.Close() // it fails only if already closed; redcon then stops each Conn
 	cut := time.AfterFunc(grace, func() {
 		s.mu.Lock()
