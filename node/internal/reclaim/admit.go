@@ -8,13 +8,13 @@ import (
 	"github.com/mayfly/mayfly/keyspace"
 )
 
-// gate holds back this node's writers while eviction catches up.
+// throttle holds back this node's writers while eviction catches up.
 //
 // Eviction starts only above maxmemory and takes a commit, so writers are let
 // in until the data is a margin past the limit. A node cannot see the others'
 // writes in flight, so each keeps its own to an equal share of a second margin.
 // The data therefore stays within two margins, unless one batch is larger.
-type gate struct {
+type throttle struct {
 	// inFlight is the bytes admitted and not yet released.
 	inFlight atomic.Int64
 	members  atomic.Int64
@@ -27,69 +27,69 @@ type gate struct {
 
 func margin(limit int64) int64 { return limit / 64 }
 
-func (g *gate) share(limit int64) int64 { return max(margin(limit)/max(g.members.Load(), 1), 1) }
+func (t *throttle) share(limit int64) int64 { return max(margin(limit)/max(t.members.Load(), 1), 1) }
 
 // BatchBytes is the growth at which a batch should take no more commands, if the
 // data is to stay near maxmemory. It is zero if there is no limit.
-func (k *Reclaimer) BatchBytes() int {
-	limit := k.settings().MaxMemory
+func (r *Reclaimer) BatchBytes() int {
+	limit := r.settings().MaxMemory
 	if limit == 0 {
 		return 0
 	}
-	return int(max(k.gate.share(limit)/2, 1))
+	return int(max(r.throttle.share(limit)/2, 1))
 }
 
 // Admit comes before proposing a batch that may add about n bytes. It waits
 // while the data is too far over maxmemory and eviction can bring it back, and
 // returns false if the deadline passes first. Release follows each true.
-func (k *Reclaimer) Admit(n int, deadline time.Time) bool {
-	g := &k.gate
-	if k.settings().MaxMemory == 0 {
-		g.inFlight.Add(int64(n))
+func (r *Reclaimer) Admit(n int, deadline time.Time) bool {
+	t := &r.throttle
+	if r.settings().MaxMemory == 0 {
+		t.inFlight.Add(int64(n))
 		return true
 	}
 	timeout := time.NewTimer(time.Until(deadline))
 	defer timeout.Stop()
 	select {
-	case g.turn <- struct{}{}:
+	case t.turn <- struct{}{}:
 	case <-timeout.C:
 		return false
 	}
-	g.waiting.Store(true)
+	t.waiting.Store(true)
 	defer func() {
-		g.waiting.Store(false)
-		<-g.turn
+		t.waiting.Store(false)
+		<-t.turn
 	}()
-	for slowed := false; !k.hasRoom(k.settings(), int64(n)); slowed = true {
+	for slowed := false; !r.hasRoom(r.settings(), int64(n)); slowed = true {
 		if !slowed {
-			k.stats.slowed()
+			r.stats.slowed()
 		}
 		select {
-		case <-g.changed:
+		case <-t.changed:
 		case <-timeout.C:
 			return false
 		}
 	}
-	g.inFlight.Add(int64(n))
+	t.inFlight.Add(int64(n))
 	return true
 }
 
 // Release follows the end of an admitted batch.
-func (k *Reclaimer) Release(n int) {
-	k.gate.inFlight.Add(-int64(n))
-	if k.gate.waiting.Load() {
-		k.gate.changed.raise()
+func (r *Reclaimer) Release(n int) {
+	r.throttle.inFlight.Add(-int64(n))
+	if r.throttle.waiting.Load() {
+		r.throttle.changed.raise()
 	}
 }
 
-func (k *Reclaimer) hasRoom(s *setting.Values, n int64) (ok bool) {
+func (r *Reclaimer) hasRoom(s *setting.Values, n int64) (ok bool) {
 	policy, evicts := policies[s.Policy]
 	if s.MaxMemory == 0 || !evicts {
 		return true
 	}
-	inFlight := k.gate.inFlight.Load()
-	fits := inFlight+n <= k.gate.share(s.MaxMemory)
-	k.machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
+	inFlight := r.throttle.inFlight.Load()
+	fits := inFlight+n <= r.throttle.share(s.MaxMemory)
+	r.machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
 		over := keys.Used() - s.MaxMemory
 		// A batch larger than the share goes alone, once there is nothing to wait for.
 		ok = fits && over <= margin(s.MaxMemory) || over <= 0 && inFlight == 0

@@ -10,10 +10,10 @@ import (
 	"github.com/mayfly/mayfly/keyspace"
 )
 
-// briefingWait is how long a leader that needs hints puts off evicting for the
+// hintWait is how long a leader that needs hints puts off evicting for the
 // followers to send theirs. Writers wait meanwhile, so it must leave room for
 // an election within request-timeout.
-const briefingWait = 500 * time.Millisecond
+const hintWait = 500 * time.Millisecond
 
 var policies = map[setting.Policy]expire.Policy{
 	setting.AllKeysLRU:     {Order: expire.LeastRecent},
@@ -47,7 +47,7 @@ func (e *evictor) loop(ctx context.Context) {
 			e.hintsBy = time.Time{}
 		case e.hintsBy.IsZero():
 			// The sweep for victims starts again, behind the followers' hints.
-			e.hintsBy, e.victims = e.now().Add(briefingWait), expire.Evictor{}
+			e.hintsBy, e.victims = e.now().Add(hintWait), expire.Evictor{}
 		}
 		switch over, acted := e.step(ctx, s); {
 		case acted:
@@ -69,7 +69,7 @@ func (e *evictor) step(ctx context.Context, s *setting.Values) (over, acted bool
 	}
 	policy, evicts := policies[s.Policy]
 	policy.Samples = s.Samples
-	evicts = evicts && (!e.now().Before(e.hintsBy) || e.roll.complete(e.peers.Status()))
+	evicts = evicts && (!e.now().Before(e.hintsBy) || e.hintSenders.complete(e.peers.Status()))
 	room := headroom(s.MaxMemory)
 	var dead expire.Plan
 	live, _ := e.plan(time.Time{}, func(keys *keyspace.Keyspace, now keyspace.Millis, b expire.Budget) expire.Plan {

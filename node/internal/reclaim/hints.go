@@ -20,28 +20,28 @@ func needsHints(s *setting.Values) bool {
 	return s.MaxMemory > 0 && (s.Policy == setting.AllKeysLRU || s.Policy == setting.VolatileLRU || countsUses(s))
 }
 
-func (k *Reclaimer) meter(s *setting.Values) expire.Meter {
-	return expire.Meter{Now: keyspace.Millis(k.clock.Load()), Since: keyspace.Millis(k.loaded.Load()),
+func (r *Reclaimer) meter(s *setting.Values) expire.Meter {
+	return expire.Meter{Now: keyspace.Millis(r.clock.Load()), Since: keyspace.Millis(r.loaded.Load()),
 		LFU: countsUses(s), LogFactor: s.LFULogFactor, DecayMinutes: s.LFUDecayMinutes}
 }
 
 // advance moves the hint clock, and with it the hint of new keys.
-func (k *Reclaimer) advance(now keyspace.Millis) {
-	for old := k.clock.Load(); old < int64(now) && !k.clock.CompareAndSwap(old, int64(now)); {
-		old = k.clock.Load()
+func (r *Reclaimer) advance(now keyspace.Millis) {
+	for old := r.clock.Load(); old < int64(now) && !r.clock.CompareAndSwap(old, int64(now)); {
+		old = r.clock.Load()
 	}
-	meter := k.meter(k.settings())
-	if fresh := uint32(meter.Fresh()); k.fresh.Swap(fresh) != fresh {
-		k.machine.SetFreshHint(fresh)
+	meter := r.meter(r.settings())
+	if fresh := uint32(meter.Fresh()); r.fresh.Swap(fresh) != fresh {
+		r.machine.SetFreshHint(fresh)
 	}
 }
 
 // Accessed records the use of a key. The leader sees replicated commands for
 // itself. It is told of a follower's read only if that changed the hint, so a
 // hot key costs a few notes a second however often it is read.
-func (k *Reclaimer) Accessed(d *keyspace.DB, db int, key []byte, replicated bool) {
-	s := k.settings()
-	meter := k.meter(s)
+func (r *Reclaimer) Accessed(d *keyspace.DB, db int, key []byte, replicated bool) {
+	s := r.settings()
+	meter := r.meter(s)
 	changed, counted := false, 0
 	d.UpdateHint(key, func(old uint32) uint32 {
 		var next expire.Hint
@@ -52,42 +52,42 @@ func (k *Reclaimer) Accessed(d *keyspace.DB, db int, key []byte, replicated bool
 		changed = uint32(next) != old
 		return uint32(next)
 	})
-	if changed && !replicated && needsHints(s) && k.term.Load() == nil {
-		k.outbox.add(note{kind: noteUsed, db: db, number: uint64(counted), key: key})
+	if changed && !replicated && needsHints(s) && r.term.Load() == nil {
+		r.outbox.add(note{kind: noteUsed, db: db, number: uint64(counted), key: key})
 	}
 }
 
 // Usage returns a key's idle seconds and LFU counter, as this node knows them.
-func (k *Reclaimer) Usage(d *keyspace.DB, key []byte) (idle int64, frequency int) {
-	meter := k.meter(k.settings())
+func (r *Reclaimer) Usage(d *keyspace.DB, key []byte) (idle int64, frequency int) {
+	meter := r.meter(r.settings())
 	hint, _ := d.Hint(key)
 	return int64(meter.Idle(expire.Hint(hint)) / 1000), meter.Frequency(expire.Hint(hint))
 }
 
-// briefingKeys are scanned under one hold of the read lock.
-const briefingKeys = 1024
+// hintScanKeys are scanned under one hold of the read lock.
+const hintScanKeys = 1024
 
-// brief sends each new leader the hints of all keys that have been read on this
+// syncHints sends each new leader the hints of all keys that have been read on this
 // node, and does the same when the settings begin to call for hints.
-func (k *Reclaimer) brief(ctx context.Context, c peers, tell func([]byte)) {
-	var briefed uint64
+func (r *Reclaimer) syncHints(ctx context.Context, c peers, tell func([]byte)) {
+	var sentInTerm uint64
 	for ok := true; ok; ok = pause(ctx, tick, nil) {
-		s := k.settings()
+		s := r.settings()
 		if !needsHints(s) {
-			briefed = 0
-			k.roll.clear()
+			sentInTerm = 0
+			r.hintSenders.clear()
 		}
 		if s.MaxMemory == 0 {
 			continue
 		}
 		status := c.Status()
-		k.gate.members.Store(int64(len(status.Members)))
-		if !needsHints(s) || status.Term == briefed || status.LeaderID == "" || status.LeaderID == status.ID {
+		r.throttle.members.Store(int64(len(status.Members)))
+		if !needsHints(s) || status.Term == sentInTerm || status.LeaderID == "" || status.LeaderID == status.ID {
 			continue
 		}
-		if k.sendHints(ctx, tell) {
-			briefed = status.Term
-			tell(note{kind: noteBriefed, number: briefed, key: []byte(status.ID)}.appendTo(nil))
+		if r.sendHints(ctx, tell) {
+			sentInTerm = status.Term
+			tell(note{kind: noteHintsSent, number: sentInTerm, key: []byte(status.ID)}.appendTo(nil))
 		}
 	}
 }
@@ -95,7 +95,7 @@ func (k *Reclaimer) brief(ctx context.Context, c peers, tell func([]byte)) {
 // sendHints goes through all databases side by side, in hash order from the
 // start. A new leader looks for victims in that same order and far more slowly,
 // so even if it cannot wait for the end, it judges keys whose hints have come.
-func (k *Reclaimer) sendHints(ctx context.Context, tell func([]byte)) bool {
+func (r *Reclaimer) sendHints(ctx context.Context, tell func([]byte)) bool {
 	var msg []byte
 	var cursors [keyspace.Databases]uint64
 	var done [keyspace.Databases]bool
@@ -103,9 +103,9 @@ func (k *Reclaimer) sendHints(ctx context.Context, tell func([]byte)) bool {
 		if done[db] {
 			continue
 		}
-		loaded := k.machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
+		loaded := r.machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
 			d := keys.DB(db)
-			cursors[db] = d.Scan(cursors[db], briefingKeys, func(key []byte, _ keyspace.Entry) {
+			cursors[db] = d.Scan(cursors[db], hintScanKeys, func(key []byte, _ keyspace.Entry) {
 				if hint, _ := d.Hint(key); expire.Hint(hint).Read() {
 					msg = note{kind: noteHint, db: db, number: uint64(hint), key: key}.appendTo(msg)
 				}
@@ -128,33 +128,33 @@ func (k *Reclaimer) sendHints(ctx context.Context, tell func([]byte)) bool {
 	return true
 }
 
-// roll records, for each member, the latest term for which it has sent its hints.
-type roll struct {
+// hintSenders records, for each member, the latest term for which it has sent its hints.
+type hintSenders struct {
 	mu    sync.Mutex
 	terms map[string]uint64
 }
 
-func (r *roll) mark(member string, term uint64) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.terms == nil {
-		r.terms = map[string]uint64{}
+func (h *hintSenders) mark(member string, term uint64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.terms == nil {
+		h.terms = map[string]uint64{}
 	}
-	r.terms[member] = max(r.terms[member], term)
+	h.terms[member] = max(h.terms[member], term)
 }
 
-func (r *roll) clear() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.terms = nil
+func (h *hintSenders) clear() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.terms = nil
 }
 
-// complete reports whether every other member that seems alive has briefed this leader.
-func (r *roll) complete(status cluster.Status) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+// complete reports whether every other member that seems alive has sent this leader its hints.
+func (h *hintSenders) complete(status cluster.Status) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	for _, m := range status.Members {
-		if m.ID != status.ID && m.Alive && r.terms[m.ID] < status.Term {
+		if m.ID != status.ID && m.Alive && h.terms[m.ID] < status.Term {
 			return false
 		}
 	}

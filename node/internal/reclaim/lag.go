@@ -33,11 +33,11 @@ type deadlineRun struct {
 }
 
 // OnLag has fn called with the lag of each expiry. It is set once, before Run.
-func (k *Reclaimer) OnLag(fn func(time.Duration)) { k.lag.observe = fn }
+func (r *Reclaimer) OnLag(fn func(time.Duration)) { r.lag.observe = fn }
 
 // Expired follows the removal of a key or field with this deadline.
-func (k *Reclaimer) Expired(deadline keyspace.Deadline) {
-	l := &k.lag
+func (r *Reclaimer) Expired(deadline keyspace.Deadline) {
+	l := &r.lag
 	if n := len(l.pending); n > 0 && l.pending[n-1].deadline == deadline {
 		l.pending[n-1].count++
 	} else {

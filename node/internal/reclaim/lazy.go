@@ -58,11 +58,11 @@ func (r *reported) take() (keys []expire.Key) {
 }
 
 // Hidden reports a dead key that a read has met.
-func (k *Reclaimer) Hidden(db int, key []byte) {
-	if t := k.term.Load(); t != nil {
+func (r *Reclaimer) Hidden(db int, key []byte) {
+	if t := r.term.Load(); t != nil {
 		t.reported.add(db, key)
 	} else {
-		k.outbox.add(note{kind: noteDead, db: db, key: key})
+		r.outbox.add(note{kind: noteDead, db: db, key: key})
 	}
 }
 

@@ -26,9 +26,9 @@ const (
 	noteUsed
 	// noteHint: the number is the sender's whole hint for the key.
 	noteHint
-	// noteBriefed: the member named by the key has sent all its hints to the
+	// noteHintsSent: the member named by the key has sent all its hints to the
 	// leader of the term with this number.
-	noteBriefed
+	noteHintsSent
 )
 
 type note struct {
@@ -115,9 +115,9 @@ func (o *outbox) take() [][]byte {
 	return messages
 }
 
-func (k *Reclaimer) send(ctx context.Context, tell func([]byte)) {
-	for k.outbox.filled.wait(ctx) {
-		for _, msg := range k.outbox.take() {
+func (r *Reclaimer) send(ctx context.Context, tell func([]byte)) {
+	for r.outbox.filled.wait(ctx) {
+		for _, msg := range r.outbox.take() {
 			tell(msg)
 		}
 		pause(ctx, sendPause, nil)
@@ -127,9 +127,9 @@ func (k *Reclaimer) send(ctx context.Context, tell func([]byte)) {
 // Receive takes a message that another node's reclaimer has told the leader. Hints
 // are kept even before Lead is called, since followers may learn of the
 // election first.
-func (k *Reclaimer) Receive(msg []byte) {
-	meter, t := k.meter(k.settings()), k.term.Load()
-	k.machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
+func (r *Reclaimer) Receive(msg []byte) {
+	meter, t := r.meter(r.settings()), r.term.Load()
+	r.machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
 		err := eachNote(msg, func(n note) {
 			switch n.kind {
 			case noteDead:
@@ -145,15 +145,15 @@ func (k *Reclaimer) Receive(msg []byte) {
 				keys.DB(n.db).UpdateHint(n.key, func(old uint32) uint32 {
 					return uint32(meter.Merge(expire.Hint(old), expire.Hint(n.number)))
 				})
-			case noteBriefed:
-				k.roll.mark(string(n.key), n.number)
+			case noteHintsSent:
+				r.hintSenders.mark(string(n.key), n.number)
 				if t != nil {
 					t.wakeEvictor.raise()
 				}
 			}
 		})
 		if err != nil {
-			k.log.Debug("message from a peer dropped", "error", err)
+			r.log.Debug("message from a peer dropped", "error", err)
 		}
 	})
 }

@@ -43,11 +43,11 @@ type Reclaimer struct {
 	// fresh is the hint that the machine gives to new keys.
 	fresh atomic.Uint32
 
-	outbox outbox
-	roll   roll
-	gate   gate
-	lag    lagMeter
-	stats  stats
+	outbox      outbox
+	hintSenders hintSenders
+	throttle    throttle
+	lag         lagMeter
+	stats       stats
 }
 
 // peers is what a Reclaimer needs of the cluster.
@@ -59,14 +59,14 @@ type peers interface {
 
 // New returns a reclaimer that follows the node's current settings.
 func New(settings func() *setting.Values, log *slog.Logger) *Reclaimer {
-	k := &Reclaimer{settings: settings, log: log}
-	k.outbox.filled = newSignal()
-	k.gate.turn, k.gate.changed = make(chan struct{}, 1), newSignal()
-	return k
+	r := &Reclaimer{settings: settings, log: log}
+	r.outbox.filled = newSignal()
+	r.throttle.turn, r.throttle.changed = make(chan struct{}, 1), newSignal()
+	return r
 }
 
 // Bind gives the reclaimer its machine, before the first entry is applied.
-func (k *Reclaimer) Bind(m *fsm.Machine) { k.machine = m }
+func (r *Reclaimer) Bind(m *fsm.Machine) { r.machine = m }
 
 // tick is how often a node with nothing to do moves its hint clock and looks
 // for a new leader.
@@ -74,34 +74,34 @@ const tick = 50 * time.Millisecond
 
 // Run does this node's background work until ctx ends. tell reaches the
 // leader's Receive, with no promise that it arrives, and may keep the message.
-func (k *Reclaimer) Run(ctx context.Context, c *cluster.Cluster, tell func(msg []byte)) {
-	k.run(ctx, c, tell)
+func (r *Reclaimer) Run(ctx context.Context, c *cluster.Cluster, tell func(msg []byte)) {
+	r.run(ctx, c, tell)
 }
 
-func (k *Reclaimer) run(ctx context.Context, c peers, tell func(msg []byte)) {
+func (r *Reclaimer) run(ctx context.Context, c peers, tell func(msg []byte)) {
 	select {
 	case <-c.CaughtUp():
-		k.live.Store(&c)
+		r.live.Store(&c)
 	case <-ctx.Done():
 		return
 	}
 	together(
-		func() { k.send(ctx, tell) },
-		func() { k.brief(ctx, c, tell) },
+		func() { r.send(ctx, tell) },
+		func() { r.syncHints(ctx, c, tell) },
 		func() {
 			for ok := true; ok; ok = pause(ctx, tick, nil) {
-				k.advance(keyspace.Millis(c.NowMicros() / 1000))
+				r.advance(keyspace.Millis(c.NowMicros() / 1000))
 			}
 		})
 }
 
 // Applied follows each entry, outside the machine's lock.
-func (k *Reclaimer) Applied(logTime keyspace.Millis) {
-	k.advance(logTime)
-	k.lag.settle(k.live.Load())
-	s, t := k.settings(), k.term.Load()
-	if k.gate.waiting.Load() {
-		k.gate.changed.raise()
+func (r *Reclaimer) Applied(logTime keyspace.Millis) {
+	r.advance(logTime)
+	r.lag.settle(r.live.Load())
+	s, t := r.settings(), r.term.Load()
+	if r.throttle.waiting.Load() {
+		r.throttle.changed.raise()
 	}
 	if t != nil {
 		t.applied(s)
@@ -109,15 +109,15 @@ func (k *Reclaimer) Applied(logTime keyspace.Millis) {
 }
 
 // Restored follows the replacement of the state by a snapshot.
-func (k *Reclaimer) Restored() {
-	k.fresh.Store(0)
-	k.machine.Inspect(func(_ *keyspace.Keyspace, logTime keyspace.Millis) { k.loaded.Store(int64(logTime)) })
-	k.advance(keyspace.Millis(k.loaded.Load()))
-	k.gate.changed.raise()
+func (r *Reclaimer) Restored() {
+	r.fresh.Store(0)
+	r.machine.Inspect(func(_ *keyspace.Keyspace, logTime keyspace.Millis) { r.loaded.Store(int64(logTime)) })
+	r.advance(keyspace.Millis(r.loaded.Load()))
+	r.throttle.changed.raise()
 }
 
 // Workers is how many goroutines may apply a large expiry.
-func (k *Reclaimer) Workers() int { return k.settings().ExpireWorkers }
+func (r *Reclaimer) Workers() int { return r.settings().ExpireWorkers }
 
 func tuning(s *setting.Values) expire.Tuning { return expire.Tuning{Hz: s.Hz, Effort: s.ExpireEffort} }
 

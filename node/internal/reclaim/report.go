@@ -91,50 +91,50 @@ func (s *stats) exceeded(over bool) {
 }
 
 // Report returns the current figures, under the state's lock. Its work does not grow with the data.
-func (k *Reclaimer) Report() Report {
-	r := Report{Activity: k.Activity()}
+func (r *Reclaimer) Report() Report {
+	report := Report{Activity: r.Activity()}
 	var now keyspace.Millis
-	if c := k.live.Load(); c != nil {
+	if c := r.live.Load(); c != nil {
 		now = keyspace.Millis((*c).NowMicros() / 1000)
 	}
-	k.machine.Inspect(func(keys *keyspace.Keyspace, logTime keyspace.Millis) {
+	r.machine.Inspect(func(keys *keyspace.Keyspace, logTime keyspace.Millis) {
 		overdue := keys.Forecast(0, max(now, logTime), 1)[0]
-		r.OverdueKeys, r.OverdueBytes = overdue.Keys, overdue.Bytes
+		report.OverdueKeys, report.OverdueBytes = overdue.Keys, overdue.Bytes
 		volatile := 0
 		for db := range keyspace.Databases {
 			volatile += keys.DB(db).Volatile()
 		}
-		r.Stale = min(float64(overdue.Keys)/float64(max(volatile, 1)), 1)
+		report.Stale = min(float64(overdue.Keys)/float64(max(volatile, 1)), 1)
 	})
-	if r.Leading && r.Strategy == setting.Sample {
-		k.stats.mu.Lock()
-		defer k.stats.mu.Unlock()
-		r.Stale = k.stats.stale
+	if report.Leading && report.Strategy == setting.Sample {
+		r.stats.mu.Lock()
+		defer r.stats.mu.Unlock()
+		report.Stale = r.stats.stale
 	}
-	return r
+	return report
 }
 
 // Activity returns the current counts, without taking the state's lock.
-func (k *Reclaimer) Activity() Activity {
-	s := k.settings()
-	a := Activity{Strategy: s.Strategy, Leading: k.term.Load() != nil, Lag: k.lag.summary()}
-	k.stats.mu.Lock()
-	defer k.stats.mu.Unlock()
-	a.Slow, a.Fast, a.SlowedWrites = k.stats.runs[expire.Slow], k.stats.runs[expire.Fast], k.stats.slowedWrites
+func (r *Reclaimer) Activity() Activity {
+	s := r.settings()
+	a := Activity{Strategy: s.Strategy, Leading: r.term.Load() != nil, Lag: r.lag.summary()}
+	r.stats.mu.Lock()
+	defer r.stats.mu.Unlock()
+	a.Slow, a.Fast, a.SlowedWrites = r.stats.runs[expire.Slow], r.stats.runs[expire.Fast], r.stats.slowedWrites
 	a.Slow.Budget, a.Fast.Budget = tuning(s).Limit(expire.Slow), tuning(s).Limit(expire.Fast)
-	if since := k.stats.exceededSince; !since.IsZero() {
+	if since := r.stats.exceededSince; !since.IsZero() {
 		a.ExceededNow = time.Since(since)
 	}
-	a.ExceededTotal = k.stats.exceededTotal + a.ExceededNow
+	a.ExceededTotal = r.stats.exceededTotal + a.ExceededNow
 	return a
 }
 
 // ResetStats zeroes the counts and the lag.
-func (k *Reclaimer) ResetStats() {
-	k.lag.reset()
-	k.stats.mu.Lock()
-	defer k.stats.mu.Unlock()
-	k.stats.runs, k.stats.exceededTotal, k.stats.slowedWrites = [2]Runs{}, 0, 0
+func (r *Reclaimer) ResetStats() {
+	r.lag.reset()
+	r.stats.mu.Lock()
+	defer r.stats.mu.Unlock()
+	r.stats.runs, r.stats.exceededTotal, r.stats.slowedWrites = [2]Runs{}, 0, 0
 }
 
 // Info gives the report as fields of INFO: Redis's first, then Mayfly's own.

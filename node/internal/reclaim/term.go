@@ -41,15 +41,15 @@ type term struct {
 }
 
 // Lead does the leader's duties for one term, and returns once ctx has ended.
-func (k *Reclaimer) Lead(ctx context.Context, c *cluster.Cluster, t *cluster.Term) {
-	k.lead(ctx, c, t.Propose)
+func (r *Reclaimer) Lead(ctx context.Context, c *cluster.Cluster, t *cluster.Term) {
+	r.lead(ctx, c, t.Propose)
 }
 
-func (k *Reclaimer) lead(ctx context.Context, c peers, propose func([]byte) error) {
-	t := &term{Reclaimer: k, peers: c, propose: propose, wakeCycle: newSignal(), wakeEvictor: newSignal()}
+func (r *Reclaimer) lead(ctx context.Context, c peers, propose func([]byte) error) {
+	t := &term{Reclaimer: r, peers: c, propose: propose, wakeCycle: newSignal(), wakeEvictor: newSignal()}
 	t.reported.filled = newSignal()
-	k.term.Store(t)
-	defer k.term.CompareAndSwap(t, nil)
+	r.term.Store(t)
+	defer r.term.CompareAndSwap(t, nil)
 	together(
 		func() { (&cycle{term: t}).loop(ctx) },
 		func() { (&evictor{term: t}).loop(ctx) },

@@ -60,7 +60,7 @@ func (r *Recorder) Overview() Overview {
 	}
 	s := r.node
 	askedMs := s.Replica.Cluster.Now()
-	answers := askAll[account](r, askAccount)
+	answers := askAll[nodeReport](r, askReport)
 	status, expiry, data := s.Replica.Cluster.Status(), s.Replica.Reclaimer.Activity(), s.Replica.Summary()
 	o := Overview{AtMs: s.Replica.Cluster.Now(), Node: status.Name, Leader: status.LeaderName, StepMs: stepMs,
 		Events:    []Event{},
@@ -74,7 +74,7 @@ func (r *Recorder) Overview() Overview {
 	commitIndex := answers[status.LeaderID].Figures.CommitIndex
 	for _, m := range status.Members {
 		_, fresh := answers[m.ID]
-		if old, known := r.accounts[m.ID]; known && !fresh {
+		if old, known := r.reports[m.ID]; known && !fresh {
 			answers[m.ID] = old
 		}
 		n := Node{Name: m.Name, Role: m.Role(status.LeaderID), Addr: m.Meta.ClientAddr, Version: m.Meta.Version,
@@ -95,7 +95,7 @@ func (r *Recorder) Overview() Overview {
 	slices.SortStableFunc(o.Events, func(a, b Event) int { return cmp.Compare(a.AtMs, b.AtMs) })
 	o.Events = last(o.Events, eventsKept)
 	o.Verdict, o.Reasons = o.judge()
-	r.accounts, r.latest, r.latestAt = answers, o, time.Now()
+	r.reports, r.latest, r.latestAt = answers, o, time.Now()
 	return o
 }
 

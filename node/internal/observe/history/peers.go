@@ -16,7 +16,7 @@ import (
 // The questions that members put to each other. The answers are JSON, so that
 // builds of different ages pass over fields that they do not know.
 const (
-	askAccount = "account/1"
+	askReport  = "account/1"
 	askSlowlog = "slowlog/1"
 )
 
@@ -39,7 +39,7 @@ type Figures struct {
 	Clients      int             `json:"clients"`
 }
 
-type account struct {
+type nodeReport struct {
 	Figures Figures `json:"figures"`
 	Points  []Point `json:"points"`
 	Events  []Event `json:"events"`
@@ -66,15 +66,15 @@ func Text(raw string) string {
 func (r *Recorder) answer(question []byte) (answer []byte) {
 	// An answer that cannot be encoded is empty, which the asker takes for none.
 	switch string(question) {
-	case askAccount:
-		answer, _ = json.Marshal(r.account())
+	case askReport:
+		answer, _ = json.Marshal(r.ownReport())
 	case askSlowlog:
 		answer, _ = json.Marshal(r.ownSlowlog())
 	}
 	return answer
 }
 
-func (r *Recorder) account() account {
+func (r *Recorder) ownReport() nodeReport {
 	s, status := r.node, r.node.Replica.Cluster.Status()
 	figures := Figures{
 		AtMs: s.Replica.Cluster.Now(), Serving: s.Replica.CaughtUp() && !s.Replica.Cluster.Leaving(),
@@ -84,7 +84,7 @@ func (r *Recorder) account() account {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return account{figures, slices.Clone(r.points), slices.Clone(r.events)}
+	return nodeReport{figures, slices.Clone(r.points), slices.Clone(r.events)}
 }
 
 func (r *Recorder) ownSlowlog() (all []SlowCommand) {

@@ -1,5 +1,5 @@
 // Package history keeps a node's last few minutes, and joins the members'
-// accounts into one view of the cluster.
+// reports into one view of the cluster.
 package history
 
 import (
@@ -35,7 +35,7 @@ type Recorder struct {
 
 	// asking lets one caller at a time build an overview, and guards what follows.
 	asking   sync.Mutex
-	accounts map[string]account // each member's last answer, by ID
+	reports  map[string]nodeReport // each member's last answer, by ID
 	latest   Overview
 	latestAt time.Time
 }
