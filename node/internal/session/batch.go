@@ -96,6 +96,18 @@ func (b *batch) addOwn(op fsm.Op) *pending {
 	return b.add(nil, op)
 }
 
+// separate comes before a transaction that only reads, and so has no op to open it.
+// The state machine takes a run of ops marked InTx for one transaction, with one
+// budget and no pause for other clients. A cheap read between two keeps them apart.
+func (b *batch) separate() {
+	if n := len(b.ops); n > 0 && b.ops[n-1].InTx {
+		b.ops = append(b.ops, separator)
+		b.pending = append(b.pending, pending{between: b.between.Len(), muted: true})
+	}
+}
+
+var separator = fsm.Op{Args: [][]byte{[]byte("dbsize")}}
+
 func (b *batch) full() bool {
 	// Near maxmemory a batch is small, so that it cannot overshoot by itself.
 	share := b.session.srv.backend.BatchBytes()

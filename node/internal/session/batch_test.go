@@ -65,6 +65,28 @@ func TestWhatTheBackendPutsOffIsSentAgainInOrder(t *testing.T) {
 	b.expectRequests(t, "log: SET a 1, GET b, SET c 3", "log: GET b, SET c 3", "log: SET c 3")
 }
 
+func TestDeferredWritesAreNotAllSentEachTime(t *testing.T) {
+	b := &backend{run: func(r *session.Request) (session.Result, error) {
+		n := 1
+		for n < len(r.Ops) && r.Ops[0].InTx && r.Ops[n].InTx {
+			n++
+		}
+		return echo(r, n), nil
+	}}
+	c := serve(t, b, nil).dial()
+	c.expect("DEL a ; DEL b ; DEL c ; MULTI ; GET d ; GET e ; EXEC ; DEL f",
+		`"a"`, `"b"`, `"c"`, "OK", "QUEUED", "QUEUED", `["d", "e"]`, `"f"`)
+	b.expectRequests(t, "log: DEL a, DEL b, DEL c, GET d, GET e, DEL f",
+		"log: DEL b, DEL c, GET d, GET e", "log: DEL c, GET d, GET e", "log: GET d, GET e", "log: DEL f")
+}
+
+func TestTransactionsThatOnlyReadAreKeptApart(t *testing.T) {
+	b := new(backend)
+	c := serve(t, b, nil).dial()
+	c.expect("MULTI ; GET a ; EXEC ; MULTI ; GET b ; EXEC", "OK", "QUEUED", `["a"]`, "OK", "QUEUED", `["b"]`)
+	b.expectRequests(t, "barrier: GET a, dbsize, GET b")
+}
+
 // failOn returns a backend that fails each request whose first command names the key.
 func failOn(key string, err error) *backend {
 	return &backend{run: func(r *session.Request) (session.Result, error) {

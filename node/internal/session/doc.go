@@ -11,7 +11,7 @@
 //
 // A connection's commands take effect and are answered in the order they were
 // sent. A transaction is never split between batches. A command that is answered
-// with [ErrDown] has had no effect, and nor has any that was received with it.
+// with [ErrDown] has had no effect, nor has any that had arrived behind it.
 // A push never overtakes the reply to a command that ran before it.
 //
 // # Assumptions

@@ -23,11 +23,10 @@ func (c *Session) execute() error {
 		return wire.ErrEvicted
 	}
 	b, request := &c.batch, &c.batch.request
-	request.Client, request.Local = b, c.ReadsLocally()
+	request.Ops, request.Client, request.Local = b.ops, b, c.ReadsLocally()
 	request.ThroughLog = c.unsettled && !request.Local
 	request.Deadline = b.arrived.Add(c.srv.RequestTimeout())
 	for {
-		request.Ops = b.ops[b.done:]
 		result, err := c.srv.backend.Run(request)
 		b.postponed.Finish(c.srv.ctx)
 		if result.Logged || err == ErrUnknown {
@@ -37,6 +36,7 @@ func (c *Session) execute() error {
 		if err != nil || b.done == len(b.ops) {
 			return err
 		}
+		request.Ops = b.rest(result)
 		if result.Answered > 0 {
 			// The backend has let other connections in. The rest gets a full timeout
 			// from when these replies have left, since the client may be slow to read.
@@ -44,6 +44,21 @@ func (c *Session) execute() error {
 			request.Deadline = time.Now().Add(c.srv.RequestTimeout())
 		}
 	}
+}
+
+// rest returns the commands to send after a result that left some unanswered.
+func (b *batch) rest(last Result) []fsm.Op {
+	ops := b.ops[b.done:]
+	if !last.Logged {
+		return ops
+	}
+	// What is deferred has taken room in the log for nothing. Sending at most twice what
+	// ran last time keeps that waste in step with the batch's size, and not its square.
+	n := min(2*last.Answered, len(ops))
+	for n < len(ops) && ops[n].InTx {
+		n++
+	}
+	return ops[:n]
 }
 
 // collect moves the backend's replies to the connection's, and counts the commands.

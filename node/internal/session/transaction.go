@@ -138,6 +138,9 @@ func (c *Session) addTransaction(commands []queuedCommand) (guarded bool) {
 			p.failed = func(error) { c.srv.dropWatch(w) }
 		}
 	}
+	if !guarded && members > 0 {
+		c.batch.separate()
+	}
 	db, opened := c.db, guarded
 	for _, q := range commands {
 		if q.Name == "select" {
