@@ -18,7 +18,7 @@
 //
 // # Goroutines
 //
-// Run is called by each session's goroutine, and reads run on it. The cluster's
+// Each session's goroutine calls its runner's Run, and reads run on it. The cluster's
 // applying goroutine calls the methods of machine, and alone changes the state.
 // The replica's own goroutines wake blocked clients, reclaim memory and renew the Summary.
 package replica
@@ -122,6 +122,7 @@ func (r *Replica) Start(nodeCommands []command.Spec) (err error) {
 	defer close(r.started)
 	r.Machine = fsm.New(fsm.Options{
 		Observer: observer{r.Reclaimer, r.events}, Configured: r.configured, NodeCommands: nodeCommands,
+		ReadPanicked: r.readFailed,
 	})
 	r.Reclaimer.Bind(r.Machine)
 	r.Cluster, err = cluster.Start(r.config, machine{r})
@@ -157,7 +158,7 @@ func (r *Replica) lead(ctx context.Context, term *cluster.Term) {
 // CaughtUp reports whether the node has applied what was committed before it
 // started, and has not since been found to differ from the majority. Otherwise
 // its copy may not be served.
-func (r *Replica) CaughtUp() bool { return r.Cluster.Sound() }
+func (r *Replica) CaughtUp() bool { return r.Cluster.Healthy() }
 
 // AwaitCatchUp waits until CaughtUp holds or ctx ends, and reports which.
 func (r *Replica) AwaitCatchUp(ctx context.Context) bool {

@@ -15,9 +15,20 @@ import (
 
 const errNoRoom resp.Error = "OOM command not allowed when used memory > 'maxmemory'."
 
-// Run answers commands from the front of a request, as session.Backend describes.
+// runner is one connection's way into the replica.
+type runner struct {
+	*Replica
+	// proposal is used for all its writes. The cluster learns from it whether this
+	// client comes straight back, and so is worth waiting for when it fills an entry.
+	proposal cluster.Proposal
+}
+
+// NewRunner returns the way in for one connection's batches.
+func (r *Replica) NewRunner() session.Runner { return &runner{Replica: r} }
+
+// Run answers commands from the front of a request, as session.Runner describes.
 // A batch that only reads is answered from this node's copy. Any other goes through the log.
-func (r *Replica) Run(request *session.Request) (session.Result, error) {
+func (r *runner) Run(request *session.Request) (session.Result, error) {
 	if !request.Writes && !request.ThroughLog {
 		return r.read(request)
 	}
@@ -27,11 +38,11 @@ func (r *Replica) Run(request *session.Request) (session.Result, error) {
 		}
 		defer r.Reclaimer.Release(request.Growth)
 	}
-	proposal := r.proposals.open(request)
-	defer r.proposals.close(proposal)
+	r.proposals.open(&r.proposal, request)
+	defer r.proposals.close(&r.proposal)
 	start := time.Now()
 	// This returns once machine.Apply has run the commands here, and written their replies.
-	err := r.Cluster.Propose(proposal, request.Deadline)
+	err := r.Cluster.Propose(&r.proposal, request.Deadline)
 	switch {
 	case err == nil:
 		r.CommitLatency.Observe(time.Since(start), 1)
@@ -41,6 +52,10 @@ func (r *Replica) Run(request *session.Request) (session.Result, error) {
 	default:
 		return session.Result{}, session.ErrUnknown
 	}
+}
+
+func (r *Replica) readFailed(err error) {
+	r.log.Error("a read ended with an internal error", "error", err)
 }
 
 // read answers from the node's own copy, and may leave commands for the log.
@@ -59,7 +74,8 @@ func (r *Replica) read(request *session.Request) (session.Result, error) {
 	result := session.Result{Answered: answered}
 	switch {
 	case err != nil:
-		return result, resp.Error("ERR " + err.Error())
+		r.readFailed(err)
+		return result, session.ErrPanicked
 	case stop == fsm.Loading && request.Local:
 		return result, session.ErrLoading
 	case stop != fsm.Answered:
@@ -84,8 +100,6 @@ func (r *Replica) ReadTime(local bool, deadline time.Time) (keyspace.Millis, err
 // keptPayloadBytes is the largest buffer that is kept for another proposal.
 const keptPayloadBytes = 64 << 10
 
-var spareProposals = sync.Pool{New: func() any { return new(cluster.Proposal) }}
-
 // proposals knows the client behind each of this node's proposals in flight, so
 // that the goroutine that applies one can hand the replies back.
 type proposals struct {
@@ -93,14 +107,12 @@ type proposals struct {
 	clients map[*cluster.Proposal]session.Client
 }
 
-// open encodes a request. The caller closes the proposal once Propose has returned.
-func (ps *proposals) open(request *session.Request) *cluster.Proposal {
-	p := spareProposals.Get().(*cluster.Proposal)
+// open encodes a request into the proposal, which the caller closes once Propose has returned.
+func (ps *proposals) open(p *cluster.Proposal, request *session.Request) {
 	p.Payload, p.Work = fsm.AppendPayload(p.Payload[:0], request.Ops...), len(request.Ops)
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	ps.clients[p] = request.Client
-	return p
 }
 
 // client returns who waits for the proposal's replies, or nil.
@@ -120,5 +132,4 @@ func (ps *proposals) close(p *cluster.Proposal) {
 	if cap(p.Payload) > keptPayloadBytes {
 		p.Payload = nil
 	}
-	spareProposals.Put(p)
 }

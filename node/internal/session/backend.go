@@ -15,15 +15,21 @@ import (
 
 // Backend is all that a session knows of the cache. It is safe for concurrent use.
 type Backend interface {
+	// NewRunner returns the way in for one connection's batches.
+	NewRunner() Runner
+	// Events is where connections sign up for messages and changes to keys.
+	Events() *events.Hubs
+
+	Rules
+}
+
+// Runner runs one connection's batches, one at a time.
+type Runner interface {
 	// Run answers commands from the front of the request: at least one, unless it
 	// fails or sets ThroughLog. It never stops inside a transaction. The caller
 	// passes the replies on and calls again with the rest. An error is the reply
 	// to every command that was not answered.
 	Run(r *Request) (Result, error)
-	// Events is where connections sign up for messages and changes to keys.
-	Events() *events.Hubs
-
-	Rules
 }
 
 // Rules are what a session checks a command against before it joins a batch.
@@ -45,7 +51,7 @@ type Rules interface {
 	TryBarrier()
 }
 
-// The errors of Backend.Run that a session acts on.
+// The errors of Runner.Run that a session acts on.
 const (
 	// ErrDown promises that the command had no effect, so clients may retry it.
 	ErrDown resp.Error = "CLUSTERDOWN The cluster is down"
@@ -54,6 +60,8 @@ const (
 		"and it may or may not take effect"
 	// ErrLoading is for a local read that has no copy to read from.
 	ErrLoading resp.Error = "LOADING Redis is loading the dataset in memory"
+	// ErrPanicked is for a read that has met a bug, which the backend has logged. The connection closes.
+	ErrPanicked resp.Error = "ERR internal error"
 )
 
 // Request is the commands of one batch that have no reply yet.
@@ -76,16 +84,17 @@ type Request struct {
 	ReadTime keyspace.Millis
 }
 
-// Result is what one call of Backend.Run has done.
+// Result is what one call of Runner.Run has done.
 type Result struct {
-	// Answered counts the commands whose replies are in Client.Replies.
+	// Answered counts the commands for which Client.Finished is called. The replies in
+	// Client.Replies end early, at the first that it reports as fsm.Deferred or fsm.Panicked.
 	Answered int
 	// Logged is set if they went through the log.
 	Logged bool
 }
 
 // Client is how the backend hands a request's results back. Its methods are
-// called only during Backend.Run and Postponed.Finish, one at a time.
+// called only during Runner.Run and Postponed.Finish, one at a time.
 type Client interface {
 	fsm.Client
 	// Replies is where the commands' replies are written, one after another.

@@ -71,7 +71,11 @@ func TestDeferredWritesAreNotAllSentEachTime(t *testing.T) {
 		for n < len(r.Ops) && r.Ops[0].InTx && r.Ops[n].InTx {
 			n++
 		}
-		return echo(r, n), nil
+		result := echo(r, n)
+		for ; result.Answered < len(r.Ops); result.Answered++ {
+			r.Client.Finished(result.Answered, fsm.Deferred)
+		}
+		return result, nil
 	}}
 	c := serve(t, b, nil).dial()
 	c.expect("DEL a ; DEL b ; DEL c ; MULTI ; GET d ; GET e ; EXEC ; DEL f",
@@ -148,7 +152,7 @@ func TestAWatchIsEndedOnlyIfItMayHaveReachedTheLog(t *testing.T) {
 		eventually(t, "the watches end", func() bool {
 			return slices.Contains(b.seen(), unwatched("2")) && slices.Contains(b.seen(), unwatched("1")) == dropped
 		})
-		s.Close()
+		s.stop()
 		if slices.Contains(b.seen(), unwatched("1")) != dropped {
 			t.Errorf("after %v the backend got %q", err, b.seen())
 		}

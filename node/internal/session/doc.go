@@ -4,7 +4,7 @@
 //	           +-------------------- Session.Serve ---------------------+
 //	socket --> | read --> batch --> run --> reply                       | --> socket
 //	           +--------------------|--^--------------------------------+      ^
-//	                    Backend.Run v  | Client.Replies                        | pushes
+//	                     Runner.Run v  | Client.Replies                        | pushes
 //	                            the replica ------> Backend.Events ------------+
 //
 // # Promises
@@ -22,7 +22,7 @@
 // # Goroutines
 //
 // Each connection has one goroutine, which runs [Session.Serve] and owns the
-// Session. While Backend.Run has not returned, the backend may call the batch's
+// Session. While Runner.Run has not returned, the backend may call the batch's
 // [Client] methods from another. All other goroutines (other connections, the
 // one that applies entries, the server's housekeeping) touch only a session's
 // atomic fields, its outbox, and its profile under Session.mu.

@@ -48,6 +48,7 @@ type backend struct {
 	log      strings.Builder
 }
 
+func (b *backend) NewRunner() session.Runner       { return b }
 func (b *backend) Events() *events.Hubs            { return b.hubs }
 func (b *backend) Settings() *setting.Values       { return b.settings }
 func (b *backend) Users() *acl.Users               { return b.users }
@@ -125,6 +126,7 @@ type site struct {
 	*session.Server
 	t    *testing.T
 	addr string
+	stop func()
 }
 
 func serve(t *testing.T, b *backend, settings map[string]string, more ...session.Command) *site {
@@ -138,8 +140,9 @@ func serve(t *testing.T, b *backend, settings map[string]string, more ...session
 	s := session.NewServer(b, session.Options{Logger: slog.New(slog.NewTextHandler(b, nil))})
 	s.Add(command.Server, more)
 	s.Serve([]net.Listener{l})
-	t.Cleanup(s.Close)
-	return &site{s, t, l.Addr().String()}
+	stop := sync.OnceFunc(s.Close)
+	t.Cleanup(stop)
+	return &site{s, t, l.Addr().String(), stop}
 }
 
 type client struct {

@@ -17,6 +17,8 @@ func TestAPanicCostsOnlyItsConnection(t *testing.T) {
 		switch string(r.Ops[0].Args[1]) {
 		case "bug":
 			panic("a bug in a read")
+		case "caught":
+			return echo(r, 1), session.ErrPanicked
 		case "queue":
 			r.Client.Started()
 			r.Client.Block(0, fsm.Wait{Keys: r.Ops[0].Args[1:2]})
@@ -38,6 +40,7 @@ func TestAPanicCostsOnlyItsConnection(t *testing.T) {
 
 	bystander := s.dial()
 	s.dial().expect("GET bug", "(closed)")
+	s.dial().expect("GET caught ; GET bug ; CLIENT INFO", `"caught"`, "(closed)")
 	s.dial().expect("BUG", "(closed)")
 	blocked := s.dial()
 	blocked.send("BLPOP queue 0")

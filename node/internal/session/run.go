@@ -27,12 +27,17 @@ func (c *Session) execute() error {
 	request.ThroughLog = c.unsettled && !request.Local
 	request.Deadline = b.arrived.Add(c.srv.RequestTimeout())
 	for {
-		result, err := c.srv.backend.Run(request)
+		result, err := c.runner.Run(request)
 		b.postponed.Finish(c.srv.ctx)
 		if result.Logged || err == ErrUnknown {
 			c.unsettled = err == ErrUnknown
 		}
+		panicked := b.dropUnanswered(&result) == fsm.Panicked
 		c.collect(result)
+		if panicked || err == ErrPanicked {
+			c.send()
+			panic(ErrPanicked) // any later reply would be taken for the missing one
+		}
 		if err != nil || b.done == len(b.ops) {
 			return err
 		}
@@ -44,6 +49,18 @@ func (c *Session) execute() error {
 			request.Deadline = time.Now().Add(c.srv.RequestTimeout())
 		}
 	}
+}
+
+// dropUnanswered ends the result at the first command that has no reply, and says why it has none.
+// The state machine defers the rest of a batch that has had its share of an entry.
+func (b *batch) dropUnanswered(result *Result) fsm.Outcome {
+	for i := range result.Answered {
+		if outcome := b.pending[b.done+i].outcome; outcome == fsm.Deferred || outcome == fsm.Panicked {
+			result.Answered = i
+			return outcome
+		}
+	}
+	return fsm.Succeeded
 }
 
 // rest returns the commands to send after a result that left some unanswered.

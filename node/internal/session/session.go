@@ -15,6 +15,7 @@ import (
 type Session struct {
 	srv     *Server
 	conn    *wire.Conn
+	runner  Runner
 	id      int64
 	created time.Duration
 

@@ -66,11 +66,11 @@ func (s *Server) dropWatch(w *watch) {
 	if w == nil || w.sent == 0 {
 		return
 	}
-	ops := []fsm.Op{fsm.UnwatchOp(w.name)}
+	runner, ops := s.backend.NewRunner(), []fsm.Op{fsm.UnwatchOp(w.name)}
 	s.Go(func() {
 		for s.ctx.Err() == nil {
 			request := Request{Ops: ops, Writes: true, Deadline: time.Now().Add(time.Second)}
-			if _, err := s.backend.Run(&request); err == nil {
+			if _, err := runner.Run(&request); err == nil {
 				return
 			}
 			select {
