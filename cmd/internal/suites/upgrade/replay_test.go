@@ -41,7 +41,7 @@ type entry struct {
 func (e *entry) add(ops ...fsm.Op) {
 	var text []string
 	for _, o := range ops {
-		text = append(text, fmt.Sprintf("db %d %.200q", o.DB, o.Args))
+		text = append(text, fmt.Sprintf("db %d %.200q", o.DB, o.Args[:min(len(o.Args), 20)]))
 	}
 	e.Payloads = append(e.Payloads, fsm.AppendPayload(nil, ops...))
 	e.parts = append(e.parts, strings.Join(text, "; "))
@@ -166,7 +166,20 @@ func edgeLog() []entry {
 	}
 	add(op("RENAME", "string", "renamed"), op("COPY", "zset", "zset2"), op("MOVE", "hash", "1"))
 
+	// A batch is applied whole, however much work it takes.
+	runaway := op("EVAL", "while true do redis.call('incr', 'batch') redis.call('bitcount', 'renamed') end", "0")
+	add(runaway, runaway, runaway, op("INCR", "batch"))
+
+	// One connection may fill much of the table of watches.
+	watched := make([][]byte, 200_000)
+	for i := range watched {
+		watched[i] = fmt.Append(nil, "watched", i)
+	}
+	add(fsm.WatchOp("many", 0, watched))
+	add(fsm.UnwatchOp("many"))
+
 	add(fsm.ConfigSetOp(map[string]string{"maxmemory": "8mb"}))
+	add(op("SCRIPT", "LOAD", strings.Repeat("a = function() end ", 2000)), op("SET", "after-script", "fits"))
 	transaction := []fsm.Op{fsm.ExecOp("", 100, 100, true)}
 	for i := range 100 {
 		o := op("BITOP", "NOT", fmt.Sprint("not", i), "renamed")
