@@ -52,6 +52,7 @@ type Config struct {
 	WallClock func() time.Time
 	// Opening returns the payload, possibly nil, of the command with which a
 	// leader opens its term. It is applied like any other, with a zero Origin.
+	// It is called again, for another such command, whenever the level rises.
 	Opening func() []byte
 	// Lead runs on its own goroutine once this node leads and has applied the
 	// opening command. ctx ends with the term.

@@ -114,6 +114,8 @@ func (c *Cluster) buildReplication(sm StateMachine) {
 		Self: c.origin, Level: cfg.Meta.Level, Dir: cfg.Dir,
 		Machine: sm, Writer: c.writer, Progress: c.progress, Clock: c.clock, Log: cfg.Logger,
 		Healthy: c.health.Healthy, Fatal: c.fail, Failed: c.hasFailed,
+		// A later release need then replay no entry of the old level.
+		Upgraded: func() { c.snapshots.Request() },
 	})
 	c.snapshots = snapshot.New(c.ctx, snapshot.Config{
 		Threshold: cfg.SnapshotBytes, Consensus: c.consensus, State: c.applier, Applied: c.progress.Index,

@@ -33,14 +33,12 @@ func (c *Cluster) lead(t *consensus.Term) {
 	if !c.timesync.Settle(t) {
 		return
 	}
-	var opening []byte
-	if c.cfg.Opening != nil {
-		opening = c.cfg.Opening()
-	}
-	if !wait.Retry(t.Ctx, consensus.RetryPause, func() error { return c.leader.Propose(t, opening) }) {
+	levelRisen, ok := c.appendOpening(t)
+	if !ok {
 		return
 	}
 	t.Open()
+	c.work.Go(func() { c.openEachLevel(t, levelRisen) })
 	c.work.Go(func() { c.timesync.Steer(t) })
 	c.work.Go(func() { c.changer.Reconcile(t) })
 	if c.cfg.AuditEvery > 0 {
@@ -48,5 +46,37 @@ func (c *Cluster) lead(t *consensus.Term) {
 	}
 	if c.cfg.Lead != nil {
 		c.cfg.Lead(t.Ctx, &Term{term: t, leader: c.leader})
+	}
+}
+
+// appendOpening commits and applies the opening command, and fails only if the term ends. It returns a channel that is
+// closed once the cluster has left the level that the command was made for.
+//
+// A new leader that is still replaying its log may make the command for a level that the cluster has passed. It finds
+// that out by applying the command, and then appends another, before it takes any write.
+func (c *Cluster) appendOpening(t *consensus.Term) (levelRisen <-chan struct{}, ok bool) {
+	for levelRisen == nil || wait.Closed(levelRisen) {
+		levelRisen = c.progress.LevelRisen()
+		var opening []byte
+		if c.cfg.Opening != nil {
+			opening = c.cfg.Opening()
+		}
+		if !wait.Retry(t.Ctx, consensus.RetryPause, func() error { return c.leader.Propose(t, opening) }) {
+			return nil, false
+		}
+	}
+	return levelRisen, true
+}
+
+// openEachLevel appends the opening command again whenever the level rises during the term. The state machine learns
+// of a level only from an entry, and the command may hold more at the new one.
+func (c *Cluster) openEachLevel(t *consensus.Term, levelRisen <-chan struct{}) {
+	for leading := true; leading; {
+		select {
+		case <-levelRisen:
+			levelRisen, leading = c.appendOpening(t)
+		case <-t.Ctx.Done():
+			return
+		}
 	}
 }

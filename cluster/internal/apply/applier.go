@@ -36,6 +36,8 @@ type Config struct {
 	Log      *slog.Logger
 	// Healthy reports whether the node has caught up, and so takes part in audits.
 	Healthy func() bool
+	// Upgraded is called after the entry that brings an existing state to a higher level.
+	Upgraded func()
 	// Fatal stops the node, and Failed reports whether anything has.
 	Fatal  func(error)
 	Failed func() bool
@@ -50,6 +52,9 @@ type Applier struct {
 	logTime  int64
 	sessions map[string]*session
 	digest   *digest // the latest begun, until it is asked for
+	// stateLevel is the level of the last entry executed or snapshot loaded, if hasState.
+	stateLevel uint32
+	hasState   bool
 	// ahead is set while a reloaded state covers entries that Raft has yet to deliver.
 	ahead bool
 	// envelope and entry are reused, so that applying allocates nothing.
@@ -139,6 +144,11 @@ func (a *Applier) execute(index uint64, e *format.Entry, local *write.Batch) err
 	}
 	err := a.cfg.Machine.Apply(&a.entry)
 	clear(parts)
+	if a.hasState && a.entry.Level > a.stateLevel {
+		a.cfg.Log.Info("the cluster has reached a new level", "cluster_level", a.entry.Level, "index", index)
+		a.cfg.Upgraded()
+	}
+	a.stateLevel, a.hasState = a.entry.Level, true
 	return err
 }
 

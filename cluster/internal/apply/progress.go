@@ -22,12 +22,14 @@ type membership struct {
 	epoch     uint64
 	ids       []string // sorted
 	admission Admission
+	// levelRisen is shared by all the memberships of one level, and closed after the last.
+	levelRisen chan struct{}
 }
 
 // NewProgress returns the progress of a node that has applied nothing.
 func NewProgress() *Progress {
 	p := new(Progress)
-	p.membership.Store(new(membership))
+	p.membership.Store(&membership{levelRisen: make(chan struct{})})
 	return p
 }
 
@@ -40,11 +42,20 @@ func (p *Progress) IsMember(id string) bool { return slices.Contains(p.membershi
 // Admission returns the rules for new members.
 func (p *Progress) Admission() Admission { return p.membership.Load().admission }
 
+// LevelRisen returns a channel that is closed once the level is higher than it is now.
+func (p *Progress) LevelRisen() <-chan struct{} { return p.membership.Load().levelRisen }
+
 // Epoch changes whenever a configuration or a snapshot is applied. It is local to this run of this node.
 func (p *Progress) Epoch() uint64 { return p.membership.Load().epoch }
 
 func (p *Progress) setMembers(ids []string, admission Admission) {
-	p.membership.Store(&membership{epoch: p.Epoch() + 1, ids: ids, admission: admission})
+	last := p.membership.Load()
+	next := &membership{epoch: last.epoch + 1, ids: ids, admission: admission, levelRisen: last.levelRisen}
+	if admission.Level > last.admission.Level {
+		next.levelRisen = make(chan struct{})
+		defer close(last.levelRisen) // after the store, so that whoever wakes sees the new level
+	}
+	p.membership.Store(next)
 }
 
 func (p *Progress) advance(index uint64) {

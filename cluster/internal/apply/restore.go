@@ -83,6 +83,7 @@ func (a *Applier) load(from io.Reader) error {
 	a.logTime, a.digest = h.logTime, nil
 	a.cfg.Clock.AtLeast(h.logTime * 1000)
 	a.setMembers(h.sessions, h.admission)
+	a.stateLevel, a.hasState = h.admission.Level, true
 	a.cfg.Progress.advance(h.index)
 	return nil
 }

@@ -55,6 +55,8 @@ type Manager struct {
 	ctx     context.Context
 	due     wait.Signal
 	unsaved atomic.Int64
+	// requested is set while a snapshot is wanted however little log there is.
+	requested atomic.Bool
 }
 
 // New returns a manager that works, once Run is called, until ctx ends.
@@ -80,10 +82,17 @@ func (m *Manager) Count(bytes int64) {
 	}
 }
 
-// Run takes a snapshot whenever enough log has been applied.
+// Request has Run take a snapshot soon. It does not wait.
+func (m *Manager) Request() {
+	m.requested.Store(true)
+	m.due.Raise()
+}
+
+// Run takes a snapshot whenever enough log has been applied, or one has been requested.
 func (m *Manager) Run() {
 	for m.due.Wait(m.ctx) {
-		if m.Unsaved() < m.threshold() {
+		requested := m.requested.Swap(false)
+		if !requested && m.Unsaved() < m.threshold() {
 			continue
 		}
 		err := m.cfg.Consensus.TakeSnapshot()
@@ -93,7 +102,7 @@ func (m *Manager) Run() {
 		if err != nil {
 			m.cfg.Log.Warn("snapshot put off", "error", err)
 			wait.Sleep(m.ctx, time.Second)
-			m.due.Raise()
+			m.Request()
 			continue
 		}
 		if err := m.cfg.Folder.Log.Shrink(m.ctx); err != nil && m.ctx.Err() == nil {
