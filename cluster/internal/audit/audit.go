@@ -6,7 +6,7 @@
 //
 // # Promises
 //
-//   - Only a majority of the voters can find that a node differs.
+//   - Only a majority of the voters can find that a node differs, and not if all their builds are newer than its.
 //   - Such a node serves no data until it is repaired, even across a restart. It keeps its log and its vote.
 //   - The audits of an idle cluster write nothing.
 //
@@ -80,7 +80,7 @@ type Directory interface {
 type Config struct {
 	// Every is the least time between audits.
 	Every time.Duration
-	// Build names this build's layout of the state.
+	// Build is this build's "version/level".
 	Build string
 
 	Consensus Consensus
@@ -156,9 +156,12 @@ func (a *Auditor) compare(t *consensus.Term, index uint64) time.Duration {
 	}
 	var telling sync.WaitGroup
 	for id, verdict := range verdicts {
+		name := a.cfg.Directory.Member(id).Name
 		if verdict == health.Differs {
-			name := a.cfg.Directory.Member(id).Name
 			log.Error("a member's state differs from the majority's", "member", name, "index", index)
+		} else if verdict == health.Unknown && !split {
+			log.Error("the builds' states differ: the older is left as it is, and the upgrade should be taken back",
+				"member", name, "index", index, "digests", prints)
 		}
 		outcome := health.Audit{Index: index, Time: time.UnixMilli(a.cfg.Now()), Verdict: verdict}
 		if id == a.cfg.Consensus.ID() {

@@ -78,6 +78,7 @@ func (s *State) Advance(stamp keyspace.Millis, seed uint64, entryLevel uint32) {
 		s.Keys, s.seeded = keyspace.New(seed), true
 	}
 	s.Time = max(s.Time, stamp)
+	// A build for fault tests announces a level that has a command, and no rules or format of its own.
 	s.Level = max(s.Level, min(entryLevel, level.Newest))
 }
 

@@ -19,6 +19,9 @@ import (
 // snapshotBytes is low, so that a node that is down soon needs a snapshot.
 const snapshotBytes = 64 << 10
 
+// A shared setting that the previous release lacks, and a value that is not its default.
+const sharedSetting, startUpValue = "script-work-limit", "1234567890"
+
 // What nodes of both builds log.
 var (
 	snapshotLoaded  = regexp.MustCompile(`snapshot loaded.*index=(\d+)`)
@@ -51,6 +54,7 @@ func TestUpgradeOneNodeAtATime(t *testing.T) {
 	r.lead(a)
 	r.restartFarBehind(b, mayfly.previous)
 	r.check(previousLevel)
+	r.awaitAgreement()
 
 	t.Log("two nodes are new, and what the third would not know is refused")
 	r.restart(b, mayfly.current)
@@ -71,12 +75,15 @@ func TestUpgradeOneNodeAtATime(t *testing.T) {
 
 	t.Log("the upgrade is made, and the level waits for the last node")
 	for _, n := range []*harness.Node{c, a} {
+		n.Args = append(n.Args, "--"+sharedSetting, startUpValue)
 		r.lead(n)
 		r.restart(n, mayfly.current)
 		r.check(previousLevel)
 	}
+	r.lead(a)
 	r.restart(b, mayfly.current)
 	r.check(level.Newest)
+	r.awaitStartUpValue(b)
 	for name, value := range added {
 		must(t, b.Client().ConfigSet(t.Context(), name, value).Err())
 	}
@@ -86,11 +93,13 @@ func TestUpgradeOneNodeAtATime(t *testing.T) {
 	t.Log("the old build refuses the upgraded folder, and leaves it fit for the new one")
 	r.load.during(t, r.Others(c), func() {
 		must(t, c.Terminate())
+		c.Args = c.Args[:len(c.Args)-2] // the setting, at which the old build would stop sooner
 		c.UseBinary(mayfly.previous)
 		must(t, c.Start())
 		if err := c.Wait(); err == nil || c.Running() {
 			t.Fatalf("the old build did not fail: %v", err)
 		}
+		must(t, c.WaitOutput("upgrade this node"))
 		r.start(c, mayfly.current)
 	})
 	r.check(level.Newest)
@@ -183,6 +192,29 @@ func (r rollout) checkRefused(n *harness.Node, settings map[string]string) {
 			r.t.Fatalf("CONFIG SET %s: got %v, want %s", name, err, want)
 		}
 	}
+}
+
+// awaitAgreement waits for an audit in which every member agrees, whatever its build.
+func (r rollout) awaitAgreement() {
+	r.t.Helper()
+	must(r.t, harness.Poll(func() error {
+		members, err := r.Nodes[0].Members()
+		if slices.ContainsFunc(members, func(m harness.Member) bool { return m.Digest != "agreed" }) {
+			return fmt.Errorf("not all have agreed: %+v", members)
+		}
+		return err
+	}))
+}
+
+// awaitStartUpValue waits until the leader's value of the new setting has reached a node that was not given it.
+func (r rollout) awaitStartUpValue(n *harness.Node) {
+	r.t.Helper()
+	must(r.t, harness.Poll(func() error {
+		if got := r.settings(n)[sharedSetting]; got != startUpValue {
+			return fmt.Errorf("%s has %s %s, want %s", n.Name, sharedSetting, got, startUpValue)
+		}
+		return nil
+	}))
 }
 
 // check checks that the nodes are at the level and hold the same, right data.
