@@ -72,6 +72,7 @@ func newSession(srv *Server, conn *wire.Conn) *Session {
 		profile: profile{queued: -1}, void: resp.Writer{Discard: true}, unblock: make(chan error, 1)}
 	c.out = c.newWriter()
 	c.batch = batch{session: c, between: c.newWriter(), replies: c.newWriter()}
+	c.runner = srv.backend.NewRunner()
 	c.idleSince.Store(int64(c.created))
 	c.logOut()
 	return c
