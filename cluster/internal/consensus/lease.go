@@ -31,6 +31,8 @@ type promise struct {
 	mu   sync.Mutex
 	term uint64
 	made time.Duration // by the monotonic clock
+	// assumed means that the promise stands in for one from before a restart, made in this term or any earlier one.
+	assumed bool
 	// released is the latest term whose leader is known to have given up its lease.
 	released uint64
 }
@@ -39,8 +41,16 @@ func (p *promise) make(term uint64, now time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if term >= p.term {
-		p.term, p.made = term, now
+		p.term, p.made, p.assumed = term, now, false
 	}
+}
+
+// assume makes up for whatever the node promised before it started. It may have raised its term, and voted, while
+// that promise ran, so even a vote in its present term is held back.
+func (p *promise) assume(term uint64, now time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.term, p.made, p.assumed = term, now, true
 }
 
 // release notes the end of a term's lease, and returns the latest that has ended.
@@ -55,7 +65,7 @@ func (p *promise) release(term uint64) uint64 {
 func (p *promise) left(term uint64, now time.Duration) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.term >= term || p.term <= p.released {
+	if p.term >= term && !p.assumed || p.term <= p.released {
 		return 0
 	}
 	return promiseTime - (now - p.made)
@@ -162,6 +172,9 @@ func serveReleasing[Req any](t *transport) peer.Handler {
 			return nil, err
 		}
 		t.promise.release(wrapped.Released)
+		if vote, ok := any(req).(*raft.RequestVoteRequest); ok {
+			t.vouchFor(&vote.RPCHeader)
+		}
 		answer := t.deliver(raft.RPC{Command: req})
 		if vote, ok := answer.Response.(*raft.RequestVoteResponse); ok && vote.Granted && answer.Error == nil {
 			answer.Error = t.keepPromise(vote.Term)

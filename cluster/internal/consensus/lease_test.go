@@ -11,13 +11,19 @@ var justFollower = []string{"follower"}
 // vote asks a node for its vote in the next term, and has it granted.
 func vote(t *testing.T, candidate, voter *fakeRaft) {
 	t.Helper()
+	voteIn(t, term+1, candidate, voter)
+}
+
+func voteIn(t *testing.T, term uint64, candidate, voter *fakeRaft) {
+	t.Helper()
 	var resp raft.RequestVoteResponse
 	sent := make(chan error)
 	go func() {
-		sent <- candidate.RequestVote(raft.ServerID(voter.name), "", &raft.RequestVoteRequest{Term: term + 1, LeadershipTransfer: true}, &resp)
+		req := &raft.RequestVoteRequest{Term: term, LeadershipTransfer: true}
+		sent <- candidate.RequestVote(raft.ServerID(voter.name), "", req, &resp)
 	}()
 	rpc := <-voter.Consumer()
-	rpc.Respond(&raft.RequestVoteResponse{Term: term + 1, Granted: true}, nil)
+	rpc.Respond(&raft.RequestVoteResponse{Term: term, Granted: true}, nil)
 	if err := <-sent; err != nil || !resp.Granted {
 		t.Fatalf("RequestVote returned %+v, %v", resp, err)
 	}
@@ -51,6 +57,11 @@ func TestNoVoteLeavesANodeWhileItsLeaderHasALease(t *testing.T) {
 			restarted := start(t, "follower", raft.Follower)
 			third.peer.Store(new(restarted.net.Addr()))
 			vote(t, third, restarted)
+		},
+		"after a restart in the candidate's term": func(t *testing.T, _, third *fakeRaft) {
+			restarted := start(t, "follower", raft.Follower)
+			third.peer.Store(new(restarted.net.Addr()))
+			voteIn(t, restarted.CurrentTerm(), third, restarted)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -137,14 +137,6 @@ func (t *transport) holds(index, term uint64) bool {
 	return inLog || t.folder.Snapshots.Latest().Index >= index
 }
 
-func (t *transport) servePreVote(call peer.Request) ([]byte, error) {
-	req := new(raft.RequestPreVoteRequest)
-	if err := json.Unmarshal(call.Body, req); err != nil {
-		return nil, err
-	}
-	return encodeJSON(t.deliver(raft.RPC{Command: req}))
-}
-
 func encodeJSON(answer raft.RPCResponse) ([]byte, error) {
 	if answer.Error != nil {
 		return nil, answer.Error

@@ -90,8 +90,7 @@ func newTransport(n *peer.Net, folder *store.Folder, clock host.Clock, fatal fun
 // attach completes the transport once Raft exists. It must precede the Net's Serve.
 func (t *transport) attach(local localRaft) {
 	t.local = local
-	// Whatever the node promised before it started is forgotten.
-	t.promise.make(local.CurrentTerm(), t.clock.Elapsed())
+	t.promise.assume(local.CurrentTerm(), t.clock.Elapsed())
 	close(t.attached)
 }
 
@@ -127,6 +126,9 @@ func (t *transport) AppendEntries(
 			break
 		}
 		size += len(entry.Data)
+	}
+	if !t.awaitDemotion(id, req) {
+		return ErrNotLeader
 	}
 	timeout := rpcTimeout + time.Duration(size)*perByte
 	if isHeartbeat(req) {
@@ -200,7 +202,7 @@ func (t *transport) worthRetrying(id raft.ServerID, term uint64) bool {
 		return false
 	}
 	<-t.attached
-	if t.local.State() != raft.Leader || t.local.CurrentTerm() != term {
+	if !t.leads(term) {
 		return false
 	}
 	for _, server := range t.local.GetConfiguration().Configuration().Servers {

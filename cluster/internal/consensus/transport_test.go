@@ -30,11 +30,13 @@ type fakeRaft struct {
 	state raft.RaftState
 	peer  atomic.Pointer[string]
 	dials atomic.Int32
+	// commitIndex may be replaced before the first request.
+	commitIndex func() uint64
 }
 
 func (f *fakeRaft) CurrentTerm() uint64                               { return term }
 func (f *fakeRaft) State() raft.RaftState                             { return f.state }
-func (f *fakeRaft) CommitIndex() uint64                               { return 0 }
+func (f *fakeRaft) CommitIndex() uint64                               { return f.commitIndex() }
 func (f *fakeRaft) LeaderWithID() (raft.ServerAddress, raft.ServerID) { return "leader", "leader" }
 func (f *fakeRaft) GetConfiguration() raft.ConfigurationFuture        { return f }
 
@@ -55,6 +57,7 @@ func start(t *testing.T, id string, state raft.RaftState) *fakeRaft {
 	}
 	f := &fakeRaft{transport: newTransport(n, folder, sharedClock, fatal), name: id, state: state}
 	f.peer.Store(new(""))
+	f.commitIndex = func() uint64 { return 0 }
 	f.attach(f)
 	n.Identify(id, peer.Hooks{
 		Cluster: func() string { return "c" },
