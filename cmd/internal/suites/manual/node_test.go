@@ -19,7 +19,7 @@ func startNode(t *testing.T) *node.Node {
 	n, err := node.Start(node.Config{
 		Dir: t.TempDir(), Listen: anyPort, HTTPListen: anyPort, PeerListen: anyPort,
 		Settings: map[string]string{"request-timeout": "60000"},
-		Logger:   slog.New(slog.DiscardHandler),
+		Logger:   slog.New(slog.NewTextHandler(t.Output(), nil)),
 	})
 	must(t, err)
 	t.Cleanup(func() { must(t, n.Close()) })
