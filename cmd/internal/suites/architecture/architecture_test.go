@@ -111,11 +111,13 @@ func selected(file *ast.File, qualifier string) []string {
 	return names
 }
 
-func TestRepositoryKeepsTheRules(t *testing.T) {
+// sources returns every Go file of the repository, by its name from the root.
+func sources(t *testing.T) map[string][]byte {
 	root := os.DirFS("../../../..")
 	if _, err := fs.Stat(root, "go.mod"); err != nil {
 		t.Fatal(err)
 	}
+	files := map[string][]byte{}
 	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -123,17 +125,22 @@ func TestRepositoryKeepsTheRules(t *testing.T) {
 		if entry.IsDir() && name != "." && (entry.Name()[0] == '.' || entry.Name() == "testdata" || name == "vendor") {
 			return fs.SkipDir
 		}
-		if path.Ext(name) != ".go" {
-			return nil
-		}
-		source, err := fs.ReadFile(root, name)
-		for _, violation := range violations(name, source) {
-			t.Errorf("%s %s", name, violation)
+		if path.Ext(name) == ".go" {
+			files[name], err = fs.ReadFile(root, name)
 		}
 		return err
 	})
 	if err != nil {
 		t.Fatal(err)
+	}
+	return files
+}
+
+func TestRepositoryKeepsTheRules(t *testing.T) {
+	for name, source := range sources(t) {
+		for _, violation := range violations(name, source) {
+			t.Errorf("%s %s", name, violation)
+		}
 	}
 }
 
