@@ -115,8 +115,11 @@ func (c *chain) walk(from, to int, backward bool, yield func([]byte) bool) {
 				k = len(c.pages[p].chunks) - 1
 			}
 			at = c.pages[p].chunks[k].n - 1
-		} else if k, at = k+1, 0; k == len(c.pages[p].chunks) {
-			p, k = p+1, 0
+		} else {
+			k, at = k+1, 0
+			if k == len(c.pages[p].chunks) {
+				p, k = p+1, 0
+			}
 		}
 	}
 }

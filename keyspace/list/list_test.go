@@ -126,8 +126,11 @@ func TestAgainstASlice(t *testing.T) {
 				w.change(r, c.limit, c.burst, element)
 				if large := Of(w.entry).large; large == nil {
 					packed++
-				} else if pages = max(pages, len(large.pages)); r.IntN(100) == 0 {
-					w.reload(t)
+				} else {
+					pages = max(pages, len(large.pages))
+					if r.IntN(100) == 0 {
+						w.reload(t)
+					}
 				}
 				if r.IntN(10) == 0 {
 					twins[r.IntN(len(twins))] = w.clone()

@@ -41,8 +41,11 @@ func TestAgainstModelWithClones(t *testing.T) {
 				if s.Add([]byte(member)) == had {
 					t.Fatalf("Add was wrong about %q", member)
 				}
-			} else if delete(model, member); s.Remove([]byte(member)) != had {
-				t.Fatalf("Remove was wrong about %q", member)
+			} else {
+				delete(model, member)
+				if s.Remove([]byte(member)) != had {
+					t.Fatalf("Remove was wrong about %q", member)
+				}
 			}
 			e = s.Entry()
 			e.Packed = bytes.Clone(e.Packed)

@@ -94,8 +94,11 @@ func Follow(ctx context.Context, source *redis.Options, replace bool, o Options)
 	var shortfall error
 	if position == positionReleasing {
 		o.report("finishing a cut-over that was interrupted")
-	} else if shortfall, err = f.follow(ctx); err != nil {
-		return nil, err
+	} else {
+		shortfall, err = f.follow(ctx)
+		if err != nil {
+			return nil, err
+		}
 	}
 	if err := t.commit(positionReleasing); err != nil {
 		return nil, err

@@ -51,7 +51,10 @@ func Len(e keyspace.Entry) int {
 func Chunks(e keyspace.Entry, from, to int, fn func([]byte) bool) {
 	if e.Object != nil {
 		e.Object.(*blob.Blob).Chunks(from, to, fn)
-	} else if from, to = max(from, 0), min(to, len(e.Packed)); from < to {
+		return
+	}
+	from, to = max(from, 0), min(to, len(e.Packed))
+	if from < to {
 		fn(e.Packed[from:to:to])
 	}
 }
