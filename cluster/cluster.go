@@ -23,7 +23,7 @@ import (
 	"github.com/mayfly/mayfly/cluster/internal/write"
 )
 
-// abandonAfter is how long Close waits for a failed node's Raft, whose disk may have hung.
+// abandonAfter is how long Close waits for Raft when the disk may have hung, or an entry has.
 const abandonAfter = 5 * time.Second
 
 // Cluster is one node's membership of a cluster. Its methods may be called from any goroutine.
@@ -144,6 +144,12 @@ func (c *Cluster) close() error {
 		case <-time.After(abandonAfter):
 			if failure := c.failure.Load(); failure != nil {
 				return fmt.Errorf("gave up waiting for the node to stop: %w", *failure)
+			}
+			if c.applier == nil {
+				continue
+			}
+			if stuck := c.applier.Stuck(); stuck != nil {
+				return fmt.Errorf("gave up waiting for the node to stop: %w", stuck)
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/mayfly/mayfly/cluster/disk"
 	"github.com/mayfly/mayfly/cluster/internal/faults"
 	"github.com/mayfly/mayfly/cluster/internal/host"
 )
@@ -45,8 +46,9 @@ type Config struct {
 	// Meta is gossiped to the other nodes.
 	Meta   Meta
 	Logger *slog.Logger
-	// Network and Clock replace the machine's own, as for a simulation. nil means the real one.
+	// Network, Disk and Clock replace the machine's own, as for a simulation. nil means the real one.
 	Network Network
+	Disk    disk.Disk
 	Clock   Clock
 	// WallClock replaces Clock as the source of cluster time. Only its wall reading is used.
 	WallClock func() time.Time
@@ -60,6 +62,9 @@ type Config struct {
 	// Serve answers Ask and receives Tell, from peers and from this node
 	// itself. It is called concurrently.
 	Serve func(msg []byte) []byte
+	// Describe names the commands in an entry's payloads, for the log of a node that cannot apply it. It is called
+	// beside an Apply that hangs, so it must not wait for the state machine. It may be nil.
+	Describe func(payloads [][]byte) string
 }
 
 func (cfg *Config) check() error {

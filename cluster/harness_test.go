@@ -62,6 +62,9 @@ func (m *tally) Apply(e *Entry) error {
 	m.entries++
 	for _, part := range e.Parts {
 		key, _, _ := strings.Cut(string(part.Payload), " ")
+		if key == "panic" {
+			panic("a bug")
+		}
 		if key == "poison" {
 			return errors.New("unknown command")
 		}

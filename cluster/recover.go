@@ -5,9 +5,25 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/mayfly/mayfly/cluster/disk"
 	"github.com/mayfly/mayfly/cluster/internal/consensus"
 	"github.com/mayfly/mayfly/cluster/internal/store"
 )
+
+// ErrDiverged refuses the recovery of a node whose state an audit found to differ from the majority's.
+var ErrDiverged = store.ErrDiverged
+
+// Recovery makes a stopped node the only voter of a new cluster. Every entry that it holds is taken as committed, and
+// whatever it lacks is lost. No other member of the old cluster can join with its data.
+type Recovery struct {
+	// Dir is the node's data folder. Disk is as in Config.
+	Dir  string
+	Disk disk.Disk
+	// Skip lists, by index, entries that cannot be applied. Their commands are left out, and never run.
+	Skip []uint64
+	// AcceptDiverged goes ahead in spite of ErrDiverged. The node's state then becomes the cluster's.
+	AcceptDiverged bool
+}
 
 // Salvage is what a stopped node holds of its cluster's log.
 type Salvage struct {
@@ -22,24 +38,46 @@ type Salvage struct {
 	Members []string
 	// Damage is what cut the log short, if anything did.
 	Damage error
+	// Diverged says that an audit found the node's state to differ, and that it had not reloaded since.
+	Diverged bool
+	// Skipped has the entries of Recovery.Skip, in the log's order.
+	Skipped []Skipped
 }
 
-// Examine returns what Recover would keep of a data folder.
-func Examine(dir string) (Salvage, error) { return describe(store.Examine(store.Recovery{Dir: dir})) }
+// Skipped is an entry whose commands a recovery leaves out.
+type Skipped struct {
+	Index    uint64
+	Payloads [][]byte
+	// Unreadable says why the payloads are not known, if they are not.
+	Unreadable error
+}
 
-// Recover makes the stopped node with this data folder the only voter of a new
-// cluster. Every entry that it holds is taken as committed, and whatever it
-// lacks is lost. No other member of the old cluster can join with its data.
-func Recover(dir string) (Salvage, error) {
+// Examine returns what Run would keep, and changes nothing.
+func (r Recovery) Examine() (Salvage, error) { return describe(store.Examine(store.Recovery(r))) }
+
+// Run recovers the node. If it is interrupted it can be run again.
+func (r Recovery) Run() (Salvage, error) {
 	// The node fills in the rest of its record once it leads.
 	address := func(id string) raft.ServerAddress { return consensus.Member{ID: id}.Address() }
-	return describe(store.Recover(store.Recovery{Dir: dir}, address))
+	return describe(store.Recover(store.Recovery(r), address))
 }
 
+// Examine is Recovery.Examine with no options.
+func Examine(dir string) (Salvage, error) { return Recovery{Dir: dir}.Examine() }
+
+// Recover is Recovery.Run with no options.
+func Recover(dir string) (Salvage, error) { return Recovery{Dir: dir}.Run() }
+
 func describe(found store.Salvage, err error) (Salvage, error) {
-	s := Salvage{Dir: found.Dir, Term: found.Term, Index: found.Index, Written: found.Written, Damage: found.Damage}
+	s := Salvage{
+		Dir: found.Dir, Term: found.Term, Index: found.Index, Written: found.Written,
+		Damage: found.Damage, Diverged: found.Diverged,
+	}
 	for _, m := range consensus.MembersOf(found.Members) {
 		s.Members = append(s.Members, m.Name)
+	}
+	for _, skipped := range found.Skipped {
+		s.Skipped = append(s.Skipped, Skipped(skipped))
 	}
 	return s, err
 }

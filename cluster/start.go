@@ -69,14 +69,15 @@ func (c *Cluster) start(sm StateMachine) error {
 	c.work.Go(c.writer.Run)
 	c.work.Go(c.reader.Run)
 	c.work.Go(c.snapshots.Run)
+	c.work.Go(c.applier.Watch)
 	c.work.Go(c.deliverTold)
 	return nil
 }
 
 func (c *Cluster) openFolder() (err error) {
 	c.folder, err = store.Open(store.Options{
-		Dir: c.cfg.Dir, NoSync: c.cfg.NoSync, Logger: c.cfg.Logger,
-		KernelBoot: store.KernelBoot, Alone: len(c.cfg.Join) == 0, Fatal: c.fail,
+		Disk: c.cfg.Disk, Dir: c.cfg.Dir, NoSync: c.cfg.NoSync, Logger: c.cfg.Logger, Alone: len(c.cfg.Join) == 0,
+		Fatal: c.fail, SnapshotFailed: func() { c.snapshots.Retry() }, Stopping: c.ctx.Done(),
 		StallAfter: faults.HastenDisk(diskStall), HangAfter: faults.HastenDisk(diskTimeout),
 	})
 	if err != nil {
@@ -113,7 +114,7 @@ func (c *Cluster) buildReplication(sm StateMachine) {
 	c.applier = apply.New(c.ctx, apply.Config{
 		Self: c.origin, Level: cfg.Meta.Level, Dir: cfg.Dir,
 		Machine: sm, Writer: c.writer, Progress: c.progress, Clock: c.clock, Log: cfg.Logger,
-		Healthy: c.health.Healthy, Fatal: c.fail, Failed: c.hasFailed,
+		Healthy: c.health.Healthy, Fatal: c.fail, Failed: c.hasFailed, Describe: cfg.Describe,
 		// A later release need then replay no entry of the old level.
 		Upgraded: func() { c.snapshots.Request() },
 	})
@@ -159,7 +160,7 @@ func (c *Cluster) buildAuditor() {
 		Every: c.cfg.AuditEvery, Build: fmt.Sprint(c.cfg.Meta.Version, "/", c.cfg.Meta.Level),
 		Consensus: c.consensus, State: c.applier, Reader: c.reader, Directory: c.directory,
 		Health: c.health, Folder: c.folder, Net: c.net, Log: c.cfg.Logger,
-		Applied: c.progress.Index, Now: c.Now, Hello: c.writer.Hello, Mark: c.leader.Mark, StepDown: c.admin.StepDown,
+		Applied: c.progress.Index, Now: c.Now, Hello: c.writer.Hello, Mark: c.leader.Mark, Resign: c.changer.Resign,
 	})
 }
 
@@ -175,6 +176,7 @@ func (c *Cluster) startRaft() error {
 			return c.directory.Member(id).PeerAddr
 		},
 	})
+	c.former.Resume()
 	err := c.consensus.Start(c.applier, c.snapshots)
 	if failure := c.failure.Load(); failure != nil {
 		return *failure

@@ -14,6 +14,10 @@ type Status struct {
 	LeaderID, LeaderName                           string
 	Term, CommitIndex, AppliedIndex, SnapshotIndex uint64
 	LastSnapshot                                   time.Time
+	// SnapshotFailures counts the snapshots that could not be written since the node started. SnapshotFailing is set
+	// from such a failure until a retry succeeds.
+	SnapshotFailures uint64
+	SnapshotFailing  bool
 	// Skew is how far this node's wall clock is ahead of cluster time.
 	Skew time.Duration
 	// Members is the Raft configuration, with gossip's view of each member.
@@ -22,10 +26,11 @@ type Status struct {
 
 // Status returns what this node knows, without waiting for Raft or a peer.
 func (c *Cluster) Status() Status {
-	snapshot := c.folder.Snapshots.Latest()
+	snapshot, failures := c.folder.Snapshots.Latest(), c.folder.Snapshots.Failures()
 	s := Status{
 		ID: c.origin.ID, Name: c.cfg.Name, ClusterID: c.folder.Identity().Cluster, State: "follower",
 		AppliedIndex: c.progress.Index(), SnapshotIndex: snapshot.Index, LastSnapshot: snapshot.Taken,
+		SnapshotFailures: failures.Count, SnapshotFailing: failures.Last != nil,
 		Skew: c.timesync.Skew(), Members: c.directory.Members(),
 	}
 	// After a restart, Raft's commit index trails the snapshot.

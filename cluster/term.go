@@ -30,6 +30,14 @@ func (c *Cluster) leaderChanged(v *consensus.View) {
 // lead opens a term in two steps: the clock is settled, then a command is committed and applied. After that it starts
 // the leader's duties, which all end with the term.
 func (c *Cluster) lead(t *consensus.Term) {
+	// A node whose state differs may have the longest log, so that no other can win an election. It wins one only to
+	// pass that log and the lead on.
+	for c.folder.Identity().Diverged {
+		c.changer.Resign()
+		if !wait.Sleep(t.Ctx, consensus.CommitTimeout) {
+			return
+		}
+	}
 	if !c.timesync.Settle(t) {
 		return
 	}

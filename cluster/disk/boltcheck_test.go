@@ -61,7 +61,8 @@ func TestFlippedBitIsInDoubtExactlyWhenBoltGoesBack(t *testing.T) {
 				n, doubt := examine(t, path, data)
 				data[at] ^= 1 << (bit % 8)
 				if doubt != (n != writes) {
-					t.Fatalf("page %d, bit %d: Bolt has write %d of %d, and the doubt is %v", page, bit, n, writes, doubt)
+					t.Fatalf("page %d, bit %d: Bolt has write %d of %d, and the doubt is %v",
+						page, bit, n, writes, doubt)
 				}
 				if doubt {
 					undone++

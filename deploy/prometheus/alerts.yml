@@ -42,3 +42,8 @@ groups:
         for: 0s
         labels: {severity: critical}
         annotations: {summary: "A node held data that differed from the majority."}
+      - alert: MayflySnapshotFailing
+        expr: increase(mayfly_snapshot_failures_total[5m]) > 0
+        for: 0s
+        labels: {severity: warning}
+        annotations: {summary: "A node could not write a snapshot, so its log grows."}

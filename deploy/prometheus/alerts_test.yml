@@ -104,3 +104,14 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: mayfly, instance: n1}
             exp_annotations: {summary: "A node held data that differed from the majority."}
+  - interval: 30s
+    input_series:
+      - series: 'mayfly_snapshot_failures_total{job="mayfly",instance="n1"}'
+        values: 3x20 4+1x19
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflySnapshotFailing, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflySnapshotFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly, instance: n1}
+            exp_annotations: {summary: "A node could not write a snapshot, so its log grows."}

@@ -7,7 +7,8 @@
 //
 //   - The state machine gets each proposal at most once, whole, and in its origin's order.
 //   - What it gets depends on the log alone, so it is the same on every node and on replay.
-//   - An entry that cannot be applied stops the node, and nothing is applied after it.
+//   - An entry that cannot be applied stops the node, and nothing is applied after it. The log names its index
+//     and its commands, and does so too for an entry that hangs.
 //
 // # Assumptions
 //
@@ -17,6 +18,7 @@
 //
 // Raft's apply goroutine calls Apply, Snapshot and Restore. Audits freeze or replace the state from goroutines of
 // their own. Applier.busy keeps them all apart. Everyone else reads Progress, which never waits for an apply.
+// Nor does Applier.Watch, which looks for an entry that hangs.
 package apply
 
 import (
@@ -29,7 +31,7 @@ import (
 // are never called concurrently.
 type StateMachine interface {
 	// Apply is called in log order with each entry that passes deduplication.
-	// It must not keep e. An error stops the node.
+	// It must not keep e. An error or a panic stops the node.
 	Apply(e *Entry) error
 	// Forget says, in log order, that one boot of one member will write no
 	// more, because it has started again or has been removed.

@@ -41,6 +41,8 @@ type Config struct {
 	// Fatal stops the node, and Failed reports whether anything has.
 	Fatal  func(error)
 	Failed func() bool
+	// Describe names the commands in an entry, and may be nil.
+	Describe func(payloads [][]byte) string
 }
 
 // Applier implements consensus.Applier.
@@ -60,6 +62,8 @@ type Applier struct {
 	// envelope and entry are reused, so that applying allocates nothing.
 	envelope format.Entry
 	entry    Entry
+
+	running running
 }
 
 // New returns an applier. The end of ctx cuts its saves short.
@@ -142,7 +146,7 @@ func (a *Applier) execute(index uint64, e *format.Entry, local *write.Batch) err
 		Index: index, Time: a.logTime, Seed: e.Seed, Level: a.cfg.Progress.Admission().Level,
 		Origin: Origin{e.Origin, e.Boot}, Parts: parts,
 	}
-	err := a.cfg.Machine.Apply(&a.entry)
+	err := a.run(payloads)
 	clear(parts)
 	if a.hasState && a.entry.Level > a.stateLevel {
 		a.cfg.Log.Info("the cluster has reached a new level", "cluster_level", a.entry.Level, "index", index)

@@ -92,6 +92,9 @@ func (a *Applier) freeze() *Frozen {
 	return &Frozen{ctx: a.ctx, header: h, machine: a.cfg.Machine.Snapshot()}
 }
 
+// Index is that of the last entry in the state.
+func (f *Frozen) Index() uint64 { return f.header.index }
+
 // Release lets the state machine drop what it has kept for this view.
 func (f *Frozen) Release() { f.machine.Release() }
 

@@ -7,7 +7,8 @@
 // # Promises
 //
 //   - Only a majority of the voters can find that a node differs, and not if all their builds are newer than its.
-//   - Such a node serves no data until it is repaired, even across a restart. It keeps its log and its vote.
+//   - Such a node serves no data until it is repaired, even across a restart. It keeps its log and its vote, but
+//     opens no term and sends no snapshot. The state that differed is kept in a file.
 //   - The audits of an idle cluster write nothing.
 //
 // # Assumptions
@@ -97,8 +98,8 @@ type Config struct {
 	// Hello announces this boot in the log, and Mark appends an entry at which every node takes a digest.
 	Hello func(deadline time.Time) error
 	Mark  func(*consensus.Term) (index uint64, err error)
-	// StepDown passes the lead on, if this node has it.
-	StepDown func()
+	// Resign passes the lead on, if this node has it.
+	Resign func()
 }
 
 // Auditor is one node's part in audits.

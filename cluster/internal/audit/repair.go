@@ -21,6 +21,10 @@ func (a *Auditor) Run() {
 		_, err := a.cfg.Reader.Barrier(time.Now().Add(time.Minute))
 		return err
 	}
+	// A node that is like this one may lead meanwhile, and must know not to pass the lead here.
+	if a.cfg.Folder.Identity().Diverged {
+		a.cfg.Health.SetAudit(health.Audit{Verdict: health.Differs})
+	}
 	if !wait.Retry(a.ctx, consensus.RetryPause, hello) {
 		return
 	}
@@ -38,7 +42,9 @@ func (a *Auditor) Run() {
 		}
 		a.cfg.Health.SetUnhealthy()
 		// On disk, because the node's snapshot may hold the same fault.
-		a.setDiverged(true)
+		if !a.setDiverged(true) {
+			return
+		}
 	}
 }
 
@@ -58,18 +64,33 @@ func (a *Auditor) repair() bool {
 	a.cfg.Health.SetAudit(outcome)
 	a.cfg.Log.Error("this node's state differs from the majority's: it serves no data until it has reloaded",
 		"index", outcome.Index)
+	a.cfg.Resign()
+	a.keepEvidence()
 	var source string
 	reloaded := wait.Retry(a.ctx, consensus.ElectionTimeout, func() (err error) {
-		a.cfg.StepDown()
+		a.cfg.Resign()
 		source, err = a.reloadFromMajority(outcome.Index)
 		return err
 	})
-	if !reloaded || !wait.Retry(a.ctx, consensus.RetryPause, a.cfg.Consensus.TakeSnapshot) {
+	if !reloaded || !wait.Retry(a.ctx, time.Second, a.cfg.Consensus.TakeSnapshot) {
 		return false
 	}
 	a.cfg.Health.SetAudit(health.Audit{Verdict: health.Unknown})
 	a.cfg.Log.Info("state reloaded from the majority", "from", source)
 	return a.setDiverged(false)
+}
+
+// keepEvidence saves the state that is about to be replaced, since nothing else shows what went wrong. The repair
+// matters more, and goes ahead without it.
+func (a *Auditor) keepEvidence() {
+	state := a.cfg.State.Freeze()
+	defer state.Release()
+	path, err := a.cfg.Folder.KeepEvidence(state.Index(), state.Save)
+	if err != nil {
+		a.cfg.Log.Warn("the state that differed was not kept", "error", err)
+		return
+	}
+	a.cfg.Log.Warn("the state that differed is kept", "file", path)
 }
 
 // reloadFromMajority tries the members that agreed at the index or later, and returns the name of the one that served.

@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/mayfly/mayfly/cluster/internal/store"
+	"github.com/mayfly/mayfly/cluster/internal/wait"
 )
 
 // Committed is one committed entry: a command, or a change of members.
@@ -71,11 +72,32 @@ func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fsmSnapshot{snapshot}, nil
+	return &fsmSnapshot{Snapshot: snapshot, completing: f.node.transport.completing}, nil
 }
 
 func (f *fsm) Restore(from io.ReadCloser) error { return f.snapshots.Restore(from) }
 
-type fsmSnapshot struct{ Snapshot }
+// fsmSnapshot keeps a leader's snapshot out from the end of Persist until Release. In between, Raft closes the sink
+// and then notes the snapshot as its newest, with no check. So either the leader's comes first and the store refuses
+// this one, or it comes after both steps.
+type fsmSnapshot struct {
+	Snapshot
+	completing wait.Mutex
+	locked     bool
+}
 
-func (s fsmSnapshot) Persist(sink raft.SnapshotSink) error { return s.Save(sink) }
+func (s *fsmSnapshot) Persist(sink raft.SnapshotSink) error {
+	if err := s.Save(sink); err != nil {
+		return err
+	}
+	s.completing.Lock()
+	s.locked = true
+	return nil
+}
+
+func (s *fsmSnapshot) Release() {
+	if s.locked {
+		s.completing.Unlock()
+	}
+	s.Snapshot.Release()
+}

@@ -46,7 +46,7 @@ type Config struct {
 	Fatal func(error)
 }
 
-// Node is this node's Raft. Apart from ID, View and Members, its methods need Start to have succeeded.
+// Node is this node's Raft. Apart from ID, View, Members and Bootstrap, its methods need Start to have succeeded.
 type Node struct {
 	cfg       Config
 	ctx       context.Context
@@ -125,13 +125,14 @@ func (n *Node) CommitIndex() uint64 { return n.raft.CommitIndex() }
 func (n *Node) IsCandidate() bool { return n.raft.State() == raft.Candidate }
 
 // Bootstrap gives an empty log its first entry, which makes the founders voters. It must be the same on all of them.
+// Before Start, it also finishes a bootstrap that a crash has cut short, which Raft would refuse to.
 func (n *Node) Bootstrap(founders []Member) error {
-	if n.raft.LastIndex() > 0 {
-		return nil
-	}
 	var conf raft.Configuration
 	for _, m := range founders {
 		conf.Servers = append(conf.Servers, raft.Server{ID: raft.ServerID(m.ID), Address: m.Address()})
+	}
+	if n.raft == nil {
+		return n.cfg.Folder.Bootstrap(conf)
 	}
 	err := await(n.ctx, n.raft.BootstrapCluster(conf))
 	if errors.Is(err, raft.ErrCantBootstrap) {
@@ -142,13 +143,16 @@ func (n *Node) Bootstrap(founders []Member) error {
 
 // TakeSnapshot saves a snapshot and compacts the log.
 func (n *Node) TakeSnapshot() error {
-	// Raft refuses while a change of membership is committed but not yet applied.
+	// Raft refuses while a change of membership is committed but not yet applied. A failure of the disk is not
+	// worth another attempt so soon.
+	snapshots := n.cfg.Folder.Snapshots
+	failures := snapshots.Failures().Count
 	for attempt := 1; ; attempt++ {
 		err := await(n.ctx, n.raft.Snapshot())
 		if err == nil || errors.Is(err, raft.ErrNothingNewToSnapshot) {
 			return nil
 		}
-		if attempt == 3 || !wait.Sleep(n.ctx, CommitTimeout) {
+		if attempt == 3 || snapshots.Failures().Count > failures || !wait.Sleep(n.ctx, CommitTimeout) {
 			return fmt.Errorf("take a snapshot: %w", err)
 		}
 	}

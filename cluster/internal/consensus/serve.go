@@ -2,7 +2,9 @@ package consensus
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
+	"io/fs"
 	"net"
 
 	"github.com/hashicorp/raft"
@@ -101,12 +103,18 @@ func (t *transport) serveSnapshot(call peer.Request) ([]byte, error) {
 	// fell silent half way would keep this node out of the election.
 	file, err := t.folder.Scratch()
 	if err != nil {
-		return nil, err
+		return nil, t.folder.Snapshots.Failed(err)
 	}
 	defer func() { _ = file.Close() }() // it has no name, and goes with its handle
-	if _, err := io.CopyN(file, call.Stream, req.Size); err != nil {
+	_, err = io.CopyN(file, call.Stream, req.Size)
+	if _, ofDisk := errors.AsType[*fs.PathError](err); ofDisk {
+		err = t.folder.Snapshots.Failed(err)
+	}
+	if err != nil {
 		return nil, err
 	}
+	t.completing.Lock()
+	defer t.completing.Unlock()
 	t.extending.Lock()
 	defer t.extending.Unlock()
 	if err := t.folder.Log.AwaitWritten(t.net.Context(), req.LastLogIndex); err != nil {

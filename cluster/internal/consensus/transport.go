@@ -62,6 +62,8 @@ type transport struct {
 	uploads    atomic.Int32
 	lastUpload atomic.Pointer[time.Time]
 
+	// completing is held while Raft makes a snapshot its newest. See fsmSnapshot. It is taken before extending.
+	completing wait.Mutex
 	// extending is held while Raft takes a leader's entries or snapshot, so that
 	// what the log was seen to hold is still true when Raft acts.
 	extending wait.Mutex
@@ -76,7 +78,8 @@ type transport struct {
 func newTransport(n *peer.Net, folder *store.Folder, clock host.Clock, fatal func(error)) *transport {
 	t := &transport{
 		net: n, id: folder.Identity().ID, folder: folder, clock: clock, fatal: fatal,
-		inbox: make(chan raft.RPC, 16), attached: make(chan struct{}), extending: wait.NewMutex(),
+		inbox: make(chan raft.RPC, 16), attached: make(chan struct{}),
+		completing: wait.NewMutex(), extending: wait.NewMutex(),
 	}
 	n.Handle(peer.OpAppend, t.serveAppend)
 	n.Handle(peer.OpNotice, t.serveNotice)
@@ -163,6 +166,9 @@ func (t *transport) InstallSnapshot(
 	id raft.ServerID, _ raft.ServerAddress, req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse,
 	data io.Reader,
 ) error {
+	if t.folder.Identity().Diverged {
+		return store.ErrDiverged // and its snapshot may, too
+	}
 	request, err := json.Marshal(req)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mayfly/mayfly/cluster/internal/consensus"
+	"github.com/mayfly/mayfly/cluster/internal/health"
 	"github.com/mayfly/mayfly/cluster/internal/wait"
 )
 
@@ -99,9 +100,32 @@ func (c *Changer) removeForGood(t *consensus.Term, id string) error {
 	return c.remove(t, "member removed", m)
 }
 
-// transfer offers the lead to a voter that has just answered: Raft's own choice may be a dead one. With no ID it picks
-// the voter that is furthest ahead. It returns when this node has stopped leading.
+// Resign passes the lead on, if this node has it, because its state differs from the majority's. The term need not
+// have opened, and the successor need not be serving: until there is a fit leader, no node can catch up.
+func (c *Changer) Resign() {
+	t := c.cfg.Consensus.View().Own
+	if t == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(t.Ctx, stepDownTimeout)
+	defer cancel()
+	if c.transfer(ctx, t, "") == nil {
+		return
+	}
+	err := c.transferIf(ctx, t, "", func(a Answer) bool { return a.Audit.Verdict != health.Differs })
+	if err != nil && t.Ctx.Err() == nil {
+		c.cfg.Log.Info("leadership not handed over", "reason", err)
+	}
+}
+
+// transfer is transferIf for a voter that is serving.
 func (c *Changer) transfer(ctx context.Context, t *consensus.Term, to string) error {
+	return c.transferIf(ctx, t, to, func(a Answer) bool { return a.Serving })
+}
+
+// transferIf offers the lead to a fit voter that has just answered: Raft's own choice may be a dead one. With no ID it
+// picks the one that is furthest ahead. It returns when this node has stopped leading.
+func (c *Changer) transferIf(ctx context.Context, t *consensus.Term, to string, fit func(Answer) bool) error {
 	candidates := slices.DeleteFunc(c.cfg.Consensus.Members(), func(m consensus.Member) bool {
 		return !m.Voter || m.Barred || m.ID == c.cfg.Self.ID || to != "" && m.ID != to
 	})
@@ -110,7 +134,7 @@ func (c *Changer) transfer(ctx context.Context, t *consensus.Term, to string) er
 	}
 	var best *Answer
 	for _, a := range c.directory.Survey(ctx, candidates) {
-		if a.Serving && !a.Record.ReadReplica && (best == nil || a.AppliedIndex > best.AppliedIndex) {
+		if fit(a) && !a.Record.ReadReplica && (best == nil || a.AppliedIndex > best.AppliedIndex) {
 			best = &a
 		}
 	}

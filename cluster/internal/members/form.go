@@ -33,11 +33,14 @@ type Former struct {
 	cfg  Config
 	ctx  context.Context
 	news wait.Signal
+	// admitting keeps other members' calls out until a founder has its first entry. A request for a vote would raise
+	// its term, and Raft would then refuse to bootstrap.
+	admitting wait.Mutex
 }
 
 // NewFormer registers the handlers for other founders. news is raised when gossip has changed.
 func NewFormer(ctx context.Context, cfg Config, news wait.Signal) *Former {
-	f := &Former{cfg: cfg, ctx: ctx, news: news}
+	f := &Former{cfg: cfg, ctx: ctx, news: news, admitting: wait.NewMutex()}
 	cfg.Net.Handle(peer.OpPledge, f.servePledge)
 	cfg.Net.Handle(peer.OpPlanStand, f.servePlanStands)
 	return f
@@ -57,12 +60,15 @@ func (cfg *Config) Expect() int {
 	return cfg.BootstrapExpect
 }
 
+// Resume finishes the bootstrap of a founder whose last run ended half way. It must run before Raft starts.
+func (f *Former) Resume() {
+	if id := f.cfg.Folder.Identity(); id.Cluster != "" {
+		f.bootstrap(id)
+	}
+}
+
 // Run returns once this node is in a cluster.
 func (f *Former) Run() {
-	if id := f.cfg.Folder.Identity(); id.Cluster != "" {
-		f.bootstrap(id) // in case the last run ended between the two steps
-		return
-	}
 	report := time.Now().Add(5 * time.Second)
 	for f.cfg.Folder.Identity().Cluster == "" {
 		switch pledge := f.cfg.Folder.Identity().Pledge; {
@@ -80,8 +86,8 @@ func (f *Former) Run() {
 			f.cfg.Log.Info("waiting to form or join a cluster",
 				"nodes_met", len(f.cfg.Gossip.Nodes()), "expected", f.cfg.Expect(), "pledged", id.Pledge != nil)
 			if id.SetAside != "" {
-				f.cfg.Log.Warn("this node lost power with its log unsynced: " +
-					"if a majority of the voters did, run 'mayfly recover' on one of them")
+				f.cfg.Log.Warn("this node has set its data aside, because it may have lost part of it: " +
+					"if a majority of the voters have, run 'mayfly recover' on one of them")
 			}
 		}
 		// Rival coordinators must not retry in step.
@@ -193,6 +199,8 @@ func (f *Former) servePlanStands(call peer.Request) ([]byte, error) {
 // Admit reports whether this node belongs to a cluster. A fresh node joins the
 // first that calls it as a member, unless it is pledged to another.
 func (f *Former) Admit(cluster string) bool {
+	f.admitting.Lock()
+	defer f.admitting.Unlock()
 	joined := f.cfg.Folder.Update(func(id *store.Identity) bool {
 		if id.Cluster != "" || id.Pledge != nil && id.Pledge.Cluster != cluster {
 			return false

@@ -228,7 +228,8 @@ func (d *Disk) Rename(from, to string) error {
 			return syscall.EEXIST
 		}
 		d.change(change{
-			node: n, from: d.find(filepath.Dir(from)), fromName: filepath.Base(from), to: dir, toName: filepath.Base(to),
+			node: n, from: d.find(filepath.Dir(from)), fromName: filepath.Base(from), to: dir,
+			toName: filepath.Base(to),
 		})
 		return nil
 	})

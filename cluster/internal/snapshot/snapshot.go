@@ -23,7 +23,11 @@ import (
 	"github.com/mayfly/mayfly/cluster/internal/wait"
 )
 
-const defaultThreshold = 64 << 20
+const (
+	defaultThreshold = 64 << 20
+	// The pause after a failure doubles, because each attempt may fill the disk that the log needs too.
+	firstRetry, slowestRetry = time.Second, time.Minute
+)
 
 // Consensus is what snapshots need of Raft.
 type Consensus interface {
@@ -88,27 +92,46 @@ func (m *Manager) Request() {
 	m.due.Raise()
 }
 
-// Run takes a snapshot whenever enough log has been applied, or one has been requested.
+// Retry says that a snapshot has failed, whoever asked for it.
+func (m *Manager) Retry() { m.due.Raise() }
+
+// Run takes a snapshot whenever enough log has been applied or one has been requested, and after a failure until one
+// succeeds.
 func (m *Manager) Run() {
+	pause := firstRetry
 	for m.due.Wait(m.ctx) {
 		requested := m.requested.Swap(false)
-		if !requested && m.Unsaved() < m.threshold() {
+		if failure := m.cfg.Folder.Snapshots.Failures().Last; failure != nil {
+			m.cfg.Log.Error("snapshot failed: the log grows until one succeeds", "error", failure, "retry_in", pause)
+			wait.Sleep(m.ctx, pause)
+			pause = min(2*pause, slowestRetry)
+		} else if !requested && m.Unsaved() < m.threshold() {
 			continue
 		}
-		err := m.cfg.Consensus.TakeSnapshot()
-		if m.ctx.Err() != nil {
-			return
-		}
-		if err != nil {
-			m.cfg.Log.Warn("snapshot put off", "error", err)
-			wait.Sleep(m.ctx, time.Second)
-			m.Request()
-			continue
-		}
-		if err := m.cfg.Folder.Log.Shrink(m.ctx); err != nil && m.ctx.Err() == nil {
-			m.cfg.Log.Warn("disk space not given back", "error", err)
+		if m.take() {
+			pause = firstRetry
 		}
 	}
+}
+
+// take reports whether it has saved a snapshot.
+func (m *Manager) take() bool {
+	err := m.cfg.Consensus.TakeSnapshot()
+	if m.ctx.Err() != nil {
+		return false
+	}
+	if err != nil {
+		if m.cfg.Folder.Snapshots.Failures().Last == nil {
+			m.cfg.Log.Warn("snapshot put off", "error", err)
+			wait.Sleep(m.ctx, firstRetry)
+		}
+		m.Request()
+		return false
+	}
+	if err := m.cfg.Folder.Log.Shrink(m.ctx); err != nil && m.ctx.Err() == nil {
+		m.cfg.Log.Warn("disk space not given back", "error", err)
+	}
+	return true
 }
 
 // Snapshot freezes the state.

@@ -22,7 +22,8 @@ const simulatedDir = "/var/lib/mayfly"
 
 func simulated(d *simdisk.Disk) Options {
 	return Options{
-		Disk: d, Dir: simulatedDir, Logger: slog.New(slog.DiscardHandler), HangAfter: time.Minute, Fatal: func(error) {},
+		Disk: d, Dir: simulatedDir, Logger: slog.New(slog.DiscardHandler), HangAfter: time.Minute,
+		Fatal: func(error) {},
 	}
 }
 
@@ -54,7 +55,8 @@ func saveSnapshot(f *Folder, index, term uint64, state string) error {
 }
 
 func castVote(f *Folder, term uint64, candidate string) error {
-	return errors.Join(f.Votes.SetUint64([]byte(voteTermKey), term), f.Votes.Set([]byte(candidateKey), []byte(candidate)))
+	return errors.Join(f.Votes.SetUint64([]byte(voteTermKey), term),
+		f.Votes.Set([]byte(candidateKey), []byte(candidate)))
 }
 
 var founders = raft.Configuration{Servers: []raft.Server{{ID: "a", Address: "a"}}}

@@ -34,9 +34,6 @@ const (
 // storeNames are the files that hold Raft's state.
 var storeNames = []string{logName, voteName, snapshotsName}
 
-// KernelBoot returns an ID that changes when the machine restarts.
-func KernelBoot() (string, error) { return disk.OS{}.BootID() }
-
 // Options say how to open a folder.
 type Options struct {
 	// Disk is the machine's own if it is nil.
@@ -44,14 +41,14 @@ type Options struct {
 	Dir    string
 	NoSync bool
 	Logger *slog.Logger
-	// KernelBoot is not used: the disk has the boot ID.
-	KernelBoot func() (string, error)
 	// Alone says that the node knows of no other from which it could reload.
 	Alone bool
 	// A write that takes StallAfter counts as stalled, and at HangAfter the disk as failed.
 	StallAfter, HangAfter time.Duration
 	// Fatal is told of a failure after which the node must not go on.
 	Fatal func(error)
+	// SnapshotFailed, if it is not nil, is called when a snapshot could not be written. It must not block.
+	SnapshotFailed func()
 	// Stopping is closed when the node stops, which ends any wait for a file descriptor.
 	Stopping <-chan struct{}
 }

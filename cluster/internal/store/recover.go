@@ -16,9 +16,9 @@ var ErrDiverged = errors.New("an audit found that this node's state differs from
 
 // Recovery says what to recover, and how.
 type Recovery struct {
+	Dir string
 	// Disk is the machine's own if it is nil.
 	Disk disk.Disk
-	Dir  string
 	// Skip lists the entries whose commands are to be left out.
 	Skip           []uint64
 	AcceptDiverged bool

@@ -34,7 +34,8 @@ func (s *Salvage) skip(log logFile, entry *raft.Log) error {
 	lost := Skipped{Index: entry.Index, Payloads: e.Parts}
 	if e.Kind == format.Piece {
 		if e.Offset+uint64(len(e.Parts[0])) != e.Total {
-			return fmt.Errorf("cannot skip entry %d: it is a piece of a write that a later entry completes", entry.Index)
+			return fmt.Errorf("cannot skip entry %d: it is a piece of a write that a later entry completes",
+				entry.Index)
 		}
 		lost.Payloads, lost.Unreadable = joinPieces(log, entry.Index, e)
 		// An empty batch makes every node drop the pieces that it holds.

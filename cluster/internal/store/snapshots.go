@@ -84,8 +84,11 @@ func (s *Snapshots) Failures() Failures {
 func (s *Snapshots) Failed(cause error) error {
 	err := fmt.Errorf("write a snapshot: %w", cause)
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.failures = Failures{Count: s.failures.Count + 1, Last: err}
+	s.mu.Unlock()
+	if notify := s.folder.opts.SnapshotFailed; notify != nil {
+		notify()
+	}
 	return err
 }
 
@@ -168,7 +171,7 @@ func (s *Snapshots) complete(id snapshotID, meta snapshotMeta) error {
 	return nil
 }
 
-// removeObsolete deletes older snapshots, and those that a crash left unfinished. The next call makes up for a failure.
+// removeObsolete deletes older snapshots, and those that a crash left unfinished. A later call makes up for a failure.
 func (s *Snapshots) removeObsolete() {
 	err := s.dir.removeIf(func(name string) bool {
 		s.mu.Lock()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mayfly/mayfly/cluster"
+	"github.com/mayfly/mayfly/fsm"
 )
 
 func init() {
@@ -15,8 +16,9 @@ func init() {
 		name:    "recover",
 		summary: "start again from one node after a majority is lost for good",
 		about: `Make one stopped node the only voter of a new cluster that starts from its data. This is for a
-majority of voters that will never return, or that lost power under --fsync never. It can lose
-acknowledged writes. While a majority stands, use "mayfly remove" instead.
+majority of voters that will never return, or that lost power under --fsync never, and for a log
+entry that stops or hangs every node. It can lose acknowledged writes. While a majority stands,
+use "mayfly remove" instead.
 
 Without --yes it changes nothing and says what the folder holds. Stop every surviving node, run it
 so on each, and recover the one with the highest term, or for equal terms the highest index.`,
@@ -34,17 +36,27 @@ What may be lost:
 func declareRecover(f *flags) action {
 	g := f.group("Flags")
 	dir := g.String("dir", "mayfly-data", "`path` of the stopped node's data folder")
+	skip := g.UintSlice("skip-entry", nil, "leave out the commands of the log entry with this `index`; may be repeated")
+	acceptDiverged := g.Bool("accept-diverged", false, "recover a node whose state differs from the majority's")
 	confirmed := g.Bool("yes", false, "recover, accepting what may be lost")
 
 	return func(_ context.Context, call invocation) error {
+		recovery := cluster.Recovery{Dir: *dir, AcceptDiverged: *acceptDiverged}
+		for _, index := range *skip {
+			recovery.Skip = append(recovery.Skip, uint64(index))
+		}
 		if !*confirmed {
-			s, err := cluster.Examine(*dir)
+			s, err := recovery.Examine()
 			if err != nil {
 				return err
 			}
-			return errors.Join(call.print(describeSalvage(s)), errors.New("nothing was changed: add --yes to recover from this node"))
+			unchanged := errors.New("nothing was changed: add --yes to recover from this node")
+			return errors.Join(call.print(describeSalvage(s)), unchanged)
 		}
-		s, err := cluster.Recover(*dir)
+		s, err := recovery.Run()
+		if errors.Is(err, cluster.ErrDiverged) {
+			return fmt.Errorf("%w: recover another node, or add --accept-diverged if none is left", err)
+		}
 		if err != nil {
 			return err
 		}
@@ -62,5 +74,26 @@ func describeSalvage(s cluster.Salvage) string {
 	if s.Damage != nil {
 		text += fmt.Sprintf("Damage:      the log cannot be read past that entry (%v)\n", s.Damage)
 	}
+	if s.Diverged {
+		text += "Diverged:    an audit found that this node's state differs from the majority's; prefer another node\n"
+	}
+	for _, skipped := range s.Skipped {
+		text += describeSkipped(skipped)
+	}
 	return text + recoveryRisks
+}
+
+func describeSkipped(skipped cluster.Skipped) string {
+	if skipped.Unreadable != nil {
+		return fmt.Sprintf("\nEntry %d is left out. Its commands are lost, and cannot be listed: %v\n",
+			skipped.Index, skipped.Unreadable)
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "\nEntry %d is left out. These commands are lost:\n", skipped.Index)
+	for _, payload := range skipped.Payloads {
+		for _, line := range fsm.Describe(payload) {
+			fmt.Fprintf(&text, "  %s\n", line)
+		}
+	}
+	return text.String()
 }

@@ -111,6 +111,7 @@ func New(o Options) (*Replica, error) {
 	r.config.AuditEvery = time.Minute
 	r.config.Lead = r.lead
 	r.config.Serve = r.serve
+	r.config.Describe = fsm.Summarize
 	r.Handle(topicReclaim, func(msg []byte) []byte { r.Reclaimer.Receive(msg); return nil })
 	r.Handle(topicProgress, r.progress)
 	return r, nil

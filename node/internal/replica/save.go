@@ -7,7 +7,7 @@ import (
 
 // saves is the state of the snapshots that clients ask for, of which one runs at a time.
 type saves struct {
-	running, failed atomic.Bool
+	running atomic.Bool
 	// latest is in Unix seconds. As in Redis, it starts as the time of start-up.
 	latest atomic.Int64
 }
@@ -28,7 +28,6 @@ func (r *Replica) BeginSave() func() error {
 	return func() error {
 		defer r.saves.running.Store(false)
 		err := r.Cluster.SnapshotNow()
-		r.saves.failed.Store(err != nil)
 		if err == nil {
 			r.saves.latest.Store(time.Now().Unix())
 		}
@@ -38,6 +37,7 @@ func (r *Replica) BeginSave() func() error {
 
 // SaveStatus describes this node's snapshots.
 func (r *Replica) SaveStatus() SaveStatus {
-	latest := max(r.saves.latest.Load(), r.Cluster.Status().LastSnapshot.Unix())
-	return SaveStatus{Running: r.saves.running.Load(), Failed: r.saves.failed.Load(), LatestUnix: latest}
+	status := r.Cluster.Status()
+	latest := max(r.saves.latest.Load(), status.LastSnapshot.Unix())
+	return SaveStatus{Running: r.saves.running.Load(), Failed: status.SnapshotFailing, LatestUnix: latest}
 }

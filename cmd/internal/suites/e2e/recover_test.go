@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"errors"
+	"net"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -83,4 +85,30 @@ func TestLoneNodeKeepsItsFolderAfterAPowerCut(t *testing.T) {
 	must(t, errors.Join(n.Start(), n.WaitReady(), n.WaitMembers(n)))
 	must(t, is(n.Client().Get(ctx, "early"), "v"))
 	must(t, isNil(n.Client().Get(ctx, "late")))
+}
+
+func TestRecoverPastAnEntryThatHangs(t *testing.T) {
+	lab, ctx := newFaultyLab(t), t.Context()
+	c := startPrepared(t, lab, 1, hasten(10))
+	n := c.Nodes[0]
+	must(t, n.Client().Set(ctx, "before", "v", 0).Err())
+	conn, err := net.Dial("tcp", n.Addr)
+	must(t, err)
+	_, err = conn.Write([]byte("SET neighbour hunter2\r\nFAULT.HANG culprit\r\n"))
+	must(t, errors.Join(err, n.WaitOutput("stuck in a log entry"), conn.Close()))
+	n.Kill()
+	stuck := regexp.MustCompile(`index=(\d+) commands="SET, FAULT.HANG"`).FindStringSubmatch(n.Output())
+	if stuck == nil {
+		t.Fatalf("the log does not name the entry:\n%s", n.Output())
+	}
+
+	mayflyFails(t, lab, "the log ends at entry", "recover", "--dir", n.Dir, "--skip-entry", "999", "--yes")
+	out := mayfly(t, lab, "recover", "--dir", n.Dir, "--skip-entry", stuck[1], "--yes")
+	lost := "These commands are lost:\n  db 0: SET \"neighbour\"\n  db 0: FAULT.HANG \"culprit\"\n"
+	if !strings.Contains(out, lost) || strings.Contains(out+n.Output(), "hunter2") {
+		t.Errorf("recover printed:\n%s", out)
+	}
+	must(t, errors.Join(n.Start(), n.WaitReady()))
+	must(t, is(n.Client().Get(ctx, "before"), "v"))
+	must(t, isNil(n.Client().Get(ctx, "neighbour")))
 }

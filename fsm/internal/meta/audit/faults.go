@@ -13,6 +13,8 @@ func init() {
 			Summary: "Stands for a command that an older build lacks."},
 		{Name: "fault.lose", Arity: 2, Flags: command.Write, Run: lose,
 			Summary: "Deletes a key on this node alone."},
+		{Name: "fault.hang", Arity: 2, Flags: command.Write, Keys: command.FirstKey, Run: hang,
+			Summary: "Never returns, on any node."},
 	}
 }
 
@@ -20,6 +22,8 @@ func newer(c *engine.Call) error {
 	c.Out.OK()
 	return nil
 }
+
+func hang(*engine.Call) error { select {} }
 
 func lose(c *engine.Call) error {
 	if c.Client != nil {

@@ -27,6 +27,9 @@ func TestVerdict(t *testing.T) {
 		"degraded: b holds data that differs from the majority's": func(o *Overview, _ *Point) {
 			o.Nodes[1].Figures.Digest = cluster.Differs
 		},
+		"degraded: b cannot write a snapshot": func(o *Overview, _ *Point) {
+			o.Nodes[1].Figures.SnapshotFailing = true
+		},
 		"degraded: b is falling behind the leader": func(o *Overview, _ *Point) {
 			o.Nodes[1].Figures.AppliedIndex = 4
 		},

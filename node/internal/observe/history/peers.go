@@ -28,15 +28,16 @@ const (
 
 // Figures are what a node says of itself.
 type Figures struct {
-	AtMs         int64           `json:"at_ms"`
-	Serving      bool            `json:"serving"`
-	Term         uint64          `json:"term"`
-	CommitIndex  uint64          `json:"commit_index"`
-	AppliedIndex uint64          `json:"applied_index"`
-	SkewMs       int64           `json:"clock_skew_ms"`
-	Digest       cluster.Verdict `json:"digest"`
-	Memory       int64           `json:"memory_bytes"`
-	Clients      int             `json:"clients"`
+	AtMs            int64           `json:"at_ms"`
+	Serving         bool            `json:"serving"`
+	Term            uint64          `json:"term"`
+	CommitIndex     uint64          `json:"commit_index"`
+	AppliedIndex    uint64          `json:"applied_index"`
+	SkewMs          int64           `json:"clock_skew_ms"`
+	Digest          cluster.Verdict `json:"digest"`
+	Memory          int64           `json:"memory_bytes"`
+	Clients         int             `json:"clients"`
+	SnapshotFailing bool            `json:"snapshot_failing"`
 }
 
 type nodeReport struct {
@@ -80,7 +81,7 @@ func (r *Recorder) ownReport() nodeReport {
 		AtMs: s.Replica.Cluster.Now(), Serving: s.Replica.CaughtUp() && !s.Replica.Cluster.Leaving(),
 		Term: status.Term, CommitIndex: status.CommitIndex, AppliedIndex: status.AppliedIndex,
 		SkewMs: status.Skew.Milliseconds(), Digest: s.Replica.Audit().Verdict,
-		Memory: s.Replica.Summary().UsedBytes, Clients: s.Sessions.Clients(),
+		Memory: s.Replica.Summary().UsedBytes, Clients: s.Sessions.Clients(), SnapshotFailing: status.SnapshotFailing,
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -76,6 +76,8 @@ func (n *Node) trouble(committed uint64) string {
 		return "is not serving"
 	case f.AppliedIndex < committed:
 		return "is falling behind the leader"
+	case f.SnapshotFailing:
+		return "cannot write a snapshot"
 	case max(f.SkewMs, -f.SkewMs) > maxSkewMs:
 		return fmt.Sprintf("has a clock that is off by %.1f s", float64(f.SkewMs)/1000)
 	}

@@ -56,6 +56,7 @@ func (c collector) raft(out sink) {
 	out.gauge("raft_commit_index", "The last log entry known to be committed.", float64(status.CommitIndex))
 	out.gauge("raft_applied_index", "The last log entry applied here.", float64(status.AppliedIndex))
 	out.gauge("raft_snapshot_index", "The last log entry in the newest snapshot.", float64(status.SnapshotIndex))
+	out.counter("snapshot_failures_total", "Snapshots that could not be written.", float64(status.SnapshotFailures))
 	out.gauge("raft_voters", "Members that vote.", voters)
 	out.gauge("raft_voters_alive", "Voters that gossip holds to be alive.", alive)
 	out.gauge("clock_skew_seconds", "How far this node's clock is ahead of cluster time.", status.Skew.Seconds())
