@@ -1,5 +1,7 @@
 package keyspace
 
+import "github.com/mayfly/mayfly/keyspace/meter"
+
 // Millis is a Unix time, or a span of time, in milliseconds.
 type Millis int64
 
@@ -67,6 +69,8 @@ type Entry struct {
 	// Channel is where to announce the key's expiry. Nil means nowhere; empty is a valid name.
 	// It aliases storage as Packed does.
 	Channel []byte
+	// Meter, if set, is charged by the code that reads or edits the value. It is not stored.
+	Meter *meter.Meter
 }
 
 // Due returns the earlier of the entry's deadlines, or zero if it has neither.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/internal/flat"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // Limits say how large a hash may grow before it stops being packed.
@@ -26,6 +27,8 @@ type Editor struct {
 	// buffer is what entry.Packed points to once owned is set.
 	buffer, field []byte
 	owned         bool
+	// inPlace is set if the value was an Object to begin with, so that a change cannot be taken back.
+	inPlace bool
 }
 
 var editors = sync.Pool{New: func() any { return new(Editor) }}
@@ -35,7 +38,7 @@ var editors = sync.Pool{New: func() any { return new(Editor) }}
 func Edit(e keyspace.Entry, limits Limits) *Editor {
 	h := editors.Get().(*Editor)
 	h.entry, h.limits, h.owned = e, limits, false
-	h.entry.Type = keyspace.Hash
+	h.entry.Type, h.inPlace = keyspace.Hash, e.Object != nil
 	return h
 }
 
@@ -77,7 +80,7 @@ func (h *Editor) Get(name []byte) (Field, bool) { return Get(h.entry, name) }
 // Its deadline must not be negative.
 func (h *Editor) Set(f Field) (added bool) {
 	if h.entry.Object == nil {
-		from, to, before := locate(h.entry.Packed, f.Name)
+		from, to, before := locate(&h.entry, f.Name)
 		if max(len(f.Name), len(f.Value)) <= h.limits.Value && (from < to || before < h.limits.Entries) &&
 			len(h.entry.Packed)+len(f.Name)+len(f.Value) <= flat.MaxBytes {
 			h.replace(from, to, f)
@@ -85,21 +88,33 @@ func (h *Editor) Set(f Field) (added bool) {
 		}
 		t := newTable(h.limits.Seed)
 		for f := range All(h.entry) {
+			h.entry.Meter.Charge(t.editPrice(f))
 			t.set(f)
 		}
 		h.entry.Packed, h.entry.Object = nil, t
 	}
-	return h.entry.Object.(*table).set(f)
+	t := h.entry.Object.(*table)
+	h.change(t.editPrice(f))
+	return t.set(f)
+}
+
+// change comes before each change to a large hash.
+func (h *Editor) change(price meter.Work) {
+	h.entry.Meter.Charge(price)
+	if h.inPlace {
+		h.entry.Meter.Commit()
+	}
 }
 
 // SetDeadline gives a field another deadline, or none for zero. The field must exist.
 func (h *Editor) SetDeadline(name []byte, d keyspace.Deadline) {
 	if t, large := h.entry.Object.(*table); large {
+		h.change(t.editPrice(Field{Name: name, Deadline: d}))
 		stored, c, _ := t.fields.Put(name)
 		t.retime(stored, c, d)
 		return
 	}
-	from, to, _ := locate(h.entry.Packed, name)
+	from, to, _ := locate(&h.entry, name)
 	f, _ := fieldAt(h.entry.Packed, from)
 	f.Deadline = d
 	h.replace(from, to, f)
@@ -108,9 +123,10 @@ func (h *Editor) SetDeadline(name []byte, d keyspace.Deadline) {
 // Delete removes a field and reports whether it was there.
 func (h *Editor) Delete(name []byte) bool {
 	if t, large := h.entry.Object.(*table); large {
+		h.change(t.editPrice(Field{Name: name}))
 		return t.delete(name)
 	}
-	from, to, _ := locate(h.entry.Packed, name)
+	from, to, _ := locate(&h.entry, name)
 	if from < to {
 		h.splice(from, to, nil)
 	}
@@ -118,7 +134,7 @@ func (h *Editor) Delete(name []byte) bool {
 }
 
 // Expire removes up to limit fields that are dead at now, in order of deadline and then of name,
-// and calls removed for each.
+// and calls removed for each. The caller has committed, and charges for the removals.
 func (h *Editor) Expire(now keyspace.Millis, limit int, removed func(keyspace.Deadline)) {
 	if t, large := h.entry.Object.(*table); large {
 		t.expire(now, limit, removed)
@@ -152,13 +168,14 @@ func (h *Editor) replace(from, to int, f Field) {
 	}
 	if f.Deadline != 0 && h.entry.Packed[0] == plain {
 		h.repackTimed(func(Field) bool { return true })
-		from, to, _ = locate(h.entry.Packed, f.Name)
+		from, to, _ = locate(&h.entry, f.Name)
 	}
 	h.field = appendField(h.field[:0], h.entry.Packed[0], f)
 	h.splice(from, to, h.field)
 }
 
 func (h *Editor) splice(from, to int, with []byte) {
+	h.entry.Meter.Charge(flat.Price(0, len(h.entry.Packed)))
 	if !h.owned {
 		h.buffer, h.owned = append(h.buffer[:0], h.entry.Packed...), true
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/internal/flat"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // The first byte of a packed hash. Snapshots hold these numbers.
@@ -53,7 +54,13 @@ func fieldAt(packed []byte, at int) (f Field, next int) {
 
 // locate returns the offsets between which a field lies, and how many fields come before it. For a
 // missing field both offsets are the end.
-func locate(packed, name []byte) (from, to, before int) {
+func locate(e *keyspace.Entry, name []byte) (from, to, before int) {
+	from, to, before = search(e.Packed, name)
+	e.Meter.Charge(flat.Price(2*before, to))
+	return from, to, before
+}
+
+func search(packed, name []byte) (from, to, before int) {
 	for from = 1; from < len(packed); from, before = to, before+1 {
 		candidate, rest := flat.Next(packed[from:])
 		_, rest = flat.Next(rest)
@@ -99,6 +106,7 @@ func Dead(e keyspace.Entry, passed func(keyspace.Deadline) bool) (n int) {
 	}
 	if t, large := e.Object.(*table); large {
 		return sort.Search(t.timers.Len(), func(i int) bool {
+			e.Meter.Charge(meter.Search(t.timers.Len()) / 2)
 			at, _ := t.timers.GetAt(i)
 			return !passed(at.deadline)
 		})
@@ -114,10 +122,11 @@ func Dead(e keyspace.Entry, passed func(keyspace.Deadline) bool) (n int) {
 // Get returns the field with the name.
 func Get(e keyspace.Entry, name []byte) (f Field, found bool) {
 	if t, large := e.Object.(*table); large {
+		e.Meter.Charge(t.fields.FindPrice(name))
 		c, found := t.fields.Get(name)
 		return c.field(name), found
 	}
-	from, to, _ := locate(e.Packed, name)
+	from, to, _ := locate(&e, name)
 	if from < to {
 		f, _ = fieldAt(e.Packed, from)
 	}
@@ -128,12 +137,13 @@ func Get(e keyspace.Entry, name []byte) (f Field, found bool) {
 func All(e keyspace.Entry) iter.Seq[Field] {
 	return func(yield func(Field) bool) {
 		if t, large := e.Object.(*table); large {
-			t.each(yield)
+			t.each(e.Meter, yield)
 			return
 		}
 		for at := 1; at < len(e.Packed); {
 			var f Field
 			f, at = fieldAt(e.Packed, at)
+			e.Meter.Charge(meter.Visit)
 			if !yield(f) {
 				return
 			}
@@ -144,20 +154,26 @@ func All(e keyspace.Entry) iter.Seq[Field] {
 // Ranks returns a function that finds a field by its position in All, in logarithmic time at most.
 func Ranks(e keyspace.Entry) func(rank int) Field {
 	if t, large := e.Object.(*table); large {
-		return t.at
+		return func(rank int) Field {
+			e.Meter.Charge(t.fields.FindPrice(nil))
+			return t.at(rank)
+		}
 	}
 	var fields []Field
 	for f := range All(e) {
 		fields = append(fields, f)
 	}
-	return func(rank int) Field { return fields[rank] }
+	return func(rank int) Field {
+		e.Meter.Charge(meter.Visit)
+		return fields[rank]
+	}
 }
 
 // Scan visits about count fields from the cursor, which is zero at the start, and returns the next
 // cursor, or zero at the end. It visits the whole of a packed hash, whatever the cursor.
 func Scan(e keyspace.Entry, cursor uint64, count int, fn func(Field)) uint64 {
 	if t, large := e.Object.(*table); large {
-		return t.scan(cursor, count, fn)
+		return t.scan(e.Meter, cursor, count, fn)
 	}
 	for f := range All(e) {
 		fn(f)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/internal/dict"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // What Size charges beyond the bytes of names and values. They are replicated behaviour.
@@ -82,6 +83,15 @@ func Decode(d *keyspace.Decoder) (keyspace.Object, error) {
 	return t, d.Err()
 }
 
+// editPrice is the price of storing or removing a field, and its timer if any may be involved.
+func (t *table) editPrice(f Field) meter.Work {
+	price := t.fields.PutPrice(f.Name) + meter.Copy(len(f.Value))
+	if f.Deadline != 0 || t.timers.Len() > 0 {
+		price += 2 * meter.Search(t.timers.Len())
+	}
+	return price
+}
+
 func (t *table) set(f Field) (added bool) {
 	name, c, added := t.fields.Put(f.Name)
 	if added {
@@ -119,8 +129,11 @@ func (t *table) delete(name []byte) bool {
 	return found
 }
 
-func (t *table) each(yield func(Field) bool) {
-	t.fields.All(func(name string, c content) bool { return yield(c.field(dict.Bytes(name))) })
+func (t *table) each(m *meter.Meter, yield func(Field) bool) {
+	t.fields.All(func(name string, c content) bool {
+		m.Charge(t.fields.VisitPrice(len(name)))
+		return yield(c.field(dict.Bytes(name)))
+	})
 }
 
 func (t *table) at(rank int) Field {
@@ -128,8 +141,11 @@ func (t *table) at(rank int) Field {
 	return c.field(dict.Bytes(name))
 }
 
-func (t *table) scan(cursor uint64, count int, fn func(Field)) uint64 {
-	return t.fields.Scan(cursor, count, func(name string, c content) { fn(c.field(dict.Bytes(name))) })
+func (t *table) scan(m *meter.Meter, cursor uint64, count int, fn func(Field)) uint64 {
+	return t.fields.Scan(cursor, count, func(name string, c content) {
+		m.Charge(t.fields.VisitPrice(len(name)))
+		fn(c.field(dict.Bytes(name)))
+	})
 }
 
 func (t *table) expire(now keyspace.Millis, limit int, removed func(keyspace.Deadline)) {

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // List reads a list. It, and the read-only elements that it gives, are valid
@@ -18,11 +19,12 @@ import (
 type List struct {
 	packed chunk
 	large  *chain
+	meter  *meter.Meter
 }
 
 // Of returns the list in an entry.
 func Of(e keyspace.Entry) List {
-	var l List
+	l := List{meter: e.Meter}
 	if e.Object != nil {
 		l.large = e.Object.(*chain)
 	} else if len(e.Packed) > 0 {
@@ -39,8 +41,20 @@ func (l List) Len() int {
 	return l.packed.n
 }
 
+// seekPrice is the price of reaching index i from the nearer end. Where chunks end is layout, so it
+// allows for the most chunks and elements that there can be on the way.
+func (l *List) seekPrice(i int) meter.Work {
+	distance := min(i, l.Len()-i)
+	if l.large == nil {
+		return meter.Work(distance) * meter.Step
+	}
+	pages := l.large.n/(pageChunks*chunkElements/4) + l.large.bytes/(pageChunks*chunkBytes/4)
+	return meter.Work(min(distance, chunkElements/2+pages)) * meter.Step
+}
+
 // At returns element i.
 func (l List) At(i int) []byte {
+	l.meter.Charge(l.seekPrice(i))
 	ch := &l.packed
 	if l.large != nil {
 		p, k, at := l.large.locate(i)
@@ -59,10 +73,20 @@ func (l List) Range(from, to int, backward bool) iter.Seq[[]byte] {
 }
 
 func (l *List) walk(from, to int, backward bool, yield func([]byte) bool) {
-	if l.large != nil {
-		l.large.walk(from, to, backward, yield)
+	m := l.meter
+	if backward {
+		m.Charge(l.seekPrice(to))
 	} else {
-		l.packed.walk(from, to, backward, yield)
+		m.Charge(l.seekPrice(from))
+	}
+	visit := func(element []byte) bool {
+		m.Charge(3*meter.Step + meter.Read(len(element)))
+		return yield(element)
+	}
+	if l.large != nil {
+		l.large.walk(from, to, backward, visit)
+	} else {
+		l.packed.walk(from, to, backward, visit)
 	}
 }
 
@@ -85,6 +109,8 @@ type Editor struct {
 	entry  keyspace.Entry
 	limit  Limit
 	shrunk bool
+	// inPlace is set if the value was an Object to begin with, so that a change cannot be taken back.
+	inPlace bool
 }
 
 // headroom is left before a packed list's first element, for pushes.
@@ -99,9 +125,18 @@ func Edit(e keyspace.Entry, limit Limit) *Editor {
 	ed, l := editors.Get().(*Editor), Of(e)
 	e.Channel = bytes.Clone(e.Channel)
 	ed.entry, ed.limit, ed.large = e, limit, l.large
+	ed.meter, ed.inPlace = e.Meter, e.Object != nil
 	ed.packed.buf = append(append(ed.packed.buf[:0], make([]byte, headroom)...), l.packed.buf...)
 	ed.packed.start, ed.packed.n = headroom, l.packed.n
 	return ed
+}
+
+// change comes before each change.
+func (ed *Editor) change(price meter.Work) {
+	ed.meter.Charge(price)
+	if ed.inPlace {
+		ed.meter.Commit()
+	}
 }
 
 // Push adds an element at the tail.
@@ -109,6 +144,11 @@ func (ed *Editor) Push(element []byte) { ed.Insert(ed.Len(), element) }
 
 // Insert adds an element, which must not point into the list, so that it has index i.
 func (ed *Editor) Insert(i int, element []byte) {
+	price := 2*meter.Visit + meter.Copy(len(element))
+	if i > 0 && i < ed.Len() {
+		price += ed.seekPrice(i) + meter.Copy(chunkBytes)
+	}
+	ed.change(price)
 	if ed.large == nil {
 		if ed.limit.holds(ed.packed.n+1, ed.packed.size()+storedSize(len(element))) {
 			ed.packed.insert(i, element)
@@ -116,6 +156,7 @@ func (ed *Editor) Insert(i int, element []byte) {
 		}
 		large := newChain()
 		for old := range ed.All() {
+			ed.meter.Charge(meter.Visit)
 			large.insert(large.n, old)
 		}
 		ed.large = large
@@ -125,6 +166,8 @@ func (ed *Editor) Insert(i int, element []byte) {
 
 // Cut removes elements from up to to.
 func (ed *Editor) Cut(from, to int) {
+	// Whole pages go at once, so only the two at the edges are taken apart.
+	ed.change(ed.seekPrice(from) + meter.Work(min(to-from, 2*pageChunks*chunkElements/8))*meter.Step)
 	ed.shrunk = true
 	if ed.large != nil {
 		ed.large.cut(from, to)
@@ -138,6 +181,7 @@ func (ed *Editor) Remove(from, to int, element []byte) {
 	if from == to {
 		return
 	}
+	ed.change(ed.seekPrice(from) + meter.Work(to-from)*(meter.Visit+meter.Read(len(element))))
 	ed.shrunk = true
 	if ed.large != nil {
 		ed.large.remove(from, to, element)
@@ -155,7 +199,7 @@ func (ed *Editor) Entry() keyspace.Entry {
 		for element := range ed.All() {
 			buf = appendElement(buf, element)
 		}
-		ed.List = List{packed: chunk{buf: buf, n: large.n}}
+		ed.List = List{packed: chunk{buf: buf, n: large.n}, meter: ed.meter}
 	}
 	e := ed.entry
 	e.Type, e.Packed, e.Object = keyspace.List, nil, nil

@@ -10,10 +10,13 @@
 //	           Charge past the limit panics              Charge only counts
 //
 // So a command that is stopped has changed nothing, and one that has begun to change things
-// finishes. Code that is about to change much charges for all of it first, and then commits.
+// finishes. Code that is about to change much charges for all of it first, or calls Afford.
 package meter
 
-import "math"
+import (
+	"iter"
+	"math"
+)
 
 // Work is an amount of work. One unit is about a nanosecond of one processor.
 type Work int64
@@ -46,10 +49,33 @@ func (m *Meter) Charge(w Work) {
 	}
 }
 
-// ChargeEach is Charge for n things at one price. A client may have chosen n, so it may be huge.
-func (m *Meter) ChargeEach(n int, price Work) {
-	if n > 0 && price > 0 {
-		m.Charge(min(Work(n), Unlimited/(4*price)) * price)
+// ChargeEach is Charge for n things at one price. They are things that exist, not a count that a
+// client has asked for, so the product is far from overflowing.
+func (m *Meter) ChargeEach(n int, price Work) { m.Charge(Work(n) * price) }
+
+// Afford stops the command as Charge would, but otherwise counts nothing. It comes before changes
+// that will be charged one by one after Commit, with an estimate of them all.
+func (m *Meter) Afford(w Work) {
+	if w > m.Spare() {
+		m.Charge(max(m.left, 0) + 1)
+	}
+}
+
+// Spare returns the most that can be charged without stopping the command.
+func (m *Meter) Spare() Work {
+	if m == nil || m.committed {
+		return Unlimited
+	}
+	return m.left
+}
+
+// Each yields what the sequence does, and charges the price for each item.
+func Each[T any](m *Meter, price Work, items iter.Seq[T]) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		items(func(item T) bool {
+			m.Charge(price)
+			return yield(item)
+		})
 	}
 }
 

@@ -27,11 +27,28 @@ const (
 func Read(n int) Work { return Work(n >> 3) }
 
 // Copy is the price of allocating n bytes and filling them.
-func Copy(n int) Work { return Work(n >> 1) }
+func Copy(n int) Work { return Work(n >> 2) }
 
-// Search is the price of finding one element among n in a tree or a hash table. Past a few thousand
-// elements each level misses the processor's cache.
-func Search(n int) Work {
-	levels := Work(bits.Len(uint(n)))
-	return 20 + 5*levels + 40*max(levels-12, 0)
+// uncached counts the doublings by which n elements outgrow the processor's cache.
+func uncached(n int) Work { return Work(bits.Len(uint(n) >> 13)) }
+
+// Search is the price of finding one element among n in a tree or a hash table.
+func Search(n int) Work { return 20 + 4*Work(bits.Len(uint(n))) + 35*uncached(n) }
+
+// Walk is the price of visiting the next of n elements that each have an allocation of their own.
+func Walk(n int) Work { return 15 + 5*uncached(n) }
+
+// ParseFloat is the price of reading a floating-point number. One with many digits or a large
+// exponent may need arithmetic on hundreds of digits.
+func ParseFloat(text []byte) Work {
+	const usualDigits, shortExponent = 24, len("e+99")
+	for i, c := range text {
+		if c|' ' == 'e' && (len(text)-i > shortExponent || len(text)-i == shortExponent && text[i+1] >= '0') {
+			return 250*Float + Step*Work(len(text))
+		}
+	}
+	if len(text) > usualDigits {
+		return Float*Work(min(len(text), 250)) + Step*Work(len(text))
+	}
+	return Float / 2
 }

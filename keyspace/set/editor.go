@@ -9,6 +9,7 @@ import (
 
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/internal/flat"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // Limits say how large a set may grow before it stops being packed.
@@ -29,6 +30,8 @@ type Editor struct {
 	// buffer is what entry.Packed points to once owned is set.
 	buffer, member []byte
 	owned          bool
+	// inPlace is set if the value was an Object to begin with, so that a change cannot be taken back.
+	inPlace bool
 }
 
 var editors = sync.Pool{New: func() any { return new(Editor) }}
@@ -38,7 +41,7 @@ var editors = sync.Pool{New: func() any { return new(Editor) }}
 func Edit(e keyspace.Entry, limits Limits) *Editor {
 	s := editors.Get().(*Editor)
 	s.entry, s.limits, s.owned = e, limits, false
-	s.entry.Type = keyspace.Set
+	s.entry.Type, s.inPlace = keyspace.Set, e.Object != nil
 	if e.Object == nil && len(e.Packed) == 0 {
 		s.buffer = append(s.buffer[:0], integers)
 		s.entry.Packed, s.owned = s.buffer, true
@@ -66,7 +69,7 @@ func (s *Editor) Empty() bool {
 // Add stores a copy of the member and reports whether it is new.
 func (s *Editor) Add(member []byte) bool {
 	if s.entry.Object == nil {
-		from, to, count := locate(s.entry.Packed, member)
+		from, to, count := locate(&s.entry, member)
 		if from < to {
 			return false
 		}
@@ -75,19 +78,31 @@ func (s *Editor) Add(member []byte) bool {
 		}
 		t := newTable(s.limits.Seed)
 		for member := range All(s.entry) {
+			s.entry.Meter.Charge(t.members.PutPrice(member))
 			t.add(member)
 		}
 		s.entry.Packed, s.entry.Object = nil, t
 	}
-	return s.entry.Object.(*table).add(member)
+	t := s.entry.Object.(*table)
+	s.change(t.members.PutPrice(member))
+	return t.add(member)
+}
+
+// change comes before each change to a large set.
+func (s *Editor) change(price meter.Work) {
+	s.entry.Meter.Charge(price)
+	if s.inPlace {
+		s.entry.Meter.Commit()
+	}
 }
 
 // Remove deletes a member and reports whether it was there.
 func (s *Editor) Remove(member []byte) bool {
 	if t, large := s.entry.Object.(*table); large {
+		s.change(t.members.FindPrice(member))
 		return t.remove(member)
 	}
-	from, to, _ := locate(s.entry.Packed, member)
+	from, to, _ := locate(&s.entry, member)
 	if from < to {
 		s.splice(from, to, nil)
 	}
@@ -105,6 +120,7 @@ func (s *Editor) pack(member []byte, count int) bool {
 		if count >= s.limits.Integers {
 			return false
 		}
+		s.entry.Meter.ChargeEach(count, 2*meter.Step)
 		at = placeAmongIntegers(packed, member)
 	case count >= s.limits.Entries || len(member) > s.limits.Value:
 		return false
@@ -123,6 +139,7 @@ func (s *Editor) pack(member []byte, count int) bool {
 }
 
 func (s *Editor) splice(from, to int, with []byte) {
+	s.entry.Meter.Charge(flat.Price(0, len(s.entry.Packed)))
 	if !s.owned {
 		s.buffer, s.owned = append(s.buffer[:0], s.entry.Packed...), true
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/internal/dict"
 	"github.com/mayfly/mayfly/keyspace/internal/flat"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // The first byte of a packed set. Snapshots hold these numbers.
@@ -25,7 +26,13 @@ const (
 
 // locate returns the offsets between which a member lies, and how many members come before it. For
 // a missing member both offsets are the end.
-func locate(packed, member []byte) (from, to, before int) {
+func locate(e *keyspace.Entry, member []byte) (from, to, before int) {
+	from, to, before = search(e.Packed, member)
+	e.Meter.Charge(flat.Price(before, to))
+	return from, to, before
+}
+
+func search(packed, member []byte) (from, to, before int) {
 	for from = 1; from < len(packed); from, before = to, before+1 {
 		candidate, rest := flat.Next(packed[from:])
 		to = len(packed) - len(rest)
@@ -52,19 +59,21 @@ func Len(e keyspace.Entry) (n int) {
 	if t, large := e.Object.(*table); large {
 		return t.members.Len()
 	}
-	for range All(e) {
-		n++
+	for rest := e.Packed[min(1, len(e.Packed)):]; len(rest) > 0; n++ {
+		_, rest = flat.Next(rest)
 	}
+	e.Meter.Charge(flat.Price(n, 0))
 	return n
 }
 
 // Has reports whether the set holds the member.
 func Has(e keyspace.Entry, member []byte) bool {
 	if t, large := e.Object.(*table); large {
+		e.Meter.Charge(t.members.FindPrice(member))
 		_, found := t.members.Get(member)
 		return found
 	}
-	from, to, _ := locate(e.Packed, member)
+	from, to, _ := locate(&e, member)
 	return from < to
 }
 
@@ -72,12 +81,16 @@ func Has(e keyspace.Entry, member []byte) bool {
 func All(e keyspace.Entry) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		if t, large := e.Object.(*table); large {
-			t.members.All(func(member string, _ struct{}) bool { return yield(dict.Bytes(member)) })
+			t.members.All(func(member string, _ struct{}) bool {
+				e.Meter.Charge(t.members.VisitPrice(len(member)))
+				return yield(dict.Bytes(member))
+			})
 			return
 		}
 		for rest := e.Packed[min(1, len(e.Packed)):]; len(rest) > 0; {
 			var member []byte
 			member, rest = flat.Next(rest)
+			e.Meter.Charge(meter.Visit + meter.Read(len(member)))
 			if !yield(member) {
 				return
 			}
@@ -90,18 +103,25 @@ func Ranks(e keyspace.Entry) func(rank int) []byte {
 	if t, large := e.Object.(*table); large {
 		return func(rank int) []byte {
 			member, _ := t.members.At(rank)
+			e.Meter.Charge(t.members.FindPrice(dict.Bytes(member)))
 			return dict.Bytes(member)
 		}
 	}
 	members := slices.Collect(All(e))
-	return func(rank int) []byte { return members[rank] }
+	return func(rank int) []byte {
+		e.Meter.Charge(meter.Visit + meter.Read(len(members[rank])))
+		return members[rank]
+	}
 }
 
 // Scan visits about count members from the cursor, which is zero at the start, and returns the next
 // cursor, or zero at the end. It visits the whole of a packed set, whatever the cursor.
 func Scan(e keyspace.Entry, cursor uint64, count int, fn func(member []byte)) uint64 {
 	if t, large := e.Object.(*table); large {
-		return t.members.Scan(cursor, count, func(member string, _ struct{}) { fn(dict.Bytes(member)) })
+		return t.members.Scan(cursor, count, func(member string, _ struct{}) {
+			e.Meter.Charge(t.members.VisitPrice(len(member)))
+			fn(dict.Bytes(member))
+		})
 	}
 	for member := range All(e) {
 		fn(member)

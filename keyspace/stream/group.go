@@ -6,6 +6,7 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // What Size counts beside the bytes of names.
@@ -124,6 +125,9 @@ func (g *Group) Consumer(name string) (Consumer, bool) { return g.consumers.Get(
 
 // PendingCount returns the number of pending entries.
 func (g *Group) PendingCount() int { return g.pending.Len() }
+
+// PendingPrice is the price of adding, handing over or removing one pending entry, among so many.
+func PendingPrice(pending int) meter.Work { return 4*meter.Allocation + meter.Search(pending) }
 
 // Pending returns the pending entry with the ID.
 func (g *Group) Pending(id ID) (Pending, bool) { return g.pending.Get(Pending{ID: id}) }

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // maxBlockBytes bounds a block whatever the Limits, since a lookup reads through
@@ -174,6 +175,33 @@ func (s *Stream) blockFor(id ID) block {
 		return false
 	})
 	return found
+}
+
+// SeekPrice is the price of finding the place of an ID, which means reading through its block. A
+// stream is shared by concurrent readers, so it holds no meter and its callers do the charging.
+func (s *Stream) SeekPrice(id ID) meter.Work {
+	return meter.Search(s.Blocks()) + meter.Work(s.blockFor(id).count)*3*meter.Step
+}
+
+// DeletePrice is the price of Delete, which copies a block.
+func (s *Stream) DeletePrice(id ID) meter.Work {
+	return 2*s.SeekPrice(id) + meter.Copy(len(s.blockFor(id).data))
+}
+
+// TrimPrice is the price of Trim. It takes time in proportion to the blocks that would go, and stops
+// counting once it is past most.
+func (s *Stream) TrimPrice(t Trim, most meter.Work) (price meter.Work) {
+	if s.Blocks() <= 1 || !t.ByID && s.length <= t.MaxLen {
+		return 0
+	}
+	removed := 0
+	s.sealed.Scan(func(b block) bool {
+		price += meter.Search(s.Blocks())
+		removed += b.count
+		goes := t.ByID && b.newest.Less(t.MinID) || !t.ByID && s.length-removed >= t.MaxLen
+		return goes && price <= most && !(t.WholeBlocks && t.Limit > 0 && removed > t.Limit)
+	})
+	return price
 }
 
 // Range visits the entries from one ID to another, both included. The stream's

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/internal/dict"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // maxPackedBytes bounds the cost of an edit, whatever the settings allow. It
@@ -39,6 +41,8 @@ type Editor struct {
 	entry   keyspace.Entry
 	options Options
 	scratch []byte
+	// inPlace is set if the value was an Object to begin with, so that a change cannot be taken back.
+	inPlace bool
 }
 
 var editors = sync.Pool{New: func() any { return new(Editor) }}
@@ -50,6 +54,8 @@ func Edit(e keyspace.Entry, o Options) *Editor {
 	ed, s := editors.Get().(*Editor), Of(e)
 	s.packed, e.Channel = append(ed.packed[:0], s.packed...), bytes.Clone(e.Channel)
 	ed.Set, ed.entry, ed.options = s, e, o
+	ed.inPlace = e.Object != nil
+	e.Meter.Charge(meter.Read(len(e.Packed)))
 	return ed
 }
 
@@ -61,22 +67,33 @@ func (ed *Editor) Expect(n, length int) {
 	}
 	l := newLarge(ed.options.Seed)
 	for member, score := range ed.All() {
+		ed.meter.Charge(l.editPrice(member))
 		l.set(member, score)
 	}
 	ed.large = l
 }
 
+// change comes before each change to a large set.
+func (ed *Editor) change(price meter.Work) {
+	ed.meter.Charge(price)
+	if ed.inPlace {
+		ed.meter.Commit()
+	}
+}
+
 // Put gives a member, which must not point into the set, a score.
 func (ed *Editor) Put(member []byte, score float64) Change {
 	if ed.large != nil {
+		ed.change(ed.large.editPrice(member))
 		return ed.large.set(member, score)
 	}
+	ed.meter.Charge(3 * ed.findPrice(member))
 	change := Added
 	switch old, at, next, found := ed.packed.find(member); {
 	case !found:
 		ed.Expect(ed.count+1, len(member))
 		if ed.large != nil {
-			return ed.large.set(member, score)
+			return ed.Put(member, score)
 		}
 		ed.count++
 	case old == score:
@@ -93,8 +110,10 @@ func (ed *Editor) Put(member []byte, score float64) Change {
 // Delete removes a member and reports whether it was there.
 func (ed *Editor) Delete(member []byte) bool {
 	if ed.large != nil {
+		ed.change(ed.large.editPrice(member))
 		return ed.large.delete(member)
 	}
+	ed.meter.Charge(ed.findPrice(member))
 	_, at, next, found := ed.packed.find(member)
 	if found {
 		ed.packed, ed.count = slices.Delete(ed.packed, at, next), ed.count-1
@@ -107,19 +126,24 @@ func (ed *Editor) Cut(from, to int) {
 	n := to - from
 	switch {
 	case ed.large == nil:
+		ed.meter.Charge(ed.findPrice(nil))
 		at := ed.packed.skip(0, from)
 		ed.packed, ed.count = slices.Delete(ed.packed, at, ed.packed.skip(at, n)), ed.count-n
 	case n > ed.Len()*2/3:
 		kept := newLarge(ed.large.scores.Seed())
 		for _, span := range [][2]int{{0, from}, {to, ed.Len()}} {
 			for member, score := range ed.Range(span[0], span[1], false) {
+				ed.meter.Charge(kept.scores.PutPrice(member) + 2*meter.Visit)
 				kept.set(member, score)
 			}
 		}
 		ed.large = kept
 	default:
+		// Neighbours in rank are neighbours in the tree, so only the dictionary is searched afresh.
+		ed.change(meter.Work(n) * (ed.findPrice(nil) + 2*meter.Allocation))
 		for range n {
-			member, _ := ed.At(from)
+			member := dict.Bytes(ed.large.ranked.At(from).Key)
+			ed.meter.Charge(meter.Read(len(member)))
 			ed.large.delete(member)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/internal/dict"
 	"github.com/mayfly/mayfly/keyspace/internal/tree"
+	"github.com/mayfly/mayfly/keyspace/meter"
+	"github.com/mayfly/mayfly/keyspace/order"
 )
 
 // memberCharge is what Size adds for a member's places in the tree and the dictionary.
@@ -25,13 +27,7 @@ type large struct {
 const signBit = 1 << 63
 
 // orderOf maps scores to numbers that sort as they do. Both zeros map to signBit.
-func orderOf(score float64) uint64 {
-	bits := math.Float64bits(score)
-	if score < 0 {
-		return ^bits
-	}
-	return bits | signBit
-}
+func orderOf(score float64) uint64 { return order.OfFloat(score) }
 
 func isNegativeZero(score float64) bool { return math.Float64bits(score) == signBit }
 
@@ -87,6 +83,11 @@ func Decode(d *keyspace.Decoder) (keyspace.Object, error) {
 	return l, d.Err()
 }
 
+// editPrice is the price of storing or removing a member, in the dictionary and in the tree.
+func (l *large) editPrice(member []byte) meter.Work {
+	return l.scores.PutPrice(member) + l.scores.FindPrice(member)
+}
+
 func (l *large) set(member []byte, score float64) Change {
 	stored, place, added := l.scores.Put(member)
 	change := Added
@@ -131,11 +132,11 @@ func (l *large) walk(from, to int, backward bool, yield func([]byte, float64) bo
 }
 
 func (l *large) scoreRank(score float64, orEqual bool) int {
-	order := orderOf(score)
+	key := orderOf(score)
 	if orEqual {
-		order++
+		key++
 	}
-	rank, _ := l.ranked.Rank(order, nil)
+	rank, _ := l.ranked.Rank(key, nil)
 	return rank
 }
 

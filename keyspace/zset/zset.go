@@ -13,6 +13,8 @@ import (
 
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/internal/dict"
+	"github.com/mayfly/mayfly/keyspace/internal/flat"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // Set reads a sorted set. It, and the read-only members that it gives, are valid
@@ -22,15 +24,16 @@ type Set struct {
 	packed packed
 	count  int // of packed
 	large  *large
+	meter  *meter.Meter
 }
 
 // Of returns the sorted set in an entry.
 func Of(e keyspace.Entry) Set {
 	if e.Object != nil {
-		return Set{large: e.Object.(*large)}
+		return Set{large: e.Object.(*large), meter: e.Meter}
 	}
 	count, width := binary.Uvarint(e.Packed)
-	return Set{packed: e.Packed[width:], count: int(count)}
+	return Set{packed: e.Packed[width:], count: int(count), meter: e.Meter}
 }
 
 // Len returns the number of members.
@@ -41,8 +44,17 @@ func (s Set) Len() int {
 	return s.count
 }
 
+// findPrice is the price of finding one member, by its name, its score or its rank.
+func (s Set) findPrice(member []byte) meter.Work {
+	if s.large != nil {
+		return s.large.scores.FindPrice(member)
+	}
+	return flat.Price(s.count, len(s.packed))
+}
+
 // Score returns a member's score.
 func (s Set) Score(member []byte) (score float64, found bool) {
+	s.meter.Charge(s.findPrice(member))
 	if s.large != nil {
 		return s.large.scores.Get(member)
 	}
@@ -52,6 +64,7 @@ func (s Set) Score(member []byte) (score float64, found bool) {
 
 // Rank counts the members that come before one with this score.
 func (s Set) Rank(member []byte, score float64) (rank int) {
+	s.meter.Charge(s.findPrice(member))
 	if s.large != nil {
 		rank, _ = s.large.ranked.Rank(orderOf(score), member)
 	} else {
@@ -82,18 +95,26 @@ func (s Set) Range(from, to int, backward bool) iter.Seq2[[]byte, float64] {
 }
 
 func (s Set) walk(from, to int, backward bool, yield func([]byte, float64) bool) {
-	switch {
-	case from >= to:
-	case s.large != nil:
-		s.large.walk(from, to, backward, yield)
-	default:
-		s.packed.walk(from, to, backward, yield)
+	if from >= to {
+		return
+	}
+	s.meter.Charge(s.findPrice(nil) / 2)
+	price := meter.Walk(s.Len())
+	visit := func(member []byte, score float64) bool {
+		s.meter.Charge(price + meter.Read(len(member)))
+		return yield(member, score)
+	}
+	if s.large != nil {
+		s.large.walk(from, to, backward, visit)
+	} else {
+		s.packed.walk(from, to, backward, visit)
 	}
 }
 
 // ScoreRank counts the members whose score is below this one, or with orEqual,
 // not above it. Two such ranks give Range the members in a range of scores.
 func (s Set) ScoreRank(score float64, orEqual bool) int {
+	s.meter.Charge(s.findPrice(nil))
 	if s.large != nil {
 		return s.large.scoreRank(score, orEqual)
 	}
@@ -104,6 +125,7 @@ func (s Set) ScoreRank(score float64, orEqual bool) int {
 // LexRank is ScoreRank by the members' bytes, for a set whose scores are all
 // equal. For any other the result means little, but depends only on the content.
 func (s Set) LexRank(member []byte, orEqual bool) int {
+	s.meter.Charge(s.findPrice(member))
 	reached := func(m []byte, _ float64) bool {
 		order := bytes.Compare(m, member)
 		return order > 0 || order == 0 && !orEqual
@@ -124,6 +146,7 @@ func (s Set) LexRank(member []byte, orEqual bool) int {
 func (s Set) Scan(cursor uint64, count int, fn func(member []byte, score float64)) uint64 {
 	if s.large != nil {
 		return s.large.scores.Scan(cursor, count, func(member string, score float64) {
+			s.meter.Charge(s.large.scores.VisitPrice(len(member)))
 			fn(dict.Bytes(member), score)
 		})
 	}

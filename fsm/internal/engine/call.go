@@ -198,10 +198,15 @@ func (c *Call) Invoke(row *command.Row[Handler]) (err error) {
 			return err
 		}
 	}
-	if row.Group == command.Scripting {
+	switch {
+	case row.Group == command.Scripting:
 		// The interpreter watches the meter itself, and stops where it can leave its own state whole.
 		c.meter.Commit()
-	} else {
+	case row.Keys.First == 0 && row.Keys.Find == nil && row.Replicated():
+		// What it changes does not pass the gate, which would commit.
+		c.meter.Commit()
+		c.Out.Meter = &c.meter
+	default:
 		c.Out.Meter = &c.meter
 	}
 	return c.handle(row)
@@ -212,7 +217,7 @@ func priceOfArguments(args [][]byte) meter.Work {
 	for _, arg := range args {
 		bytes += len(arg)
 	}
-	return meter.Command + meter.Work(len(args))*meter.Argument + meter.Read(bytes)
+	return meter.Command + meter.Work(len(args))*meter.Argument + meter.Copy(bytes)
 }
 
 func (c *Call) handle(row *command.Row[Handler]) error {
@@ -220,6 +225,8 @@ func (c *Call) handle(row *command.Row[Handler]) error {
 		// Removing a dead key can move the bytes of others. With that done
 		// first, a handler may hold the values of all its keys at once.
 		row.Keys.Each(c.Args, func(key []byte) { c.Peek(key) })
+		// It may go on to change each of them.
+		c.meter.Afford(meter.Work(len(c.Args)) * 2 * meter.Key)
 	}
 	if err := row.Run(c); err != nil {
 		return err

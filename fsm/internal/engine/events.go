@@ -5,6 +5,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // Changed tells watchers, trackers and blocked clients that a key has changed.
@@ -64,11 +65,22 @@ func (c *Call) Evicted(key []byte, e keyspace.Entry) {
 	}
 }
 
+// replacing tells the watchers that a database's keys give way to those of next, which may be nil.
+func (c *Call) replacing(db int, next *keyspace.DB) {
+	c.meter.Commit()
+	c.meter.Charge(meter.Key)
+	old := c.Keys.DB(db)
+	if old.Len() == 0 && (next == nil || next.Len() == 0) {
+		return
+	}
+	for _, w := range c.keyWatchers {
+		c.meter.Charge(w.Replacing(db, old, next))
+	}
+}
+
 // Flush empties a database.
 func (c *Call) Flush(db int) {
-	for _, w := range c.keyWatchers {
-		w.Replacing(db, c.Keys.DB(db), nil)
-	}
+	c.replacing(db, nil)
 	// FLUSHALL would otherwise tell every tracking client sixteen times.
 	news := db == c.DB || c.Keys.DB(db).Len() > 0
 	c.Keys.DB(db).Flush()
@@ -82,10 +94,8 @@ func (c *Call) Swap(a, b int) {
 	if a == b {
 		return
 	}
-	for _, w := range c.keyWatchers {
-		w.Replacing(a, c.Keys.DB(a), c.Keys.DB(b))
-		w.Replacing(b, c.Keys.DB(b), c.Keys.DB(a))
-	}
+	c.replacing(a, c.Keys.DB(b))
+	c.replacing(b, c.Keys.DB(a))
 	c.Keys.Swap(a, b)
 	c.Observer.Replaced(a)
 	c.Observer.Replaced(b)

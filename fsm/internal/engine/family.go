@@ -10,6 +10,7 @@ package engine
 import (
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // Handler runs one command and writes its reply to c.Out. A resp.Error that it
@@ -80,8 +81,8 @@ type Section interface {
 type KeyWatcher interface {
 	KeyChanged(db int, key []byte)
 	// Replacing comes just before a database's keys give way to those of
-	// another, or to none if that is nil.
-	Replacing(db int, old, next *keyspace.DB)
+	// another, or to none if that is nil. It returns the price of its work.
+	Replacing(db int, old, next *keyspace.DB) meter.Work
 }
 
 // ExpiryWatcher is told of each key that has expired or been evicted.

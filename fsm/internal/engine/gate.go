@@ -7,6 +7,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // This file is the one gate that decides whether a key is alive. A replicated
@@ -16,6 +17,9 @@ import (
 // An entry's Packed and Channel point into storage. They are valid until the
 // next write, and looking up a key that the command's Keys do not declare may
 // be a write.
+//
+// The gate also puts the command's meter in each entry, so that whatever reads
+// or edits the value charges it.
 
 // Database returns the selected database, with no gate in front of it. A
 // handler may change c.DB to reach another.
@@ -38,6 +42,8 @@ func (c *Call) Visible(key []byte, e keyspace.Entry) bool {
 	if !c.Passed(e.Due()) {
 		return true
 	}
+	c.meter.Charge(meter.Key)
+	e.Meter = &c.meter
 	c.Observer.Hidden(c.DB, key)
 	if !c.Passed(e.Deadline) && c.Catalog.ValueType(e.Type).Fields.AnyAlive(c, e) {
 		return true
@@ -46,20 +52,57 @@ func (c *Call) Visible(key []byte, e keyspace.Entry) bool {
 	return false
 }
 
+// Scan is the database's Scan, metered. It passes dead keys too, for Visible to judge.
+func (c *Call) Scan(cursor uint64, count int, fn func(key []byte, e keyspace.Entry)) (next uint64) {
+	c.meter.Charge(meter.Key)
+	return c.Database().Scan(cursor, count, func(key []byte, e keyspace.Entry) {
+		c.meter.Charge(2*meter.Visit + meter.Read(len(key)))
+		fn(key, e)
+	})
+}
+
+// Blank returns an entry with no value, on which to build a new one.
+func (c *Call) Blank() keyspace.Entry { return keyspace.Entry{Meter: &c.meter} }
+
+// Mutable returns the entry of a key that the command has found alive, as Edit does.
+func (c *Call) Mutable(key []byte) keyspace.Entry {
+	e, _ := c.Database().Mutable(key)
+	e.Meter = &c.meter
+	return e
+}
+
 // Peek returns a live key without counting it as used. In a read, a value may
 // still hold dead fields, which its handlers leave out by Passed.
-func (c *Call) Peek(key []byte) (keyspace.Entry, bool) {
-	e, found := c.Database().Get(key)
+func (c *Call) Peek(key []byte) (e keyspace.Entry, found bool) {
+	c.meter.Charge(meter.Key + meter.Read(len(key)))
+	e, found = c.Database().Get(key)
 	switch {
 	case !found || !e.Due().Passed(c.Now):
-		return e, found
 	case !c.reading:
-		c.Reap(key, e, math.MaxInt)
-		return c.Database().Get(key)
-	case c.Visible(key, e):
-		return e, true
+		c.reapAll(key, e)
+		e, found = c.Database().Get(key)
+	case !c.Visible(key, e):
+		e, found = keyspace.Entry{}, false
 	}
-	return keyspace.Entry{}, false
+	e.Meter = &c.meter
+	return e, found
+}
+
+// reapPrice is the price of removing one dead key or field.
+const reapPrice = 5 * meter.Key
+
+// reapAll removes all that is dead in the entry, or else stops the command. Clients could not see
+// what was dead, so removing it is not the command's first change, and the next command that meets
+// the key has that much less to remove.
+func (c *Call) reapAll(key []byte, e keyspace.Entry) {
+	committed := c.meter.Committed()
+	limit := int(min(c.meter.Spare()/reapPrice+1, math.MaxInt))
+	c.meter.Commit()
+	removed := c.Reap(key, e, limit)
+	if !committed {
+		c.meter.Reopen()
+	}
+	c.meter.ChargeEach(removed, reapPrice) // passes the budget if the limit was reached
 }
 
 // Inspect is Peek that, in a read-only command, counts a hit or a miss.
@@ -89,7 +132,7 @@ func (c *Call) Lookup(key []byte) (keyspace.Entry, bool) {
 func (c *Call) Typed(key []byte, t keyspace.Type) (e keyspace.Entry, found bool, err error) {
 	e, found = c.Lookup(key)
 	if found && e.Type != t {
-		return keyspace.Entry{}, false, ErrWrongType
+		return c.Blank(), false, ErrWrongType
 	}
 	return e, found, nil
 }
@@ -100,10 +143,21 @@ func (c *Call) Typed(key []byte, t keyspace.Type) (e keyspace.Entry, found bool,
 func (c *Call) Edit(key []byte, t keyspace.Type) (e keyspace.Entry, found bool, err error) {
 	e, found, err = c.Typed(key, t)
 	if e.Object != nil {
-		e, _ = c.Database().Mutable(key)
+		e = c.Mutable(key)
+		c.affordEdits(e)
 	}
 	e.Type = t
 	return e, found, err
+}
+
+// affordEdits refuses a command whose arguments name more elements than it could edit, since the
+// first edit of an Object commits.
+func (c *Call) affordEdits(e keyspace.Entry) {
+	price := 2 * meter.Visit
+	if e.Type != keyspace.List && e.Type != keyspace.String {
+		price += meter.Search(len(c.Args) + int(e.Object.Size()/128))
+	}
+	c.meter.Afford(meter.Work(len(c.Args)) * price)
 }
 
 // Store sets a key, which the command has looked up so that a dead one is gone.
@@ -115,6 +169,8 @@ func (c *Call) Share(key []byte, e keyspace.Entry) { c.store(key, e, true) }
 
 func (c *Call) store(key []byte, e keyspace.Entry, shared bool) {
 	c.meter.Commit()
+	// A longer value has been paid for as an argument or when it was built, or else is not copied.
+	c.meter.Charge(meter.Key + meter.Read(len(key)+min(len(e.Packed), 256<<10)))
 	db := c.Database()
 	announce := false
 	if c.Settings.Events&setting.EventNew != 0 {
@@ -141,6 +197,7 @@ func (c *Call) Delete(key []byte) {
 // Remove is Delete with no keyspace event.
 func (c *Call) Remove(key []byte) {
 	c.meter.Commit()
+	c.meter.Charge(meter.Key)
 	c.Database().Delete(key)
 	c.Changed(key)
 }
@@ -151,6 +208,7 @@ func (c *Call) Reap(key []byte, e keyspace.Entry, limit int) int {
 	switch {
 	case e.Deadline.Passed(c.Now):
 		e = c.Detach(e)
+		e.Meter = &c.meter
 		c.Database().Delete(key)
 		c.Expired(key, e)
 		return 1

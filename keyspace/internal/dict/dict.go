@@ -7,6 +7,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/mayfly/mayfly/keyspace/internal/tree"
+	"github.com/mayfly/mayfly/keyspace/meter"
+	"github.com/mayfly/mayfly/keyspace/order"
 )
 
 // A cursor is the top 53 bits of a hash, which a client can hold in a double.
@@ -74,6 +76,34 @@ func (d *Dict[V]) Set(key []byte, value V) (added bool) {
 	*place = value
 	return added
 }
+
+// Load fills an empty dictionary with the keys, which all differ, and the value of each index.
+func (d *Dict[V]) Load(m *meter.Meter, keys []string, value func(index int) V) {
+	items := make([]order.Item, len(keys))
+	hashes := make([]uint64, len(keys))
+	for i, key := range keys {
+		hashes[i] = d.hash(Bytes(key))
+		items[i] = order.Item{Key: hashes[i], Index: i}
+	}
+	order.Sort(m, items, func(i int) []byte { return Bytes(keys[i]) })
+	d.items.Load(len(items), func(rank int) tree.Item[V] {
+		i := items[rank].Index
+		return tree.Item[V]{Value: value(i), Order: hashes[i], Key: keys[i]}
+	})
+}
+
+// FindPrice is the price of Get or Delete.
+func (d *Dict[V]) FindPrice(key []byte) meter.Work {
+	return meter.Search(d.Len()) + meter.Read(len(key))
+}
+
+// PutPrice is the price of Put.
+func (d *Dict[V]) PutPrice(key []byte) meter.Work {
+	return meter.Search(d.Len()) + meter.Allocation + meter.Copy(len(key))
+}
+
+// VisitPrice is the price of handing the next key, with its value's bytes, to a command.
+func (d *Dict[V]) VisitPrice(bytes int) meter.Work { return meter.Walk(d.Len()) + meter.Read(bytes) }
 
 // Delete removes key and returns the value that it had.
 func (d *Dict[V]) Delete(key []byte) (old V, found bool) { return d.items.Delete(d.hash(key), key) }

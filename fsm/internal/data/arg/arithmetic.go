@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // AddInts is the sum that INCRBY and HINCRBY store.
@@ -27,6 +28,9 @@ const (
 	LongDoubleTooLong = 5 << 10
 )
 
+// longDoublePrice is the least that reading or writing a number takes, in package big.
+const longDoublePrice = 20 * meter.Allocation
+
 var (
 	decimalSyntax = regexp.MustCompile(`^([+-]?(?:\d+\.?\d*|\.\d+))(?:e([+-]?\d+))?$`)
 	hexSyntax     = regexp.MustCompile(`^([+-]?0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+))(?:p([+-]?\d+))?$`)
@@ -39,7 +43,7 @@ type LongDouble struct{ f big.Float }
 
 // ParseLongDouble reads a decimal or hexadecimal number, or an infinity. NaN
 // and values beyond the format's range are not numbers.
-func ParseLongDouble(b []byte) (*LongDouble, bool) {
+func ParseLongDouble(m *meter.Meter, b []byte) (*LongDouble, bool) {
 	if len(b) >= LongDoubleTooLong {
 		return nil, false
 	}
@@ -49,6 +53,7 @@ func ParseLongDouble(b []byte) (*LongDouble, bool) {
 		x.f.SetInt64(n)
 		return x, true
 	}
+	m.Charge(longDoublePrice + meter.ParseFloat(b) + meter.Work(len(b))*meter.Float)
 	if f, ok := resp.ParseFloat(b); ok && big.NewFloat(f).IsInf() {
 		x.f.SetInf(f < 0)
 		return x, true
@@ -65,9 +70,11 @@ func ParseLongDouble(b []byte) (*LongDouble, bool) {
 	if strings.Trim(parts[1], "+-0x.") == "" {
 		return x, true
 	}
-	if exp, err := strconv.Atoi(parts[2]); parts[2] != "" && (err != nil || exp > reach || exp < -reach) {
+	power, err := strconv.Atoi(parts[2])
+	if parts[2] != "" && (err != nil || power > reach || power < -reach) {
 		return nil, false
 	}
+	m.ChargeEach(max(power, -power), 2*meter.Step)
 	exact, ok := new(big.Rat).SetString(text)
 	if !ok {
 		return nil, false
@@ -81,7 +88,7 @@ func (x *LongDouble) IsInf() bool { return x.f.IsInf() }
 
 // Sum returns x+y as Redis stores it: rounded to 17 decimal places, with no
 // exponent and no trailing zeros.
-func (x *LongDouble) Sum(y *LongDouble) ([]byte, error) {
+func (x *LongDouble) Sum(m *meter.Meter, y *LongDouble) ([]byte, error) {
 	const errNotFinite resp.Error = "ERR increment would produce NaN or Infinity"
 	if x.IsInf() || y.IsInf() {
 		return nil, errNotFinite
@@ -93,6 +100,7 @@ func (x *LongDouble) Sum(y *LongDouble) ([]byte, error) {
 	case exp < -64: // far below the last place, and slow to expand
 		return []byte("0"), nil
 	}
+	m.Charge(longDoublePrice + meter.Work(max(sum.MantExp(nil), 0))*2*meter.Step)
 	text := strings.TrimSuffix(strings.TrimRight(sum.Text('f', 17), "0"), ".")
 	if text == "-0" {
 		text = "0"

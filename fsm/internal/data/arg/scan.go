@@ -2,12 +2,14 @@ package arg
 
 import (
 	"bytes"
+	"math"
 	"strconv"
 	"strings"
 
 	"github.com/mayfly/mayfly/fsm/glob"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // Cursor reads the cursor of a command of the SCAN family.
@@ -33,7 +35,7 @@ type Scan struct {
 
 // ParseScan reads what follows the cursor, for a scan over a value of the given
 // type, or over the keys for keyspace.None.
-func ParseScan(options [][]byte, over keyspace.Type) (Scan, error) {
+func ParseScan(m *meter.Meter, options [][]byte, over keyspace.Type) (Scan, error) {
 	s := Scan{Count: 10}
 	for i := 0; i < len(options); i++ {
 		switch option, more := options[i], i+1 < len(options); {
@@ -49,7 +51,7 @@ func ParseScan(options [][]byte, over keyspace.Type) (Scan, error) {
 			s.Count = int(n)
 		case more && resp.Is(option, "match"):
 			i++
-			s.Pattern = NewPattern(options[i])
+			s.Pattern = NewPattern(m, options[i])
 		case more && resp.Is(option, "type") && over == keyspace.None:
 			i++
 			s.Type = append([]byte{}, options[i]...)
@@ -93,11 +95,12 @@ type Pattern struct {
 	// position of a name.
 	retried int
 	spent   int
+	meter   *meter.Meter
 }
 
 // NewPattern returns a pattern that points into text.
-func NewPattern(text []byte) Pattern {
-	p := Pattern{text: text, filter: string(text) != "*"}
+func NewPattern(m *meter.Meter, text []byte) Pattern {
+	p := Pattern{text: text, filter: string(text) != "*", meter: m}
 	if star := bytes.IndexByte(text, '*'); star >= 0 {
 		p.retried = len(text) - star
 	}
@@ -113,7 +116,12 @@ func (p *Pattern) Match(name []byte) bool {
 	if p.spent <= patternCredit {
 		p.spent += len(p.text) - p.retried + (p.retried-patternPerByte)*(len(name)+1)
 	}
-	return p.spent <= patternCredit && glob.Match(p.text, name)
+	if p.spent > patternCredit {
+		return false
+	}
+	matched, steps := glob.MatchWithin(p.text, name, int(min(p.meter.Spare()/meter.Step, math.MaxInt)))
+	p.meter.ChargeEach(steps, meter.Step) // stops the command if the match gave up
+	return matched
 }
 
 // Err is the command's reply if the budget ran out.

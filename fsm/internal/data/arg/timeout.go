@@ -6,15 +6,16 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // TimeoutSeconds reads the timeout of a blocking pop, and returns it in
 // milliseconds, rounded up. Zero waits for ever.
-func TimeoutSeconds(text []byte, now keyspace.Millis) (int64, error) {
+func TimeoutSeconds(m *meter.Meter, text []byte, now keyspace.Millis) (int64, error) {
 	if whole, ok := resp.ParseInt(text); ok && whole >= 0 && whole <= math.MaxInt32 {
 		return whole * 1000, nil
 	}
-	seconds, ok := ParseLongDouble(text)
+	seconds, ok := ParseLongDouble(m, text)
 	if !ok {
 		return 0, resp.Error("ERR timeout is not a float or out of range")
 	}

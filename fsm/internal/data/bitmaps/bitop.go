@@ -13,6 +13,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 const (
@@ -88,7 +89,7 @@ func bitop(c *engine.Call) error {
 	if total > maxSourceBytes {
 		return resp.Error("ERR the sources of BITOP are larger than 4 GiB in all")
 	}
-	result, err := op.apply(sources)
+	result, err := op.apply(c.Meter(), sources)
 	if err != nil {
 		return err
 	}
@@ -104,10 +105,15 @@ func bitop(c *engine.Call) error {
 
 // apply returns a string as long as the longest source. Long runs of zeros in
 // it take no memory.
-func (op operator) apply(sources []keyspace.Entry) (keyspace.Entry, error) {
+func (op operator) apply(m *meter.Meter, sources []keyspace.Entry) (keyspace.Entry, error) {
 	slices.SortFunc(sources, func(a, b keyspace.Entry) int { return cmp.Compare(strs.Len(a), strs.Len(b)) })
 	shortest, length := strs.Len(sources[0]), strs.Len(sources[len(sources)-1])
-	result := keyspace.Entry{Type: keyspace.String}
+	price := meter.Copy(length)
+	for _, source := range sources {
+		price += meter.Read(strs.Len(source))
+	}
+	m.Afford(price) // the second write to the result commits
+	result := keyspace.Entry{Type: keyspace.String, Meter: m}
 	blank := bytes.Repeat([]byte{op.start}, min(length, windowBytes))
 	var window []byte
 	for from := 0; from < length; from += windowBytes {

@@ -13,6 +13,7 @@ import (
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/hash"
 	"github.com/mayfly/mayfly/keyspace/list"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/set"
 	"github.com/mayfly/mayfly/keyspace/stream"
 	"github.com/mayfly/mayfly/keyspace/zset"
@@ -25,6 +26,8 @@ const (
 
 // build makes a new entry of a payload's value.
 func build(c *engine.Call, payload []byte) (e keyspace.Entry, err error) {
+	e = c.Blank()
+	c.Meter().Charge(meter.Work(len(payload))) // the checksum, and unpacking
 	if !rdb.Intact(payload) {
 		return e, errChecksum
 	}
@@ -33,6 +36,7 @@ func build(c *engine.Call, payload []byte) (e keyspace.Entry, err error) {
 		if !extend(c, &e, piece) {
 			return errFormat
 		}
+		c.Meter().Reopen() // editing an Object commits, but this one is not stored yet
 		return nil
 	})
 	if err != nil {
@@ -51,6 +55,7 @@ func extend(c *engine.Call, e *keyspace.Entry, piece *rdb.Value) bool {
 	case keyspace.String:
 		for run := range piece.Elements {
 			if e.Object == nil && e.Packed == nil {
+				c.Meter().Charge(meter.Work(len(run.Data)))
 				e.Packed = bytes.Clone(run.Data)
 			} else {
 				all = strs.WriteAt(e, run.Data, strs.Len(*e)) == nil && all
@@ -97,6 +102,10 @@ func extend(c *engine.Call, e *keyspace.Entry, piece *rdb.Value) bool {
 func extendStream(c *engine.Call, s *stream.Stream, piece *rdb.Value) bool {
 	all, limits := true, stream.Limits{Entries: c.Settings.StreamNodeEntries, Bytes: c.Settings.StreamNodeBytes}
 	for entry := range piece.Elements {
+		c.Meter().Charge(2 * meter.Allocation)
+		for _, text := range entry.Pairs {
+			c.Meter().Charge(meter.Visit + meter.Copy(len(text)))
+		}
 		all = s.Append(stream.ID(entry.ID), entry.Pairs, limits) && all
 	}
 	rest := &piece.Stream
@@ -106,6 +115,7 @@ func extendStream(c *engine.Call, s *stream.Stream, piece *rdb.Value) bool {
 	s.Counters = stream.Counters{LastID: stream.ID(rest.LastID), MaxDeletedID: stream.ID(rest.MaxDeletedID),
 		Added: max(int64(rest.EntriesAdded), int64(s.Len()))}
 	for _, g := range rest.Groups {
+		c.Meter().ChargeEach(1+len(g.Consumers)+len(g.Pending), stream.PendingPrice(len(g.Pending)))
 		editor, found := s.EditGroup(string(g.Name))
 		if !found {
 			editor, _ = s.CreateGroup(string(g.Name), stream.ID(g.LastID), max(g.EntriesRead, stream.Unknown))

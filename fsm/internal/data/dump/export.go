@@ -6,6 +6,7 @@ import (
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/hash"
 	"github.com/mayfly/mayfly/keyspace/list"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/set"
 	"github.com/mayfly/mayfly/keyspace/stream"
 	"github.com/mayfly/mayfly/keyspace/zset"
@@ -34,7 +35,7 @@ func export(e keyspace.Entry, passed func(keyspace.Deadline) bool) *rdb.Value {
 	case keyspace.Hash:
 		exportHash(v, e, passed)
 	case keyspace.Stream:
-		exportStream(v, e.Object.(*stream.Stream))
+		exportStream(e.Meter, v, e.Object.(*stream.Stream))
 	}
 	return v
 }
@@ -57,7 +58,7 @@ func exportHash(v *rdb.Value, e keyspace.Entry, passed func(keyspace.Deadline) b
 	}
 }
 
-func exportStream(v *rdb.Value, s *stream.Stream) {
+func exportStream(m *meter.Meter, v *rdb.Value, s *stream.Stream) {
 	v.Len, v.Elements = s.Len(), func(yield func(rdb.Element) bool) {
 		var pairs [][]byte
 		s.All()(func(entry stream.Entry) bool {
@@ -65,6 +66,7 @@ func exportStream(v *rdb.Value, s *stream.Stream) {
 			for field, value := range entry.Fields {
 				pairs = append(pairs, field, value)
 			}
+			m.ChargeEach(len(pairs)+4, meter.Visit)
 			return yield(rdb.Element{ID: rdb.ID(entry.ID), Pairs: pairs})
 		})
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/hash"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // These are part of the log's meaning.
@@ -197,12 +198,13 @@ func settle(c *engine.Call) error {
 	c.DB = int(numbers[0])
 	var keys [][]byte
 	next := c.Database().ScanVolatile(uint64(numbers[1]), keysPerSettle, func(key []byte, e keyspace.Entry) {
+		c.Meter().Charge(meter.Visit)
 		if e.FieldDeadline != 0 || settled(e.Deadline) != e.Deadline {
 			keys = append(keys, bytes.Clone(key))
 		}
 	})
 	for _, key := range keys {
-		e, _ := c.Database().Mutable(key)
+		e := c.Mutable(key)
 		e.Deadline = settled(e.Deadline)
 		if e.FieldDeadline == 0 {
 			c.Store(key, e)

@@ -9,6 +9,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // maxDumpBytes is the most that a reply may hold.
@@ -21,6 +22,8 @@ func dump(c *engine.Call) error {
 	case e.Size(nil) > maxDumpBytes:
 		return engine.ErrReplyTooLarge
 	default:
+		// Packing, compressing and the checksum take about a unit for each byte.
+		c.Meter().Charge(meter.Work(e.Size(nil)))
 		c.Out.Bulk(rdb.AppendPayload(nil, export(e, c.Passed)))
 	}
 	return nil
@@ -145,6 +148,7 @@ func withPiece(c *engine.Call, key, payload []byte) (keyspace.Entry, error) {
 	if err != nil || (!found && t != keyspace.Hash) {
 		return keyspace.Entry{}, err
 	}
+	c.Meter().Commit() // a stream is extended in place
 	e.Packed = bytes.Clone(e.Packed)
 	err = rdb.ReadPayload(payload, func(piece *rdb.Value, _ bool) error {
 		if !extend(c, &e, piece) {

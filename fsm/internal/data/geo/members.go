@@ -37,6 +37,7 @@ func geoadd(c *engine.Call) error {
 	}
 	scores := make([]float64, len(triples)/3)
 	for i := range scores {
+		chargeNumbers(c, triples[3*i:3*i+2])
 		p, err := parsePoint(triples[3*i:])
 		if err != nil {
 			return err
@@ -87,6 +88,7 @@ func eachMember(c *engine.Call, missing func(), reply func(point)) error {
 	set, err := zsets.View(c, c.Args[1])
 	c.Out.Array(len(c.Args) - 2)
 	for _, member := range c.Args[2:] {
+		c.Meter().Charge(distancePrice)
 		if p, found := position(set, member); found {
 			reply(p)
 		} else {

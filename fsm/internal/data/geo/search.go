@@ -2,6 +2,7 @@ package geo
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 
 	"github.com/mayfly/mayfly/fsm/command"
@@ -11,8 +12,12 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/zset"
 )
+
+// distancePrice is the price of turning a score into a point and measuring the way to it.
+const distancePrice meter.Work = 120
 
 // match is a member inside the shape. Its name points into storage.
 type match struct {
@@ -36,25 +41,27 @@ func search(form syntax) engine.Handler {
 			return err
 		}
 		q.set = zset.Of(e)
+		chargeNumbers(c, args[1:])
 		if err := q.parse(c.Args[0], args[1:]); err != nil {
 			return err
 		}
 		if q.stores {
-			q.store(c, q.find())
-		} else if !c.Out.Discard {
-			q.reply(c.Out, q.find())
+			q.store(c, q.find(c.Meter()))
+		} else {
+			q.reply(c.Out, q.find(c.Meter()))
 		}
 		return nil
 	}
 }
 
 // find returns the matches. Those at equal distances stay in the order found.
-func (q *query) find() []match {
-	matches, order := q.scan(), q.order
+func (q *query) find(m *meter.Meter) []match {
+	matches, order := q.scan(m), q.order
 	if order == 0 && q.count > 0 && !q.firstFound {
 		order = 1
 	}
 	if order != 0 {
+		m.ChargeEach(len(matches), meter.Visit*meter.Work(bits.Len(uint(len(matches)))))
 		slices.SortFunc(matches, func(a, b match) int {
 			return cmp.Or(order*cmp.Compare(a.metres, b.metres), a.turn-b.turn)
 		})
@@ -66,13 +73,15 @@ func (q *query) find() []match {
 }
 
 // scan visits each member at most once.
-func (q *query) scan() (matches []match) {
+func (q *query) scan(m *meter.Meter) (matches []match) {
 	if q.set.Len() == 0 {
 		return nil
 	}
+	m.Charge(10 * distancePrice)
 	for _, area := range q.cells() {
 		from, to := area.scores()
 		for member, score := range q.set.Range(q.set.ScoreRank(from, false), q.set.ScoreRank(to, false), false) {
+			m.Charge(distancePrice)
 			if metres, inside := q.contains(pointAt(score)); inside {
 				matches = append(matches, match{member, score, metres, len(matches)})
 				if q.firstFound && len(matches) == q.count {
@@ -112,7 +121,7 @@ func (q *query) store(c *engine.Call, matches []match) {
 		}
 		return
 	}
-	ed := zset.Edit(keyspace.Entry{Type: keyspace.ZSet}, zsets.Options(c))
+	ed := zset.Edit(c.Blank(), zsets.Options(c))
 	defer ed.Close()
 	ed.Expect(len(matches), 0)
 	for _, m := range matches {

@@ -4,8 +4,19 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
+
+// chargeNumbers pays for parsing those of the arguments that may be numbers.
+func chargeNumbers(c *engine.Call, args [][]byte) {
+	for _, arg := range args {
+		if len(arg) > 0 && arg[0] <= '9' {
+			c.Meter().Charge(meter.ParseFloat(arg))
+		}
+	}
+}
 
 // parsePoint reads a longitude and a latitude.
 func parsePoint(args [][]byte) (p point, err error) {
@@ -85,6 +96,7 @@ func replyPoint(out *resp.Writer, p point) {
 
 // replyDistance writes a string with four decimal places, in RESP3 too.
 func replyDistance(out *resp.Writer, d float64) {
+	out.Meter.Charge(4 * meter.Float)
 	var scratch [32]byte
 	out.Bulk(strconv.AppendFloat(scratch[:0], math.RoundToEven(d*1e4)/1e4, 'f', 4, 64))
 }

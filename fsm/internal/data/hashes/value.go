@@ -67,8 +67,7 @@ type fieldExpiry struct{}
 func (fieldExpiry) AnyAlive(c *engine.Call, e keyspace.Entry) bool { return countLive(c, e) > 0 }
 
 func (fieldExpiry) Purge(c *engine.Call, key []byte, limit int) (removed int) {
-	e, _ := c.Database().Mutable(key)
-	h := hash.Edit(e, Limits(c))
+	h := hash.Edit(c.Mutable(key), Limits(c))
 	defer h.Release()
 	h.Expire(c.Now, limit, func(d keyspace.Deadline) {
 		removed++

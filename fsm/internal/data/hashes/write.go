@@ -71,7 +71,7 @@ func hincrby(c *engine.Call) error {
 }
 
 func hincrbyfloat(c *engine.Call) error {
-	delta, ok := arg.ParseLongDouble(c.Args[3])
+	delta, ok := arg.ParseLongDouble(c.Meter(), c.Args[3])
 	if !ok {
 		return resp.ErrNotFloat
 	}
@@ -79,11 +79,11 @@ func hincrbyfloat(c *engine.Call) error {
 		return resp.Error("ERR value is NaN or Infinity")
 	}
 	return update(c, func(old []byte) ([]byte, error) {
-		value, ok := arg.ParseLongDouble(old)
+		value, ok := arg.ParseLongDouble(c.Meter(), old)
 		if !ok {
 			return nil, resp.Error("ERR hash value is not a float")
 		}
-		sum, err := value.Sum(delta)
+		sum, err := value.Sum(c.Meter(), delta)
 		c.Out.Bulk(sum)
 		return sum, err
 	})

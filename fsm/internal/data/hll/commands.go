@@ -15,7 +15,7 @@ func edit(c *engine.Call, key []byte) (ed editor, found bool, err error) {
 		return ed, false, err
 	}
 	if !found {
-		e = emptyValue()
+		e = emptyValue(c.Meter())
 	}
 	ed, err = newEditor(e, c.Settings.HLLSparseBytes)
 	return ed, found, err
@@ -80,6 +80,7 @@ func pfcount(c *engine.Call) error {
 	var r registers
 	if len(c.Args) > 2 {
 		_, err := union(c, &r)
+		c.Meter().Charge(registersPrice)
 		c.Out.Int64(r.estimate())
 		return err
 	}
@@ -87,6 +88,7 @@ func pfcount(c *engine.Call) error {
 	count, valid := h.cached() // the zero header of a missing key says 0
 	if err == nil && !valid {
 		err = r.merge(h, e)
+		c.Meter().Charge(registersPrice)
 		count = r.estimate()
 	}
 	c.Out.Int64(count)
@@ -103,6 +105,7 @@ func pfmerge(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
+	c.Meter().Charge(registersPrice)
 	for index := 0; index < numRegisters && !anyDense; index++ {
 		if r[index] > 0 {
 			if _, err := ed.raise(index, r[index]); err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/data/arg"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 func pfdebug(c *engine.Call) error {
@@ -33,6 +34,7 @@ func pfdebug(c *engine.Call) error {
 	case resp.Is(verb, "decode") && ed.header.dense():
 		return resp.Error("ERR HLL encoding is not sparse")
 	case resp.Is(verb, "decode"):
+		c.Meter().ChargeEach(len(ed.sparse.value), 2*meter.Float)
 		c.Out.Bulk(describeRuns(ed.sparse.value[headerLen:]))
 	case resp.Is(verb, "todense"):
 		c.Out.Flag(!ed.header.dense())
@@ -42,6 +44,7 @@ func pfdebug(c *engine.Call) error {
 		if err := r.merge(ed.header, ed.entry); err != nil {
 			return err
 		}
+		c.Meter().ChargeEach(numRegisters, 2*meter.Step)
 		c.Out.Array(numRegisters)
 		for _, rank := range &r {
 			c.Out.Int(int(rank))
@@ -85,7 +88,7 @@ func describeRuns(body []byte) []byte {
 // hold the right registers, and count to within six standard errors.
 func pfselftest(c *engine.Call) error {
 	const elements, sparseBytes, tolerance = 100_000, 3000, 6 * 1.04 / (1 << (indexBits / 2))
-	ed, err := newEditor(emptyValue(), sparseBytes)
+	ed, err := newEditor(emptyValue(c.Meter()), sparseBytes)
 	if err != nil {
 		return err
 	}

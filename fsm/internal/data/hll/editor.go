@@ -3,6 +3,7 @@ package hll
 import (
 	"github.com/mayfly/mayfly/fsm/internal/data/strs"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // editor raises the registers of one value. A sparse value may turn out to be
@@ -35,6 +36,7 @@ func newEditor(e keyspace.Entry, sparseBytes int) (editor, error) {
 // raise lifts a register to the rank, and reports whether it was lower.
 func (ed *editor) raise(index int, rank uint8) (bool, error) {
 	if !ed.header.dense() {
+		ed.entry.Meter.ChargeEach(len(ed.sparse.value), meter.Step/2)
 		switch result := ed.sparse.raise(index, rank, ed.maxSparseLen); result {
 		case corrupt:
 			return false, errCorrupt
@@ -58,6 +60,7 @@ func (ed *editor) add(elements [][]byte) (changed bool, err error) {
 		offered = new(registers)
 	}
 	for _, element := range elements {
+		ed.entry.Meter.Charge(meter.Visit)
 		index, rank := locate(element)
 		if offered != nil {
 			if offered[index] >= rank {
@@ -86,6 +89,7 @@ func (ed *editor) makeDense() error {
 
 // replace makes the value the dense form of the registers.
 func (ed *editor) replace(r *registers) {
+	ed.entry.Meter.Charge(2 * registersPrice)
 	ed.header[formAt], ed.sparse = denseForm, sparse{}
 	ed.entry.Packed, ed.entry.Object = r.denseValue(ed.header), nil
 }

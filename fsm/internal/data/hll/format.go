@@ -6,6 +6,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/data/strs"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // The header is the magic word, the form, three unused bytes, and a cached
@@ -29,6 +30,9 @@ const (
 	errCorrupt resp.Error = "INVALIDOBJ Corrupted HLL object detected"
 )
 
+// registersPrice is the price of one pass over all the registers.
+const registersPrice meter.Work = numRegisters
+
 type header [headerLen]byte
 
 // readHeader fails unless the string looks like a HyperLogLog.
@@ -49,14 +53,15 @@ func (h *header) cached() (count int64, valid bool) {
 }
 
 // emptyValue returns a HyperLogLog that has seen nothing.
-func emptyValue() keyspace.Entry {
+func emptyValue(m *meter.Meter) keyspace.Entry {
 	h := header{formAt: sparseForm}
 	copy(h[:], magic)
-	return keyspace.Entry{Type: keyspace.String, Packed: run{length: numRegisters}.appendTo(h[:])}
+	return keyspace.Entry{Type: keyspace.String, Packed: run{length: numRegisters}.appendTo(h[:]), Meter: m}
 }
 
 // merge raises the registers to those of a value with this header.
 func (r *registers) merge(h header, e keyspace.Entry) error {
+	e.Meter.Charge(registersPrice)
 	if h.dense() {
 		var body [denseLen - headerLen]byte
 		r.mergeDense(strs.AppendRange(body[:0], e, headerLen, denseLen))
@@ -65,6 +70,7 @@ func (r *registers) merge(h header, e keyspace.Entry) error {
 	if strs.Len(e) > maxSparseLen {
 		return errCorrupt
 	}
+	e.Meter.ChargeEach(strs.Len(e), meter.Step)
 	return r.mergeSparse(strs.Bytes(e)[headerLen:])
 }
 

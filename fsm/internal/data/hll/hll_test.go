@@ -21,7 +21,7 @@ func decode(e keyspace.Entry) (*registers, error) {
 // FuzzDecode checks that no string makes the decoder or an edit panic or touch
 // stored bytes, and that an edit of a sound value raises just its own registers.
 func FuzzDecode(f *testing.F) {
-	empty := emptyValue().Packed
+	empty := emptyValue(nil).Packed
 	f.Add(empty, []byte("a b c"), uint16(3000))
 	f.Add(empty, []byte("a b c"), uint16(20))
 	f.Add(empty[:headerLen+1], []byte("a"), uint16(3000))
@@ -69,7 +69,7 @@ func expectRegisters(t *testing.T, ed *editor, want *registers) {
 func TestResumingASearchChangesNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
-		resuming, fresh := sparse{value: emptyValue().Packed}, sparse{value: emptyValue().Packed}
+		resuming, fresh := sparse{value: emptyValue(nil).Packed}, sparse{value: emptyValue(nil).Packed}
 		var want registers
 		for step := range 150 {
 			index, rank := (step+random.IntN(4))%40, uint8(1+random.IntN(3))
@@ -84,7 +84,7 @@ func TestResumingASearchChangesNothing(t *testing.T) {
 }
 
 func TestEveryDenseRegisterHoldsEveryBit(t *testing.T) {
-	ed, err := newEditor(emptyValue(), 3000)
+	ed, err := newEditor(emptyValue(nil), 3000)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,7 +11,7 @@ import (
 
 // list writes the live keys that one step of a scan finds, with no header.
 func list(c *engine.Call, cursor uint64, s *arg.Scan) (next uint64, n int) {
-	next = c.Database().Scan(cursor, s.Count, func(key []byte, e keyspace.Entry) {
+	next = c.Scan(cursor, s.Count, func(key []byte, e keyspace.Entry) {
 		if (s.Type == nil || resp.Is(s.Type, e.Type.String())) && s.Pattern.Match(key) && c.Visible(key, e) {
 			c.Out.Bulk(key)
 			n++
@@ -21,7 +21,7 @@ func list(c *engine.Call, cursor uint64, s *arg.Scan) (next uint64, n int) {
 }
 
 func keys(c *engine.Call) error {
-	s, start := arg.Scan{Count: math.MaxInt, Pattern: arg.NewPattern(c.Args[1])}, c.Out.Len()
+	s, start := arg.Scan{Count: math.MaxInt, Pattern: arg.NewPattern(c.Meter(), c.Args[1])}, c.Out.Len()
 	_, n := list(c, 0, &s)
 	c.Out.InsertArray(start, n)
 	return s.Pattern.Err()
@@ -32,7 +32,7 @@ func scan(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	s, err := arg.ParseScan(c.Args[2:], keyspace.None)
+	s, err := arg.ParseScan(c.Meter(), c.Args[2:], keyspace.None)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func randomKey(c *engine.Call) error {
 	var live [][]byte
 	cursor := c.Rand().Uint64N(keyspace.CursorLimit)
 	for unseen := c.Database().Len(); unseen > 0 && len(live) < randomCandidates; {
-		cursor = c.Database().Scan(cursor, min(unseen, randomCandidates-len(live)), func(key []byte, e keyspace.Entry) {
+		cursor = c.Scan(cursor, min(unseen, randomCandidates-len(live)), func(key []byte, e keyspace.Entry) {
 			unseen--
 			if c.Visible(key, e) {
 				live = append(live, key)

@@ -14,7 +14,7 @@ func BeginScan(c *engine.Call, t keyspace.Type) (e keyspace.Entry, cursor uint64
 	}
 	e, found, err := c.Typed(c.Args[1], t)
 	if found { // Redis does not look at the options otherwise
-		options, err = arg.ParseScan(c.Args[3:], t)
+		options, err = arg.ParseScan(c.Meter(), c.Args[3:], t)
 	}
 	return e, cursor, options, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 const errSamePlace resp.Error = "ERR source and destination objects are the same"
@@ -143,6 +144,8 @@ func copyKey(c *engine.Call) (err error) {
 	// Making room was a write, so the entry is read only now.
 	e, _ := c.Database().Get(from.key)
 	if e.Object != nil {
+		// The clone shares its parts, and this pays for copying them when either side is edited.
+		c.Meter().Charge(20*meter.Allocation + meter.Work(e.Object.Size()/8))
 		e.Object = e.Object.Clone()
 	}
 	// One request to announce an expiry gives one message, so the copy has none.

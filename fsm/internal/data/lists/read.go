@@ -33,9 +33,6 @@ func parseSigned(text []byte) (int, error) {
 }
 
 func replyElements(out *resp.Writer, l list.List, from, to int, backward bool) {
-	if out.Discard {
-		return
-	}
 	out.Array(to - from)
 	for element := range l.Range(from, to, backward) {
 		out.Bulk(element)

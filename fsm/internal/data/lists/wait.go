@@ -17,7 +17,7 @@ func Await(c *engine.Call, t keyspace.Type, keys [][]byte, timeoutArg int, empty
 	blocking := c.Spec.Is(command.Blocking)
 	var timeoutMs int64
 	if blocking {
-		timeoutMs, err = arg.TimeoutSeconds(c.Args[timeoutArg], c.Now)
+		timeoutMs, err = arg.TimeoutSeconds(c.Meter(), c.Args[timeoutArg], c.Now)
 		if err != nil {
 			return nil, false, err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/set"
 )
 
@@ -69,10 +70,12 @@ func difference(sets []operand) iter.Seq[[]byte] {
 			continue
 		}
 		for member := range set.All(s.Entry) {
+			s.Meter.Charge(meter.Search(len(excluded))/2 + meter.Allocation)
 			excluded[string(member)] = true
 		}
 	}
 	return filter(sets[0], func(member []byte) bool {
+		sets[0].Meter.Charge(meter.Search(len(excluded)) / 2)
 		return !excluded[string(member)] && !slices.ContainsFunc(larger, func(s operand) bool { return set.Has(s.Entry, member) })
 	})
 }
@@ -93,7 +96,7 @@ func combine(c *engine.Call, op operation, keys [][]byte) (*set.Editor, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := set.Edit(keyspace.Entry{}, Limits(c))
+	result := set.Edit(c.Blank(), Limits(c))
 	for member := range op(sets) {
 		result.Add(member)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/set"
 )
 
@@ -71,6 +72,7 @@ func spop(c *engine.Call) error {
 		return nil
 	}
 	members, err := draw(c, e, count)
+	c.Meter().Afford(meter.Work(len(members)) * meter.Search(set.Len(e)))
 	if counted {
 		c.Out.Set(len(members))
 	} else if !found {
@@ -96,8 +98,7 @@ func smove(c *engine.Call) error {
 	if held && !bytes.Equal(from, to) {
 		change(c, from, source, member, (*set.Editor).Remove, "srem")
 		// That write may have moved the target's bytes, so it is read only now.
-		target, _ := c.Database().Mutable(to)
-		change(c, to, target, member, (*set.Editor).Add, "sadd")
+		change(c, to, c.Mutable(to), member, (*set.Editor).Add, "sadd")
 	}
 	c.Out.Flag(held)
 	return nil

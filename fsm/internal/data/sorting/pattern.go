@@ -8,6 +8,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // Patterns multiply a command's work, so each use of one is charged its bytes and a fixed sum. The
@@ -44,6 +45,7 @@ type fetcher struct {
 // fetch returns what the pattern names for an element. It may remove a dead key, which is a write,
 // so neither the element nor an earlier result that is still needed may point into storage.
 func (f *fetcher) fetch(p *pattern, element []byte) (value []byte, found bool, err error) {
+	f.c.Meter().Charge(meter.Visit)
 	value, found = element, p.self
 	if p.starred {
 		f.key = append(append(append(f.key[:0], p.prefix...), element...), p.suffix...)

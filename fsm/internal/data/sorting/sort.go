@@ -2,7 +2,6 @@ package sorting
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -13,6 +12,8 @@ import (
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/list"
+	"github.com/mayfly/mayfly/keyspace/meter"
+	"github.com/mayfly/mayfly/keyspace/order"
 	"github.com/mayfly/mayfly/keyspace/set"
 	"github.com/mayfly/mayfly/keyspace/zset"
 )
@@ -22,14 +23,6 @@ import (
 type item struct {
 	element, text []byte
 	score         float64
-}
-
-// compare is a total order, so the result does not depend on the sorting algorithm.
-func compare(a, b item) int {
-	if order := cmp.Compare(a.score, b.score); order != 0 {
-		return order
-	}
-	return cmp.Or(bytes.Compare(a.text, b.text), bytes.Compare(a.element, b.element))
 }
 
 func sort(c *engine.Call) error {
@@ -47,7 +40,7 @@ func sort(c *engine.Call) error {
 	}
 	f := &fetcher{c: c}
 	if !o.unsorted {
-		items, err = order(f, items, &o)
+		items, err = arrange(f, items, &o)
 		if err != nil {
 			return err
 		}
@@ -65,15 +58,25 @@ func sort(c *engine.Call) error {
 	})
 }
 
-// load copies the elements out of storage: all of them, or the final ones if there is no sorting to do.
+// load gathers the elements: all of them, or the final ones if there is no sorting to do. If a pattern
+// will be followed they are copied out of storage.
 func load(e keyspace.Entry, o *options) (items []item, err error) {
-	add := func(element []byte) { items = append(items, item{element: bytes.Clone(element)}) }
+	copied := o.by != nil || len(o.gets) > 0
+	add := func(element []byte) {
+		if copied {
+			e.Meter.Charge(meter.Allocation + meter.Copy(len(element)))
+			element = bytes.Clone(element)
+		}
+		items = append(items, item{element: element})
+	}
 	backward := o.unsorted && o.descending && e.Type != keyspace.Set
 	span := func(n int) (from, to int) {
-		if !o.unsorted {
-			return 0, n
+		from, to = 0, n
+		if o.unsorted {
+			from, to = o.window(n)
 		}
-		from, to = o.window(n)
+		e.Meter.ChargeEach(to-from, 2*meter.Visit)
+		items = make([]item, 0, to-from)
 		if backward {
 			return n - to, n - from
 		}
@@ -92,8 +95,15 @@ func load(e keyspace.Entry, o *options) (items []item, err error) {
 			add(member)
 		}
 	case keyspace.Set:
-		at := set.Ranks(e)
-		for from, to := span(set.Len(e)); from < to; from++ {
+		n := set.Len(e)
+		from, to := span(n)
+		if to-from == n {
+			for member := range set.All(e) {
+				add(member)
+			}
+			break
+		}
+		for at := set.Ranks(e); from < to; from++ {
 			add(at(from))
 		}
 	default:
@@ -102,8 +112,9 @@ func load(e keyspace.Entry, o *options) (items []item, err error) {
 	return items, nil
 }
 
-// order sorts the items and returns those within LIMIT.
-func order(f *fetcher, items []item, o *options) (_ []item, err error) {
+// arrange sorts the items and returns those within LIMIT. Items that are equal in score, text and
+// element cannot be told apart, so the result does not depend on the sorting algorithm.
+func arrange(f *fetcher, items []item, o *options) (_ []item, err error) {
 	for i := range items {
 		it := &items[i]
 		weight, found := it.element, true
@@ -116,26 +127,40 @@ func order(f *fetcher, items []item, o *options) (_ []item, err error) {
 		switch {
 		case !found:
 		case !o.alpha:
-			it.score, err = score(weight)
+			it.score, err = score(f.c.Meter(), weight)
 			if err != nil {
 				return nil, err
 			}
 		case o.by != nil:
+			f.c.Meter().Charge(meter.Allocation + meter.Copy(len(weight)))
 			it.score, it.text = 1, bytes.Clone(weight)
 		}
 	}
-	slices.SortFunc(items, compare)
+	places := make([]order.Item, len(items))
+	for i := range items {
+		places[i] = order.Item{Key: order.OfFloat(items[i].score), Index: i}
+	}
+	texts := []order.Text{func(i int) []byte { return items[i].text }, func(i int) []byte { return items[i].element }}
+	if o.by == nil || !o.alpha {
+		texts = texts[1:]
+	}
+	order.Sort(f.c.Meter(), places, texts...)
 	if o.descending {
-		slices.Reverse(items)
+		slices.Reverse(places)
 	}
 	from, to := o.window(len(items))
-	return items[from:to], nil
+	sorted := make([]item, to-from)
+	for i, place := range places[from:to] {
+		sorted[i] = items[place.Index]
+	}
+	return sorted, nil
 }
 
 // score reads a number as Redis does here and nowhere else: the text ends at a zero byte and may be
 // empty, it must be decimal, and beyond a double's range it is an infinity or zero.
-func score(text []byte) (float64, error) {
+func score(m *meter.Meter, text []byte) (float64, error) {
 	text, _, _ = bytes.Cut(text, []byte{0})
+	m.Charge(meter.ParseFloat(text))
 	if len(text) == 0 {
 		return 0, nil
 	}
@@ -165,7 +190,7 @@ func project(f *fetcher, items []item, gets []pattern, emit func(value []byte, f
 
 func store(f *fetcher, items []item, o *options) error {
 	c := f.c
-	result := list.Edit(keyspace.Entry{Type: keyspace.List}, list.Limit(c.Settings.ListPackedSize))
+	result := list.Edit(c.Blank(), list.Limit(c.Settings.ListPackedSize))
 	defer result.Close()
 	if err := project(f, items, o.gets, func(value []byte, _ bool) { result.Push(value) }); err != nil {
 		return err

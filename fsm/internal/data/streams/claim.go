@@ -1,12 +1,15 @@
 package streams
 
 import (
+	"iter"
 	"math"
+	"slices"
 
 	"github.com/mayfly/mayfly/fsm/internal/data/arg"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/stream"
 )
 
@@ -83,7 +86,7 @@ func (m member) take(k claim, p stream.Pending, e stream.Entry) {
 	} else if !k.justID {
 		p.Deliveries++
 	}
-	m.group.Assign(p)
+	m.assign(p)
 	m.markActive()
 	if k.justID {
 		replyID(m.call.Out, p.ID)
@@ -92,8 +95,22 @@ func (m member) take(k claim, p stream.Pending, e stream.Entry) {
 	}
 }
 
+// commitClaims comes before the entries with the IDs change hands.
+func (o *Opened) commitClaims(k claim, g *stream.Group, ids iter.Seq[stream.ID]) {
+	var estimate meter.Work
+	for id := range ids {
+		estimate += o.SeekPrice(id) + stream.PendingPrice(g.PendingCount())
+		if !k.justID {
+			e, _ := o.get(id)
+			estimate += priceOfReply(e)
+		}
+		o.call.Meter().Afford(estimate)
+	}
+	o.commit(estimate)
+}
+
 func openForClaim(c *engine.Call) (Opened, error) {
-	s, err := Open(c, c.Args[1])
+	s, err := prepare(c, c.Args[1])
 	if err == nil && s.Group(string(c.Args[2])) == nil {
 		err = errNoKeyOrGroup(c.Args[1], c.Args[2], "")
 	}
@@ -113,13 +130,14 @@ func xclaim(c *engine.Call) error {
 	if err := k.parseOptions(c.Now, options); err != nil {
 		return err
 	}
+	s.commitClaims(k, s.Group(string(c.Args[2])), slices.Values(ids))
 	m := s.join(c.Args[2], c.Args[3])
 	if m.group.LastID.Less(k.lastID) {
 		m.group.LastID = k.lastID
 	}
 	start, taken := c.Out.Len(), 0
 	for _, id := range ids {
-		e, exists := s.Get(id)
+		e, exists := s.get(id)
 		switch p, pending := m.group.Pending(id); {
 		case !exists:
 			m.group.Acknowledge(id)
@@ -172,13 +190,19 @@ func xautoclaim(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
+	g := s.Group(string(c.Args[2]))
+	stale, gone, cursor := s.findStale(g, from, count, k.minIdle)
+	c.Meter().ChargeEach(len(gone), stream.PendingPrice(g.PendingCount()))
+	s.commitClaims(k, g, func(yield func(stream.ID) bool) {
+		for i := 0; i < len(stale) && yield(stale[i].ID); i++ {
+		}
+	})
 	m := s.join(c.Args[2], c.Args[3])
-	stale, gone, cursor := m.findStale(from, count, k.minIdle)
 	c.Out.Array(3)
 	replyID(c.Out, cursor)
 	c.Out.Array(len(stale))
 	for _, p := range stale {
-		e, _ := s.Get(p.ID)
+		e, _ := s.get(p.ID)
 		m.take(k, p, e)
 	}
 	c.Out.Array(len(gone))
@@ -192,16 +216,18 @@ func xautoclaim(c *engine.Call) error {
 
 // findStale returns up to count pending entries that are idle or no longer in the
 // stream, and where to go on from: the zero ID at the end.
-func (m member) findStale(from stream.ID, count, minIdle int64) (stale []stream.Pending, gone []stream.ID, cursor stream.ID) {
+func (o *Opened) findStale(
+	g *stream.Group, from stream.ID, count, minIdle int64,
+) (stale []stream.Pending, gone []stream.ID, cursor stream.ID) {
 	looks := count * looksPerClaim
-	for p := range m.group.PendingFrom(from) {
+	for p := range g.PendingFrom(from) {
 		if looks == 0 || int64(len(stale)+len(gone)) == count {
 			return stale, gone, p.ID
 		}
 		looks--
-		if _, exists := m.Get(p.ID); !exists {
+		if _, exists := o.get(p.ID); !exists {
 			gone = append(gone, p.ID)
-		} else if idle(m.call, p.Delivered) >= minIdle {
+		} else if idle(o.call, p.Delivered) >= minIdle {
 			stale = append(stale, p)
 		}
 	}

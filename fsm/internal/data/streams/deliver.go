@@ -3,6 +3,7 @@ package streams
 import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/stream"
 )
 
@@ -23,6 +24,7 @@ type member struct {
 
 // join marks the consumer as seen, creating it if need be. The group exists.
 func (o *Opened) join(group, consumer []byte) member {
+	o.call.Meter().Charge(4 * meter.Allocation)
 	g, _ := o.EditGroup(string(group))
 	c, known := g.Consumer(string(consumer))
 	if !known {
@@ -76,7 +78,7 @@ func xreadgroup(c *engine.Call) error {
 	}
 	group, opened, after := string(r.group), make([]Opened, len(r.keys)), make([]stream.ID, len(r.keys))
 	for i, key := range r.keys {
-		opened[i], err = Open(c, key)
+		opened[i], err = prepare(c, key)
 		if err != nil {
 			return err
 		}
@@ -88,6 +90,12 @@ func xreadgroup(c *engine.Call) error {
 			return err
 		}
 	}
+	var estimate meter.Work
+	for i := range opened {
+		estimate += opened[i].priceOfReading(r, after[i])
+		c.Meter().Afford(estimate)
+	}
+	c.Meter().Commit()
 	reply := byStream{out: c.Out, start: c.Out.Len()}
 	for i, key := range r.keys {
 		m := opened[i].join(r.group, r.consumer)
@@ -111,6 +119,36 @@ func xreadgroup(c *engine.Call) error {
 	return nil
 }
 
+// priceOfReading estimates the work of XREADGROUP on one stream, by looking at the entries that it
+// would hand over. It stops once that is more than the command can afford.
+func (o *Opened) priceOfReading(r reading, after stream.ID) (price meter.Work) {
+	g, spare, n := o.Group(string(r.group)), o.call.Meter().Spare(), int64(0)
+	add := func(e stream.Entry, finding meter.Work) bool {
+		n++
+		price += finding + priceOfReply(e)
+		if !r.noAck {
+			price += stream.PendingPrice(g.PendingCount() + int(n))
+		}
+		return n != r.count && price <= spare
+	}
+	if from, history := after.Next(); history {
+		g.HeldFrom(string(r.consumer), from)(func(p stream.Pending) bool {
+			e, _ := o.Get(p.ID)
+			return add(e, o.SeekPrice(p.ID))
+		})
+	} else if from, more := g.LastID.Next(); more {
+		o.call.Meter().Charge(2 * o.SeekPrice(from))
+		o.Range(from, stream.MaxID)(func(e stream.Entry) bool { return add(e, 0) })
+	}
+	return price
+}
+
+// assign is the group's Assign, metered.
+func (m member) assign(p stream.Pending) {
+	m.call.Meter().Charge(stream.PendingPrice(m.group.PendingCount()) + meter.Read(len(m.name)))
+	m.group.Assign(p)
+}
+
 // deliver hands over entries that the group has not read, of which there are some.
 func (m member) deliver(count int64, noAck bool) {
 	out := m.call.Out
@@ -120,7 +158,7 @@ func (m member) deliver(count int64, noAck bool) {
 	for e := range m.Range(from, stream.MaxID) {
 		m.group.Advance(e.ID, first.ID)
 		if !noAck {
-			m.group.Assign(stream.Pending{ID: e.ID, Consumer: m.name, Delivered: m.call.Now, Deliveries: 1})
+			m.assign(stream.Pending{ID: e.ID, Consumer: m.name, Delivered: m.call.Now, Deliveries: 1})
 		}
 		replyEntry(out, e)
 		n++
@@ -146,9 +184,9 @@ func (m member) redeliver(from stream.ID, count int64) {
 	out := m.call.Out
 	out.Array(len(held))
 	for _, p := range held {
-		if e, found := m.Get(p.ID); found {
+		if e, found := m.get(p.ID); found {
 			p.Delivered, p.Deliveries = m.call.Now, p.Deliveries+1
-			m.group.Assign(p)
+			m.assign(p)
 			replyEntry(out, e)
 		} else {
 			out.Array(2)
@@ -170,6 +208,7 @@ func xack(c *engine.Call) error {
 			return errBadID
 		}
 		for _, id := range ids {
+			c.Meter().Charge(stream.PendingPrice(g.PendingCount()))
 			if g.Acknowledge(id) {
 				acknowledged++
 			}

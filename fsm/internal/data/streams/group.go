@@ -3,6 +3,7 @@ package streams
 import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/stream"
 )
 
@@ -26,9 +27,9 @@ func parseGroupOptions(c *engine.Call, creating bool) (entriesRead int64, makeSt
 	return entriesRead, makeStream, err
 }
 
-// openGroup finds the stream and the group that an XGROUP subcommand names.
+// openGroup finds the stream and the group that an XGROUP subcommand names. The caller commits.
 func openGroup(c *engine.Call) (Opened, stream.Editor, error) {
-	s, err := Open(c, c.Args[2])
+	s, err := prepare(c, c.Args[2])
 	if err != nil {
 		return s, stream.Editor{}, err
 	}
@@ -101,6 +102,7 @@ func moveGroup(c *engine.Call) error {
 			return err
 		}
 	}
+	s.commit(0)
 	g.LastID, g.Read = id, entriesRead
 	s.regrouped("xgroup-setid")
 	c.Out.OK()
@@ -114,6 +116,9 @@ func destroyGroup(c *engine.Call) error {
 	}
 	if !s.Found {
 		return errNoStream
+	}
+	if g := s.Group(string(c.Args[3])); g != nil {
+		c.Meter().ChargeEach(g.ConsumerCount(), meter.Visit)
 	}
 	destroyed := s.DeleteGroup(string(c.Args[3]))
 	if destroyed {
@@ -130,6 +135,7 @@ func createConsumer(c *engine.Call) error {
 	}
 	_, known := g.Consumer(string(c.Args[4]))
 	if !known {
+		s.commit(0)
 		s.join(c.Args[3], c.Args[4])
 		s.settle()
 	}
@@ -144,6 +150,8 @@ func deleteConsumer(c *engine.Call) error {
 	}
 	consumer, known := g.Consumer(string(c.Args[4]))
 	if known {
+		c.Meter().ChargeEach(consumer.Pending(), stream.PendingPrice(g.PendingCount()))
+		s.commit(0)
 		g.DeleteConsumer(consumer.Name)
 		s.settle()
 		s.notify("xgroup-delconsumer")

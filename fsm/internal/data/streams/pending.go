@@ -5,6 +5,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/stream"
 )
 
@@ -75,7 +76,7 @@ func sumUpPending(out *resp.Writer, g *stream.Group) {
 	replyID(out, first)
 	replyID(out, last)
 	start, n := out.Len(), 0
-	for consumer := range g.Consumers {
+	for consumer := range meter.Each(out.Meter, meter.Visit, g.Consumers) {
 		if consumer.Pending() > 0 {
 			out.Strings(consumer.Name, strconv.Itoa(consumer.Pending()))
 			n++
@@ -85,12 +86,12 @@ func sumUpPending(out *resp.Writer, g *stream.Group) {
 }
 
 func listPending(c *engine.Call, g *stream.Group, q pendingQuery) {
-	pending := g.PendingFrom(q.from)
+	pending, price := g.PendingFrom(q.from), meter.Visit
 	if len(q.rest) > 0 {
-		pending = g.HeldFrom(string(q.rest[0]), q.from)
+		pending, price = g.HeldFrom(string(q.rest[0]), q.from), meter.Search(g.PendingCount())
 	}
 	start, n := c.Out.Len(), 0
-	for p := range pending {
+	for p := range meter.Each(c.Meter(), price, pending) {
 		if int64(n) >= q.count || q.to.Less(p.ID) {
 			break
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/stream"
 )
 
@@ -20,6 +21,9 @@ var valueType = &engine.ValueType{
 func view(c *engine.Call, key []byte) (*stream.Stream, error) {
 	e, _, err := c.Typed(key, keyspace.Stream)
 	s, _ := e.Object.(*stream.Stream)
+	if s != nil {
+		c.Meter().Charge(s.SeekPrice(stream.MaxID))
+	}
 	return s, err
 }
 
@@ -34,8 +38,16 @@ type Opened struct {
 	entry keyspace.Entry
 }
 
-// Open looks up a stream for a replicated command.
+// Open looks up a stream for a replicated command, and commits, since a stream is changed in place.
 func Open(c *engine.Call, key []byte) (Opened, error) {
+	o, err := prepare(c, key)
+	c.Meter().Commit()
+	return o, err
+}
+
+// prepare is Open for a command whose work is not bounded by its arguments. It works out what it
+// will do, and calls commit before it changes anything.
+func prepare(c *engine.Call, key []byte) (Opened, error) {
 	e, found, err := c.Edit(key, keyspace.Stream)
 	if err != nil {
 		return Opened{}, err
@@ -46,18 +58,43 @@ func Open(c *engine.Call, key []byte) (Opened, error) {
 	return Opened{e.Object.(*stream.Stream), found, c, key, e}, nil
 }
 
+// commit stops the command unless it can afford the changes that it is about to make.
+func (o *Opened) commit(estimate meter.Work) {
+	o.call.Meter().Afford(estimate)
+	o.call.Meter().Commit()
+}
+
+// commitTrim is commit for a command that adds an entry or trims, which trim may be nil for.
+func (o *Opened) commitTrim(trim *stream.Trim) {
+	if m := o.call.Meter(); trim != nil {
+		m.Charge(o.TrimPrice(*trim, m.Spare()))
+	}
+	o.commit(0)
+}
+
+// get is Get, metered.
+func (o *Opened) get(id stream.ID) (stream.Entry, bool) {
+	o.call.Meter().Charge(o.SeekPrice(id))
+	return o.Get(id)
+}
+
 // Store follows the stream's creation or a change to its entries.
 func (o *Opened) Store() { o.call.Store(o.key, o.entry) }
 
 // settle follows a change to groups or counters. As in Redis that is no change
 // to the key for WATCH, tracking or blocked clients.
-func (o *Opened) settle() { o.call.Database().Put(o.key, o.entry) }
+func (o *Opened) settle() {
+	o.call.Meter().Charge(meter.Key)
+	o.call.Database().Put(o.key, o.entry)
+}
 
 func (o *Opened) notify(event string) { o.call.Notify(setting.EventStream, event, o.key) }
 
 // Add appends an entry, trims if trim is not nil, and stores the stream. It
 // returns false, changing nothing, unless the ID is after the stream's last.
 func (o *Opened) Add(id stream.ID, pairs [][]byte, trim *stream.Trim) bool {
+	o.commitTrim(trim)
+	o.call.Meter().ChargeEach(len(pairs)+4, meter.Visit)
 	settings := o.call.Settings
 	if !o.Append(id, pairs, stream.Limits{Entries: settings.StreamNodeEntries, Bytes: settings.StreamNodeBytes}) {
 		return false
@@ -72,16 +109,12 @@ func (o *Opened) Add(id stream.ID, pairs [][]byte, trim *stream.Trim) bool {
 }
 
 func replyID(out *resp.Writer, id stream.ID) {
-	if !out.Discard {
-		var scratch [41]byte
-		out.Bulk(id.Append(scratch[:0]))
-	}
+	out.Meter.Charge(2 * meter.Visit)
+	var scratch [41]byte
+	out.Bulk(id.Append(scratch[:0]))
 }
 
 func replyEntry(out *resp.Writer, e stream.Entry) {
-	if out.Discard || out.Overflow {
-		return
-	}
 	out.Array(2)
 	replyID(out, e.ID)
 	out.Array(2 * e.Len())
@@ -91,14 +124,20 @@ func replyEntry(out *resp.Writer, e stream.Entry) {
 	}
 }
 
-// replyEach writes an array of the first count items, or of all for zero. It may
-// stop early, so nothing that write does may change the state.
+// priceOfReply estimates what replyEntry charges.
+func priceOfReply(e stream.Entry) meter.Work {
+	price := 2*meter.Visit + meter.Reply
+	for field, value := range e.Fields {
+		price += 2*meter.Reply + meter.Copy(len(field)+len(value))
+	}
+	return price
+}
+
+// replyEach writes an array of the first count items, or of all for zero.
 func replyEach[T any](out *resp.Writer, items iter.Seq[T], count int64, write func(*resp.Writer, T)) {
 	start, n := out.Len(), 0
 	for item := range items {
-		if out.Discard || out.Overflow {
-			break
-		}
+		out.Meter.Charge(meter.Visit)
 		write(out, item)
 		n++
 		if int64(n) == count {

@@ -117,7 +117,7 @@ func xadd(c *engine.Call) (err error) {
 	case id == newID{}:
 		return resp.Error("ERR The ID specified in XADD must be greater than 0-0")
 	}
-	s, err := Open(c, c.Args[1])
+	s, err := prepare(c, c.Args[1])
 	if err != nil {
 		return err
 	}
@@ -156,10 +156,11 @@ func xtrim(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	s, err := Open(c, c.Args[1])
+	s, err := prepare(c, c.Args[1])
 	if err != nil {
 		return err
 	}
+	s.commitTrim(trim)
 	s.removed(s.Trim(*trim), "xtrim")
 	return nil
 }
@@ -176,7 +177,7 @@ func (o *Opened) removed(n int, event string) {
 }
 
 func xdel(c *engine.Call) error {
-	s, err := Open(c, c.Args[1])
+	s, err := prepare(c, c.Args[1])
 	if err != nil {
 		return err
 	}
@@ -184,6 +185,10 @@ func xdel(c *engine.Call) error {
 	if s.Found && len(rest) > 0 {
 		return errBadID
 	}
+	for _, id := range ids {
+		c.Meter().Charge(s.DeletePrice(id))
+	}
+	s.commit(0)
 	deleted := 0
 	for _, id := range ids {
 		if s.Delete(id) {

@@ -58,13 +58,13 @@ func incrbyfloat(c *engine.Call) error {
 	}
 	value, valid := new(arg.LongDouble), true
 	if found {
-		value, valid = arg.ParseLongDouble(AppendRange(nil, e, 0, arg.LongDoubleTooLong))
+		value, valid = arg.ParseLongDouble(c.Meter(), AppendRange(nil, e, 0, arg.LongDoubleTooLong))
 	}
-	delta, ok := arg.ParseLongDouble(c.Args[2])
+	delta, ok := arg.ParseLongDouble(c.Meter(), c.Args[2])
 	if !valid || !ok {
 		return resp.ErrNotFloat
 	}
-	sum, err := value.Sum(delta)
+	sum, err := value.Sum(c.Meter(), delta)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 const (
@@ -58,6 +59,7 @@ func lcs(c *engine.Call) error {
 	if max(Len(first)+1, lcsMinSide)*max(Len(second)+1, lcsMinSide) > lcsMaxCells {
 		return resp.Error("ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len")
 	}
+	c.Meter().Charge(priceOfRuns(Len(first), Len(second)))
 	a := Bytes(first)
 	runs := commonRuns(a, Bytes(second))
 	var common []byte
@@ -100,6 +102,12 @@ func replyRuns(out *resp.Writer, runs []run, withLengths bool) {
 
 // run is a stretch of the subsequence that is unbroken in both strings.
 type run struct{ a, b, length int }
+
+// priceOfRuns is the price of commonRuns on strings of these lengths: its two tables, and the way back.
+func priceOfRuns(a, b int) meter.Work {
+	words := (a + 1 + 256) * ((b + 63) / 64)
+	return meter.Work(words)*meter.Step + meter.Work(a+b)*2*meter.Step
+}
 
 // commonRuns returns a longest common subsequence, last run first. Among equally
 // long ones it picks the one that Redis does.

@@ -7,6 +7,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/blob"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // A string has two forms. One that was stored whole is the entry's Packed
@@ -48,14 +49,25 @@ func Len(e keyspace.Entry) int {
 // Chunks passes fn the bytes from one offset up to another, clipped to the
 // string, in read-only pieces until it returns false. No result may depend on
 // where the pieces end.
+//
+// It charges by stretches that double in length, so that the charge follows
+// where fn stops and not where the pieces end.
 func Chunks(e keyspace.Entry, from, to int, fn func([]byte) bool) {
-	if e.Object != nil {
-		e.Object.(*blob.Blob).Chunks(from, to, fn)
-		return
-	}
-	from, to = max(from, 0), min(to, len(e.Packed))
-	if from < to {
-		fn(e.Packed[from:to:to])
+	const firstStretch, longestStretch = 1 << 10, 1 << 20
+	from, to = max(from, 0), min(to, Len(e))
+	more := true
+	for stretch := firstStretch; more && from < to; stretch = min(2*stretch, longestStretch) {
+		end := min(from+stretch, to)
+		e.Meter.Charge(meter.Visit + meter.Read(end-from))
+		if e.Object == nil {
+			more = fn(e.Packed[from:end:end])
+		} else {
+			e.Object.(*blob.Blob).Chunks(from, end, func(p []byte) bool {
+				more = fn(p)
+				return more
+			})
+		}
+		from = end
 	}
 }
 
@@ -71,6 +83,7 @@ func AppendRange(dst []byte, e keyspace.Entry, from, to int) []byte {
 // Bytes returns the whole string, read-only. A blob is copied, so check Len first.
 func Bytes(e keyspace.Entry) []byte {
 	if e.Object != nil {
+		e.Meter.Charge(meter.Copy(Len(e)))
 		return AppendRange(make([]byte, 0, Len(e)), e, 0, Len(e))
 	}
 	return e.Packed
@@ -86,7 +99,11 @@ func WriteAt(e *keyspace.Entry, p []byte, offset int) error {
 	if len(p) == 0 {
 		return nil
 	}
-	if e.Object == nil {
+	// Padding takes no memory until it is written to, but it is paid for here, once.
+	e.Meter.Charge(meter.Allocation + meter.Copy(max(len(p), offset+len(p)-Len(*e))+len(e.Packed)))
+	if e.Object != nil {
+		e.Meter.Commit()
+	} else {
 		if length := max(len(e.Packed), offset+len(p)); length <= maxPackedEdit {
 			edited := make([]byte, length)
 			copy(edited, e.Packed)
@@ -120,6 +137,7 @@ func equal(e keyspace.Entry, other []byte) bool {
 }
 
 func replyRange(out *resp.Writer, e keyspace.Entry, from, to int) {
+	e.Meter = nil // the writer charges, also where it drops the reply and reads nothing
 	if to-from <= resp.ChunkBytes {
 		out.BulkFrom(to-from, func(dst []byte) []byte { return AppendRange(dst, e, from, to) })
 	} else {

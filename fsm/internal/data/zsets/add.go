@@ -5,6 +5,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/zset"
 )
 
@@ -55,7 +56,7 @@ func (a addition) run(c *engine.Call) error {
 	}
 	scores := make([]float64, 0, 16)
 	for i := 0; i < len(args); i += 2 {
-		score, err := parseScore(args[i])
+		score, err := parseScore(c.Meter(), args[i])
 		if err != nil {
 			return err
 		}
@@ -65,10 +66,11 @@ func (a addition) run(c *engine.Call) error {
 }
 
 // parseScore is resp.Float with a short cut for the commonest scores.
-func parseScore(text []byte) (float64, error) {
+func parseScore(m *meter.Meter, text []byte) (float64, error) {
 	if n, ok := resp.ParseInt(text); ok {
 		return float64(n), nil
 	}
+	m.Charge(meter.ParseFloat(text))
 	return resp.Float(text)
 }
 

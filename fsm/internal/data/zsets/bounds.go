@@ -9,6 +9,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/data/arg"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/zset"
 )
 
@@ -34,7 +35,7 @@ type bound struct {
 	open  bool
 }
 
-func (by measure) parse(low, high []byte) (v interval, err error) {
+func (by measure) parse(m *meter.Meter, low, high []byte) (v interval, err error) {
 	v.by = by
 	if by == byRank {
 		v.indexes, err = arg.ParseRange(low, high)
@@ -43,6 +44,8 @@ func (by measure) parse(low, high []byte) (v interval, err error) {
 	parse := scoreBound
 	if by == byLex {
 		parse = lexBound
+	} else {
+		m.Charge(meter.ParseFloat(low) + meter.ParseFloat(high))
 	}
 	v.low, err = parse(low)
 	if err == nil {
@@ -99,7 +102,7 @@ func (v *interval) ranks(z zset.Set) (from, to int) {
 }
 
 func (by measure) count(c *engine.Call) error {
-	v, err := by.parse(c.Args[2], c.Args[3])
+	v, err := by.parse(c.Meter(), c.Args[2], c.Args[3])
 	if err != nil {
 		return err
 	}
@@ -110,7 +113,7 @@ func (by measure) count(c *engine.Call) error {
 }
 
 func (by measure) remove(c *engine.Call) error {
-	v, err := by.parse(c.Args[2], c.Args[3])
+	v, err := by.parse(c.Meter(), c.Args[2], c.Args[3])
 	if err != nil {
 		return err
 	}

@@ -1,14 +1,12 @@
 package zsets
 
 import (
-	"bytes"
-	"cmp"
-	"iter"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/mayfly/mayfly/fsm/internal/engine"
-	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/zset"
 )
 
@@ -20,12 +18,6 @@ const (
 	intersection
 	difference
 )
-
-// scored is a member of a result. It points into storage.
-type scored struct {
-	member []byte
-	score  float64
-}
 
 // weigh rounds the product, so that no processor fuses it with a later sum.
 func (s *source) weigh(score float64) float64 { return float64(s.weight * score) }
@@ -55,22 +47,47 @@ func greatest(a, b float64) float64 {
 	return a
 }
 
-func (in *inputs) unite() (result []scored) {
-	index := make(map[string]int, in.sources[len(in.sources)-1].Len())
-	for _, s := range in.sources {
+// memberIndex finds members by name. Its keys point into storage, which does not change meanwhile.
+type memberIndex struct {
+	places map[string]int
+	meter  *meter.Meter
+}
+
+func (x memberIndex) find(member []byte) (place int, found bool) {
+	x.meter.Charge(meter.Search(len(x.places)) / 4)
+	place, found = x.places[string(member)]
+	return place, found
+}
+
+func (x memberIndex) add(member []byte, place int) {
+	x.meter.Charge(meter.Allocation)
+	x.places[unsafe.String(unsafe.SliceData(member), len(member))] = place
+}
+
+// unite indexes the members of all sources but the last, which is the largest.
+func (in *inputs) unite() []zset.Member {
+	last := len(in.sources) - 1
+	indexed := in.sources[max(last-1, 0)].Len() * min(last, 1)
+	in.meter.ChargeEach(indexed+in.sources[last].Len(), meter.Visit)
+	index := memberIndex{make(map[string]int, indexed), in.meter}
+	result := make([]zset.Member, 0, indexed+in.sources[last].Len())
+	for n, s := range in.sources {
 		for member, score := range s.All() {
 			score = orZero(s.weigh(score))
-			if i, found := index[string(member)]; found {
-				result[i].score = in.aggregate(result[i].score, score)
-			} else {
-				index[string(member)], result = len(result), append(result, scored{member, score})
+			if i, found := index.find(member); found {
+				result[i].Score = in.aggregate(result[i].Score, score)
+				continue
 			}
+			if n < last {
+				index.add(member, len(result))
+			}
+			result = append(result, zset.Member{Name: member, Score: score})
 		}
 	}
 	return result
 }
 
-func (in *inputs) intersect(yield func(scored) bool) {
+func (in *inputs) intersect(yield func(zset.Member) bool) {
 members:
 	for member, score := range in.sources[0].All() {
 		score = orZero(in.sources[0].weigh(score))
@@ -81,7 +98,7 @@ members:
 			}
 			score = in.aggregate(score, s.weigh(other))
 		}
-		if !yield(scored{member, score}) {
+		if !yield(zset.Member{Name: member, Score: score}) {
 			return
 		}
 	}
@@ -89,8 +106,8 @@ members:
 
 // subtract walks each of the other sets that is smaller than the first, and only
 // looks members up in the rest, so no set costs more than the first one's size.
-func (in *inputs) subtract() (result []scored) {
-	first, excluded := in.sources[0], map[string]bool{}
+func (in *inputs) subtract() (result []zset.Member) {
+	first, excluded := in.sources[0], memberIndex{map[string]int{}, in.meter}
 	var larger []source
 	for _, s := range in.sources[1:] {
 		if s.Len() >= first.Len() {
@@ -98,7 +115,7 @@ func (in *inputs) subtract() (result []scored) {
 			continue
 		}
 		for member := range s.All() {
-			excluded[string(member)] = true
+			excluded.add(member, 0)
 		}
 	}
 	for member, score := range first.All() {
@@ -106,40 +123,22 @@ func (in *inputs) subtract() (result []scored) {
 			_, found := s.Score(member)
 			return found
 		}
-		if !excluded[string(member)] && !slices.ContainsFunc(larger, holds) {
-			result = append(result, scored{member, score})
+		if _, found := excluded.find(member); !found && !slices.ContainsFunc(larger, holds) {
+			result = append(result, zset.Member{Name: member, Score: score})
 		}
 	}
 	return result
 }
 
-// run returns the result in a sorted set's order.
-func (op operation) run(in *inputs) (result []scored) {
+// run returns the result's members, which point into storage, in no order.
+func (op operation) run(in *inputs) []zset.Member {
 	switch op {
 	case union:
-		result = in.unite()
+		return in.unite()
 	case intersection:
-		result = slices.Collect(in.intersect)
-	case difference:
-		result = in.subtract()
+		return slices.Collect(in.intersect)
 	}
-	slices.SortFunc(result, func(a, b scored) int {
-		if a.score != b.score {
-			return cmp.Compare(a.score, b.score)
-		}
-		return bytes.Compare(a.member, b.member)
-	})
-	return result
-}
-
-func each(members []scored) iter.Seq2[[]byte, float64] {
-	return func(yield func([]byte, float64) bool) {
-		for _, m := range members {
-			if !yield(m.member, m.score) {
-				return
-			}
-		}
-	}
+	return in.subtract()
 }
 
 func (op operation) reply(c *engine.Call) error {
@@ -148,7 +147,14 @@ func (op operation) reply(c *engine.Call) error {
 		return err
 	}
 	result := op.run(in)
-	replyMembers(c.Out, len(result), each(result), in.layout)
+	sorted := func(yield func([]byte, float64) bool) {
+		for _, it := range zset.Sorted(c.Meter(), result) {
+			if !yield(result[it.Index].Name, result[it.Index].Score) {
+				return
+			}
+		}
+	}
+	replyMembers(c.Out, len(result), sorted, in.layout)
 	return nil
 }
 
@@ -158,14 +164,9 @@ func (op operation) store(c *engine.Call) error {
 		return err
 	}
 	result := op.run(in)
-	z := zset.Edit(keyspace.Entry{}, Options(c))
+	z := zset.Edit(c.Blank(), Options(c))
 	defer z.Close()
-	for _, m := range result {
-		z.Expect(len(result), len(m.member))
-	}
-	for _, m := range result {
-		z.Put(m.member, m.score)
-	}
+	z.Fill(result)
 	replace(c, c.Args[1], z, c.Spec.Name)
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/set"
 	"github.com/mayfly/mayfly/keyspace/zset"
 )
@@ -51,6 +52,7 @@ type inputs struct {
 	aggregate func(a, b float64) float64
 	layout    layout
 	limit     int
+	meter     *meter.Meter
 }
 
 // purpose is what becomes of the result, which decides the options allowed.
@@ -73,7 +75,7 @@ func (op operation) parse(c *engine.Call, args [][]byte, p purpose) (*inputs, er
 	case n >= int64(len(args)):
 		return nil, resp.ErrSyntax
 	}
-	in := &inputs{aggregate: sum}
+	in := &inputs{aggregate: sum, meter: c.Meter()}
 	if err := in.lookUp(c, args[1:1+n], p); err != nil {
 		return nil, err
 	}
@@ -121,7 +123,7 @@ func (in *inputs) parseOptions(options [][]byte, weighted bool, p purpose) (err 
 		case weighted && len(options) > len(in.sources) && resp.Is(option, "weights"):
 			used = 1 + len(in.sources)
 			for i, text := range options[1:used] {
-				in.sources[i].weight, err = parseScore(text)
+				in.sources[i].weight, err = parseScore(in.meter, text)
 				if err != nil {
 					return resp.Error("ERR weight value is not a float")
 				}

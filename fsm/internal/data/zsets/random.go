@@ -6,6 +6,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/data/sample"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace/zset"
 )
 
 func zrandmember(c *engine.Call) error {
@@ -47,21 +48,21 @@ func randomMembers(c *engine.Call) error {
 	at := z.At
 	if wanted >= z.Len() {
 		// One walk is cheaper than finding each rank.
-		all := make([]scored, 0, z.Len())
+		all := make([]zset.Member, 0, z.Len())
 		for member, score := range z.All() {
-			all = append(all, scored{member, score})
+			all = append(all, zset.Member{Name: member, Score: score})
 		}
-		at = func(rank int) ([]byte, float64) { return all[rank].member, all[rank].score }
+		at = func(rank int) ([]byte, float64) { return all[rank].Name, all[rank].Score }
 	}
-	// Drawing comes first, so that the generator moves alike where the reply is discarded.
-	drawn := make([]scored, 0, wanted)
-	for rank := range sample.Ranks(c.Rand(), count, z.Len()) {
-		if len(drawn) == wanted {
-			break
+	drawn := func(yield func([]byte, float64) bool) {
+		left := wanted
+		for rank := range sample.Ranks(c.Rand(), count, z.Len()) {
+			if left == 0 || !yield(at(rank)) {
+				return
+			}
+			left--
 		}
-		member, score := at(rank)
-		drawn = append(drawn, scored{member, score})
 	}
-	replyMembers(c.Out, wanted, each(drawn), l)
+	replyMembers(c.Out, wanted, drawn, l)
 	return nil
 }

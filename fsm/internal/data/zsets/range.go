@@ -4,7 +4,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/data/keys"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
-	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/zset"
 )
 
@@ -21,7 +21,7 @@ type query struct {
 }
 
 // parse reads the two bounds and the options.
-func (q *query) parse(args [][]byte) (err error) {
+func (q *query) parse(m *meter.Meter, args [][]byte) (err error) {
 	q.limit = -1
 	for options := args[2:]; len(options) > 0 && err == nil; options = options[1:] {
 		switch option := options[0]; {
@@ -50,9 +50,9 @@ func (q *query) parse(args [][]byte) (err error) {
 	case q.by == byLex && q.layout == withScores:
 		err = resp.Error("ERR syntax error, WITHSCORES not supported in combination with BYLEX")
 	case q.by != byRank && q.reverse:
-		q.interval, err = q.by.parse(args[1], args[0])
+		q.interval, err = q.by.parse(m, args[1], args[0])
 	default:
-		q.interval, err = q.by.parse(args[0], args[1])
+		q.interval, err = q.by.parse(m, args[0], args[1])
 	}
 	return err
 }
@@ -81,7 +81,7 @@ func (q *query) ranks(z zset.Set) (from, to int) {
 }
 
 func (q query) reply(c *engine.Call) error {
-	if err := q.parse(c.Args[2:]); err != nil {
+	if err := q.parse(c.Meter(), c.Args[2:]); err != nil {
 		return err
 	}
 	z, err := View(c, c.Args[1])
@@ -92,7 +92,7 @@ func (q query) reply(c *engine.Call) error {
 
 func zrangestore(c *engine.Call) error {
 	q := query{open: true, stores: true}
-	if err := q.parse(c.Args[3:]); err != nil {
+	if err := q.parse(c.Meter(), c.Args[3:]); err != nil {
 		return err
 	}
 	source, err := View(c, c.Args[2])
@@ -101,7 +101,7 @@ func zrangestore(c *engine.Call) error {
 		return err
 	}
 	from, to := q.ranks(source)
-	z := zset.Edit(keyspace.Entry{}, Options(c))
+	z := zset.Edit(c.Blank(), Options(c))
 	defer z.Close()
 	if q.by == byRank {
 		z.Expect(to-from, 0)

@@ -9,6 +9,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/zset"
 )
 
@@ -77,6 +78,7 @@ func zscan(c *engine.Call) error {
 		if !options.Pattern.Match(member) {
 			return
 		}
+		c.Meter().Charge(meter.Float)
 		if e.Object != nil && !math.IsInf(score, 0) {
 			text = strconv.AppendFloat(text[:0], score, 'g', 17, 64) // Redis's spelling, here alone
 		} else {

@@ -63,9 +63,6 @@ const (
 
 // replyMembers writes an array of the n members that the sequence yields.
 func replyMembers(out *resp.Writer, n int, members iter.Seq2[[]byte, float64], l layout) {
-	if out.Discard {
-		return
-	}
 	if l == withScores {
 		l = flat
 		if out.RESP3 {
@@ -83,9 +80,6 @@ func replyMembers(out *resp.Writer, n int, members iter.Seq2[[]byte, float64], l
 		out.Bulk(member)
 		if l != membersOnly {
 			out.Double(score)
-		}
-		if out.Overflow {
-			return
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/data/streams"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 	"github.com/mayfly/mayfly/keyspace/stream"
 )
 
@@ -57,7 +58,7 @@ func (t *table) KeyRemoved(c *engine.Call, key []byte, e keyspace.Entry, evicted
 	var plain, withValue [][]byte
 	for i := range feeds {
 		f := &feeds[i]
-		if pattern := arg.NewPattern(f.pattern); !pattern.Match(key) {
+		if pattern := arg.NewPattern(c.Meter(), f.pattern); !pattern.Match(key) {
 			continue
 		}
 		if plain == nil {
@@ -69,6 +70,7 @@ func (t *table) KeyRemoved(c *engine.Call, key []byte, e keyspace.Entry, evicted
 		}
 		if withValue == nil {
 			withValue = appendValue(plain, e)
+			c.Meter().ChargeEach(len(withValue[len(plain)+1]), 4*meter.Step)
 		}
 		f.append(*c, withValue)
 	}

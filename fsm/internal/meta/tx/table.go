@@ -7,6 +7,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // The table holds at most maxBytes, counting each key as its name and keyCost.
@@ -111,7 +112,7 @@ func (t *table) KeyChanged(db int, key []byte) {
 	delete(t.unchanged[db], string(key))
 }
 
-func (t *table) Replacing(db int, old, next *keyspace.DB) {
+func (t *table) Replacing(db int, old, next *keyspace.DB) meter.Work {
 	for name := range t.unchanged[db] {
 		key := []byte(name)
 		_, changes := old.Get(key)
@@ -122,6 +123,8 @@ func (t *table) Replacing(db int, old, next *keyspace.DB) {
 			t.KeyChanged(db, key)
 		}
 	}
+	// A key counts for about as many bytes as its lookup takes units.
+	return meter.Work(t.bytes)
 }
 
 func (t *table) Forget(o engine.Origin) {
