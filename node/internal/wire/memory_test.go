@@ -115,7 +115,8 @@ func TestPushesArriveWholeAndLeaveTheMessageAlone(t *testing.T) {
 		if held {
 			out.Hold()
 		}
-		for _, n := range []int{5, resp.ChunkBytes + 1, 7, 3 * resp.ChunkBytes, resp.ChunkBytes, 4*resp.ChunkBytes + 9, 3} {
+		const chunk = resp.ChunkBytes
+		for _, n := range []int{5, chunk + 1, 7, 3 * chunk, chunk, 4*chunk + 9, 3} {
 			out.Push(source[:n])
 			want = append(want, source[:n]...)
 		}
