@@ -72,7 +72,8 @@ func TestLargeRepliesKeepTheirOrder(t *testing.T) {
 	c.send("SET k "+value, "MGET k k", "ECHO "+value, "APPEND k !", "GETRANGE k 0 -2",
 		"MULTI", "GETRANGE k 0 -2", "ECHO "+value, "INCR k", "EXEC")
 	for _, want := range []string{
-		"OK", "[" + quoted + ", " + quoted + "]", quoted, "(integer) 300001", quoted, "OK", "QUEUED", "QUEUED", "QUEUED",
+		"OK", "[" + quoted + ", " + quoted + "]", quoted, "(integer) 300001", quoted,
+		"OK", "QUEUED", "QUEUED", "QUEUED",
 		"[" + quoted + ", " + quoted + ", (error) ERR value is not an integer or out of range]",
 	} {
 		c.expectNext(want)

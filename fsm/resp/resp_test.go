@@ -8,12 +8,16 @@ import (
 )
 
 func TestParseInt(t *testing.T) {
-	for text, want := range map[string]int64{"0": 0, "-7": -7, "9223372036854775807": math.MaxInt64, "-9223372036854775808": math.MinInt64} {
+	for text, want := range map[string]int64{
+		"0": 0, "-7": -7, "9223372036854775807": math.MaxInt64, "-9223372036854775808": math.MinInt64,
+	} {
 		if got, ok := ParseInt([]byte(text)); !ok || got != want {
 			t.Errorf("%s: got %d, %v", text, got, ok)
 		}
 	}
-	for _, text := range []string{"", "-", "-0", "+1", "01", " 1", "1.0", "9223372036854775808", "-9223372036854775809", "18446744073709551617"} {
+	for _, text := range []string{
+		"", "-", "-0", "+1", "01", " 1", "1.0", "9223372036854775808", "-9223372036854775809", "18446744073709551617",
+	} {
 		if _, ok := ParseInt([]byte(text)); ok {
 			t.Errorf("%q was accepted", text)
 		}
@@ -71,7 +75,9 @@ func TestWriterStopsAtItsLimit(t *testing.T) {
 }
 
 func FuzzNumbers(f *testing.F) {
-	for _, text := range []string{"0", "-0", "+1", "-9223372036854775808", "18446744073709551617", "1.5e-7", "0x.8", "1e-400", "-inf", "nan"} {
+	for _, text := range []string{
+		"0", "-0", "+1", "-9223372036854775808", "18446744073709551617", "1.5e-7", "0x.8", "1e-400", "-inf", "nan",
+	} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -72,8 +72,8 @@ var table = []*Setting{
 
 	encodingCount("hash-max-listpack-entries", "hash-max-ziplist-entries", "512", "fields in a packed hash",
 		func(v *Values) *int { return &v.HashPackedEntries }),
-	encodingSize("hash-max-listpack-value", "hash-max-ziplist-value", "64", "bytes of a field or value in a packed hash",
-		func(v *Values) *int { return &v.HashPackedValue }),
+	encodingSize("hash-max-listpack-value", "hash-max-ziplist-value", "64",
+		"bytes of a field or value in a packed hash", func(v *Values) *int { return &v.HashPackedValue }),
 	encodingCount("set-max-intset-entries", "", "512", "members in a packed set of integers",
 		func(v *Values) *int { return &v.SetIntEntries }),
 	encodingCount("set-max-listpack-entries", "", "128", "members in any other packed set",

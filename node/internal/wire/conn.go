@@ -227,7 +227,9 @@ func (c *Conn) Absorb() {
 func (c *Conn) KeepAlive(period time.Duration) {
 	if tcp, ok := bare(c.Conn).(*net.TCPConn); ok {
 		// This fails only on a closed socket, and so will the first read.
-		_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: period > 0, Idle: period, Interval: period / 3, Count: 3})
+		_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{
+			Enable: period > 0, Idle: period, Interval: period / 3, Count: 3,
+		})
 	}
 }
 

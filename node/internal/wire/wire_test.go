@@ -174,7 +174,9 @@ func frames(input []byte, step int) (commands [][]byte, failed bool) {
 }
 
 func FuzzFramer(f *testing.F) {
-	for _, seed := range []string{"*2\r\n$3\r\nGET\r\n$0\r\n\r\n", "*0\r\n*-1\r\nPING 'a b' \"\\x41\"\n", "*1\r\n$-2\r\n", "*1\r\n$1\rxa\r\n"} {
+	for _, seed := range []string{
+		"*2\r\n$3\r\nGET\r\n$0\r\n\r\n", "*0\r\n*-1\r\nPING 'a b' \"\\x41\"\n", "*1\r\n$-2\r\n", "*1\r\n$1\rxa\r\n",
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, input []byte) {

@@ -32,7 +32,7 @@ var clientCases = []clientCase{
 	{"MGET of 300 MiB", nil, readLargeReply, 1.2},
 	{"The same with an output limit of 16 MiB", []string{"--client-output-buffer-limit", "normal 16mb 0 0"},
 		askLargeReply, 2},
-	{"PING with no password, never read", []string{"--requirepass", "secret"}, floodWithPings, 3},
+	{"PING with no password, never read", nil, floodWithPings, 3},
 	{"40 clients leave 30 MiB unread, with maxmemory-clients 100mb", []string{"--maxmemory-clients", "100mb"},
 		leaveRepliesUnread, 1.5},
 }
@@ -111,6 +111,9 @@ func askLargeReply(r *run, s *harness.Server) error {
 
 // floodWithPings ends when it is cut off, or has sent them all.
 func floodWithPings(r *run, s *harness.Server) error {
+	if err := s.Client().ConfigSet(r.ctx, "requirepass", "secret").Err(); err != nil {
+		return err
+	}
 	conn, err := dialWithDeadline(s)
 	if err != nil {
 		return err
