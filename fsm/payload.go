@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/mayfly/mayfly/fsm/internal/meta/control"
+	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
 )
 
@@ -28,6 +29,10 @@ var errPayload = errors.New("malformed command in the entry")
 
 // AppendPayload encodes commands for the log. They will be applied as one step.
 func AppendPayload(dst []byte, ops ...Op) []byte {
+	// Go cannot interrupt a copy, so a large payload is neither regrown nor copied in one go.
+	if size := len(dst) + mostPayloadBytes(ops); size > cap(dst) && size > resp.ChunkBytes {
+		dst = resp.Append(make([]byte, 0, size), dst)
+	}
 	dst = append(dst, payloadVersion)
 	for i := range ops {
 		op := &ops[i]
@@ -39,10 +44,28 @@ func AppendPayload(dst []byte, ops ...Op) []byte {
 		}
 		dst = binary.AppendUvarint(dst, uint64(len(op.Args)))
 		for _, arg := range op.Args {
-			dst = append(binary.AppendUvarint(dst, uint64(len(arg))), arg...)
+			dst = binary.AppendUvarint(dst, uint64(len(arg)))
+			if len(arg) > resp.ChunkBytes {
+				dst = resp.Append(dst, arg)
+			} else {
+				dst = append(dst, arg...)
+			}
 		}
 	}
 	return dst
+}
+
+// mostPayloadBytes is an upper bound on the length of the commands' payload.
+func mostPayloadBytes(ops []Op) int {
+	const flagsAndDB, length = 2, binary.MaxVarintLen32
+	size := 1
+	for i := range ops {
+		size += flagsAndDB + length + len(ops[i].User) + length
+		for _, arg := range ops[i].Args {
+			size += length + len(arg)
+		}
+	}
+	return size
 }
 
 func flagIf(set bool, flag byte) byte {
