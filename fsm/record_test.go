@@ -40,7 +40,8 @@ type redisPlayer struct {
 	*fsmtest.Session
 }
 
-func startRedis(t *testing.T, protocol int) redisPlayer {
+// launchRedis starts a server, and returns a way to connect to it.
+func launchRedis(t *testing.T) (dial func() io.ReadWriter) {
 	if _, err := exec.LookPath("redis-server"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip(err)
 	}
@@ -61,7 +62,7 @@ func startRedis(t *testing.T, protocol int) redisPlayer {
 		_ = server.Process.Kill()
 		_ = server.Wait()
 	})
-	p := redisPlayer{t, fsmtest.NewSession(t, protocol, func() io.ReadWriter {
+	return func() io.ReadWriter {
 		for limit := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {
 			conn, err := net.Dial("tcp", addr)
 			if err == nil {
@@ -72,7 +73,11 @@ func startRedis(t *testing.T, protocol int) redisPlayer {
 				t.Fatal(err)
 			}
 		}
-	})}
+	}
+}
+
+func startRedis(t *testing.T, protocol int) redisPlayer {
+	p := redisPlayer{t, fsmtest.NewSession(t, protocol, launchRedis(t))}
 	p.must("DEBUG", "SET-ACTIVE-EXPIRE", "0")
 	return p
 }

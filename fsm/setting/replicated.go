@@ -24,6 +24,7 @@ type Replicated struct {
 	HLLSparseBytes                     int
 
 	CommandWorkLimit, TransactionWorkLimit, ScriptWorkLimit int
+	ScriptMemoryLimit                                       int64
 }
 
 // Replicated returns a copy of the replicated settings.
@@ -54,5 +55,6 @@ func (v *Values) Replicated() *Replicated {
 		CommandWorkLimit:     v.CommandWorkLimit,
 		TransactionWorkLimit: v.TransactionWorkLimit,
 		ScriptWorkLimit:      v.ScriptWorkLimit,
+		ScriptMemoryLimit:    v.ScriptMemoryLimit,
 	}
 }

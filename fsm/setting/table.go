@@ -69,6 +69,9 @@ var table = []*Setting{
 	workLimit("transaction-work-limit", "the writes of one transaction",
 		func(v *Values) *int { return &v.TransactionWorkLimit }),
 	workLimit("script-work-limit", "one script or function", func(v *Values) *int { return &v.ScriptWorkLimit }),
+	{Name: "script-memory-limit", Default: "512mb", Shared: true, Level: level.Two,
+		Help:  "most memory that one script or function may hold at a time",
+		field: memory(func(v *Values) *int64 { return &v.ScriptMemoryLimit }, 1<<20, 1<<40)},
 
 	encodingCount("hash-max-listpack-entries", "hash-max-ziplist-entries", "512", "fields in a packed hash",
 		func(v *Values) *int { return &v.HashPackedEntries }),

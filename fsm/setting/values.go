@@ -66,4 +66,5 @@ type Values struct {
 	HLLSparseBytes                     int
 
 	CommandWorkLimit, TransactionWorkLimit, ScriptWorkLimit int
+	ScriptMemoryLimit                                       int64
 }

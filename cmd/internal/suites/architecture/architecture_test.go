@@ -36,6 +36,10 @@ var deterministic = []string{"keyspace", "fsm"}
 // impure lists the packages that they may not import, with all below them.
 var impure = []string{"os", "net", "syscall", "log", "io/ioutil", "crypto/rand", "hash/maphash", "golang.org/x/sys"}
 
+// exempt lists the files that may import one of those. Lua's tables seed their hash as Go's own maps
+// do, against chosen collisions, and keep their order apart from it.
+var exempt = map[string]string{"fsm/internal/lua/vm/value.go": "hash/maphash"}
+
 // impureNames picks out what they may not use from packages they may import.
 var impureNames = map[string]func(name string) bool{
 	"time": func(name string) bool {
@@ -77,7 +81,7 @@ func violations(name string, source []byte) []string {
 				found = append(found, "imports "+target)
 			}
 		}
-		if !pure {
+		if !pure || exempt[name] == imported {
 			continue
 		}
 		if slices.ContainsFunc(impure, func(p string) bool { return strings.HasPrefix(imported+"/", p+"/") }) {

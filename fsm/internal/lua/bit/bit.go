@@ -6,8 +6,6 @@ import (
 	"math"
 	"math/bits"
 
-	lua "github.com/yuin/gopher-lua"
-
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
 )
 
@@ -37,7 +35,7 @@ func word(m *vm.VM, i int) uint32 {
 	return uint32(math.Float64bits(n + (1<<52 + 1<<51)))
 }
 
-func result(m *vm.VM, x uint32) int { return m.Return(lua.LNumber(int32(x))) }
+func result(m *vm.VM, x uint32) int { return m.Return(vm.Int(int(int32(x)))) }
 
 func unary(f func(uint32) uint32) vm.Func {
 	return func(m *vm.VM) int { return result(m, f(word(m, 1))) }
@@ -46,6 +44,7 @@ func unary(f func(uint32) uint32) vm.Func {
 func fold(f func(x, y uint32) uint32) vm.Func {
 	return func(m *vm.VM) int {
 		x := word(m, 1)
+		m.Charge(vm.ArgumentRead, m.Count())
 		for i := 2; i <= m.Count(); i++ {
 			x = f(x, word(m, i))
 		}
@@ -65,6 +64,6 @@ func toHex(m *vm.VM) int {
 	if digits < 0 {
 		digits, format = -digits, "%08X"
 	}
-	m.Step(10)
+	m.Charge(vm.HexFormatted, 1)
 	return m.Return(m.NewString(fmt.Sprintf(format, x)[8-min(digits, 8):]))
 }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"math"
 
-	lua "github.com/yuin/gopher-lua"
-
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
 )
 
@@ -46,7 +44,7 @@ var Library = vm.Library(map[string]vm.Func{
 	"encode_keep_buffer":      configure(keepBuffer),
 	"encode_invalid_numbers":  configure(encodeInvalid),
 	"decode_invalid_numbers":  configure(decodeInvalid),
-}, map[string]vm.Value{"null": vm.Null, "_NAME": lua.LString("cjson"), "_VERSION": lua.LString("2.1.0")})
+}, map[string]vm.Value{"null": vm.Null, "_NAME": vm.String("cjson"), "_VERSION": vm.String("2.1.0")})
 
 func (o option) get(m *vm.VM) int {
 	if n, changed := m.Options[o.name]; changed {
@@ -57,17 +55,17 @@ func (o option) get(m *vm.VM) int {
 
 func (o option) set(m *vm.VM, arg int) {
 	switch v := m.Arg(arg); {
-	case v == lua.LNil:
+	case v.IsNil():
 	case o.most > 1:
 		m.Options[o.name] = min(max(m.Int(arg), o.least), o.most)
 		if m.Options[o.name] != m.Int(arg) {
 			m.BadArg(1, fmt.Sprintf("expected integer between %d and %d", o.least, o.most))
 		}
-	case v == lua.LFalse || v == lua.LString("off"):
+	case v.Equals(vm.False) || v.Equals(vm.String("off")):
 		m.Options[o.name] = 0
-	case v == lua.LTrue || v == lua.LString("on"):
+	case v.Equals(vm.True) || v.Equals(vm.String("on")):
 		m.Options[o.name] = 1
-	case v == lua.LString("null") && o == encodeInvalid:
+	case v.Equals(vm.String("null")) && o == encodeInvalid:
 		m.Options[o.name] = invalidAsNull
 	default:
 		m.BadArg(arg, fmt.Sprintf("invalid option '%s'", m.Text(arg)))
@@ -84,11 +82,11 @@ func configure(options ...option) vm.Func {
 			o.set(m, i+1)
 			switch n := o.get(m); {
 			case o.most > 1:
-				values = append(values, lua.LNumber(n))
+				values = append(values, vm.Int(n))
 			case n == invalidAsNull:
-				values = append(values, lua.LString("null"))
+				values = append(values, vm.String("null"))
 			default:
-				values = append(values, lua.LBool(n == 1))
+				values = append(values, vm.Bool(n == 1))
 			}
 		}
 		return m.Return(values...)

@@ -7,8 +7,6 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	lua "github.com/yuin/gopher-lua"
-
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
 )
 
@@ -27,9 +25,13 @@ const (
 )
 
 var (
-	punctuation = [256]string{'{': objectBegin, '}': objectEnd, '[': arrayBegin, ']': arrayEnd, ':': colon, ',': comma, 0: end}
+	punctuation = [256]string{
+		'{': objectBegin, '}': objectEnd, '[': arrayBegin, ']': arrayEnd, ':': colon, ',': comma, 0: end,
+	}
+	blank = [256]bool{' ': true, '\t': true, '\n': true, '\r': true}
 	// cNumber is what strtod takes, and lenient the starts of those that JSON forbids.
-	cNumber = regexp.MustCompile(`^(?i)[-+]?(0x([\da-f]+\.?[\da-f]*|\.[\da-f]+)(p[-+]?\d+)?|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?|nan)`)
+	cNumber = regexp.MustCompile(`^(?i)[-+]?(0x([\da-f]+\.?[\da-f]*|\.[\da-f]+)(p[-+]?\d+)?|` +
+		`(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?|nan)`)
 	lenient = regexp.MustCompile(`^(?i)(\+|-?(0[x\d]|inf|nan))`)
 )
 
@@ -47,7 +49,7 @@ func decode(m *vm.VM) int {
 	if len(d.input) >= 2 && (d.input[0] == 0 || d.input[1] == 0) {
 		m.Raise("JSON parser does not support UTF-16 or UTF-32")
 	}
-	m.Step(len(d.input) / 8)
+	m.Charge(vm.ByteScanned, len(d.input))
 	v := d.value(d.next(), 0)
 	d.expect(d.next(), end, "the end")
 	return m.Return(v)
@@ -60,7 +62,7 @@ func (d *decoder) expect(t token, kind, what string) {
 }
 
 func (d *decoder) value(t token, depth int) vm.Value {
-	if t.value != nil {
+	if !t.value.IsNil() {
 		return t.value
 	}
 	if t.kind != objectBegin {
@@ -76,7 +78,7 @@ func (d *decoder) value(t token, depth int) vm.Value {
 	}
 	t = d.next()
 	if t.kind == closing {
-		return table
+		return table.Value()
 	}
 	for i := 1; ; i, t = i+1, d.next() {
 		if closing == arrayEnd {
@@ -88,48 +90,79 @@ func (d *decoder) value(t token, depth int) vm.Value {
 		}
 		t = d.next()
 		if t.kind == closing {
-			return table
+			return table.Value()
 		}
 		d.expect(t, comma, what)
 	}
 }
 
 func (d *decoder) next() token {
-	d.m.Step(2)
-	rest := strings.TrimLeft(d.input[d.at:], " \t\n\r")
-	d.at = len(d.input) - len(rest)
+	d.m.Charge(vm.JSONToken, 1)
+	for d.at < len(d.input) && blank[d.input[d.at]] {
+		d.at++
+	}
+	rest := d.input[d.at:]
 	take := func(n int, kind string, v vm.Value) token {
 		d.at += n
 		return token{kind, d.at - n, v}
 	}
 	switch {
 	case rest == "":
-		return take(0, end, nil)
+		return take(0, end, vm.Nil)
 	case punctuation[rest[0]] != "":
-		return take(1, punctuation[rest[0]], nil)
+		return take(1, punctuation[rest[0]], vm.Nil)
 	case rest[0] == '"':
 		return d.text()
 	case strings.HasPrefix(rest, "true"):
-		return take(4, "T_BOOLEAN", lua.LTrue)
+		return take(4, "T_BOOLEAN", vm.True)
 	case strings.HasPrefix(rest, "false"):
-		return take(5, "T_BOOLEAN", lua.LFalse)
+		return take(5, "T_BOOLEAN", vm.False)
 	case strings.HasPrefix(rest, "null"):
 		return take(4, "T_NULL", vm.Null)
 	}
 	number, mistake := d.number(rest)
-	if n, ok := d.m.ToNumber(lua.LString(number)); ok {
-		return take(len(number), "T_NUMBER", lua.LNumber(n))
+	if n, ok := d.m.ToNumber(vm.String(number)); ok {
+		return take(len(number), "T_NUMBER", vm.Number(n))
 	}
-	return take(0, mistake, nil)
+	return take(0, mistake, vm.Nil)
+}
+
+// maxNumber is where a number is cut short. That is far longer than a double needs.
+const maxNumber = 1024
+
+func skipDigits(s string) string {
+	for s != "" && s[0]-'0' <= 9 {
+		s = s[1:]
+	}
+	return s
+}
+
+// decimalLength returns that of a number such as -0.25 with a delimiter after it, or else 0.
+func decimalLength(s string) int {
+	whole := strings.TrimPrefix(s, "-")
+	rest := skipDigits(whole)
+	if digits := len(whole) - len(rest); digits == 0 || (digits > 1 && whole[0] == '0') {
+		return 0
+	}
+	rest = skipDigits(strings.TrimPrefix(rest, "."))
+	if n := len(s) - len(rest); n <= maxNumber && (rest == "" || punctuation[rest[0]] != "" || blank[rest[0]]) {
+		return n
+	}
+	return 0
 }
 
 // number returns the number that starts s, or else what is wrong.
 func (d *decoder) number(s string) (number, mistake string) {
-	after := strings.TrimLeft(s, "0123456789")
+	after := skipDigits(s)
 	if after != s && s[0] != '0' && (after == "" || punctuation[after[0]] != "") {
 		return s[:len(s)-len(after)], ""
 	}
-	d.m.Step(40)
+	d.m.Charge(vm.JSONNumber, 1)
+	if n := decimalLength(s); n > 0 {
+		d.m.Charge(vm.JSONNumberByte, n)
+		return s[:n], ""
+	}
+	d.m.Charge(vm.OddNumberByte, 8)
 	strict, odd := decodeInvalid.get(d.m) == 0, lenient.MatchString(s[:min(len(s), 4)])
 	if s[0] != '-' && s[0]-'0' > 9 && (strict || !odd) {
 		return "", "invalid token"
@@ -137,10 +170,10 @@ func (d *decoder) number(s string) (number, mistake string) {
 	if strict && odd {
 		return "", "invalid number"
 	}
-	// No number is cut short here unless it is far longer than a double needs.
-	s = s[:min(len(s), 1024)]
+	s = s[:min(len(s), maxNumber)]
 	number = cNumber.FindString(s[:len(s)-len(strings.TrimLeft(s, "0123456789+-.abcdefinptxyABCDEFINPTXY"))])
-	d.m.Step(4 * len(number))
+	d.m.Charge(vm.JSONNumberByte, len(number))
+	d.m.Charge(vm.OddNumberByte, len(number))
 	return number, "invalid number"
 }
 
@@ -148,9 +181,9 @@ func (d *decoder) text() token {
 	start, out := d.at, vm.Buffer{VM: d.m}
 	for d.at++; ; {
 		rest := d.input[d.at:]
-		n := strings.IndexAny(rest, "\"\\\x00")
-		if n < 0 {
-			n = len(rest)
+		n := 0
+		for n < len(rest) && rest[n] != '"' && rest[n] != '\\' && rest[n] != 0 {
+			n++
 		}
 		d.at += n
 		if n == len(rest) || rest[n] == 0 {
@@ -161,7 +194,7 @@ func (d *decoder) text() token {
 			d.at++
 			return token{text, start, out.Value()}
 		}
-		d.m.Step(3)
+		d.m.Charge(vm.JSONEscape, 1)
 		decoded, length, mistake := unescape(rest[n:])
 		if length == 0 {
 			return token{kind: mistake, at: d.at}

@@ -5,8 +5,7 @@ import (
 	"math"
 	"strconv"
 
-	lua "github.com/yuin/gopher-lua"
-
+	"github.com/mayfly/mayfly/fsm/internal/lua/number"
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
 )
 
@@ -39,28 +38,29 @@ func encode(m *vm.VM) int {
 }
 
 func (e *encoder) refuse(v vm.Value, reason string) {
-	e.m.Raise("Cannot serialise %s: %s", v.Type(), reason)
+	e.m.Raise("Cannot serialise %s: %s", v.TypeName(), reason)
 }
 
 func (e *encoder) value(v vm.Value, depth int) {
-	switch v := v.(type) {
-	case lua.LString:
-		e.text(string(v))
-	case lua.LNumber:
+	switch v.Type() {
+	case vm.StringType:
+		s, _ := v.AsString()
+		e.text(s)
+	case vm.NumberType:
 		e.number(v)
-	case lua.LBool:
-		e.out.Add(v.String())
-	case *lua.LNilType, *lua.LUserData:
+	case vm.BoolType:
+		e.out.Add(strconv.FormatBool(v.IsTrue()))
+	case vm.NilType, vm.UserdataType:
 		e.out.Add("null")
-	case *vm.Table:
+	case vm.TableType:
 		depth++
 		if depth > min(encodeDepth.get(e.m), maxDepth) {
 			e.m.Raise("Cannot serialise, excessive nesting (%d)", depth)
 		}
-		if n := e.arrayLength(v); n > 0 {
-			e.array(v, n, depth)
+		if n := e.arrayLength(v.AsTable()); n > 0 {
+			e.array(v.AsTable(), n, depth)
 		} else {
-			e.object(v, depth)
+			e.object(v.AsTable(), depth)
 		}
 	default:
 		e.refuse(v, "type not supported")
@@ -68,7 +68,7 @@ func (e *encoder) value(v vm.Value, depth int) {
 }
 
 func (e *encoder) text(s string) {
-	e.m.Step(len(s) / 8)
+	e.m.Charge(vm.ByteScanned, len(s))
 	e.out.Add(`"`)
 	plain := 0
 	for i := range len(s) {
@@ -82,9 +82,12 @@ func (e *encoder) text(s string) {
 	e.out.Add(`"`)
 }
 
-func (e *encoder) number(n lua.LNumber) {
-	e.m.Step(8)
-	switch f := float64(n); {
+func (e *encoder) number(n vm.Value) {
+	f, _ := n.AsNumber()
+	e.m.ChargeFormatting(f)
+	switch {
+	case !math.IsInf(f, 0) && !math.IsNaN(f) && precision.get(e.m) == precision.initial:
+		e.out.Add(number.Format(f))
 	case !math.IsInf(f, 0) && !math.IsNaN(f):
 		e.out.Add(strconv.FormatFloat(f, 'g', precision.get(e.m), 64))
 	case encodeInvalid.get(e.m) == 0:
@@ -92,7 +95,7 @@ func (e *encoder) number(n lua.LNumber) {
 	case encodeInvalid.get(e.m) == invalidAsNull:
 		e.out.Add("null")
 	default:
-		e.out.Add(vm.FormatNumber(f))
+		e.out.Add(number.Format(f))
 	}
 }
 
@@ -100,18 +103,19 @@ func (e *encoder) number(n lua.LNumber) {
 func (e *encoder) arrayLength(t *vm.Table) int {
 	var largest, count float64
 	for key := range e.m.Pairs(t) {
-		n, _ := key.(lua.LNumber)
-		if n < 1 || float64(n) != math.Floor(float64(n)) {
+		e.m.Charge(vm.ArgumentRead, 2)
+		n, _ := key.AsNumber()
+		if n < 1 || n != math.Floor(n) {
 			return 0
 		}
-		largest, count = max(largest, float64(n)), count+1
+		largest, count = max(largest, n), count+1
 	}
 	ratio := float64(sparseRatio.get(e.m))
 	if ratio == 0 || largest <= count*ratio || largest <= float64(sparseSafe.get(e.m)) {
 		return int(min(largest, math.MaxInt32))
 	}
 	if sparseConvert.get(e.m) == 0 {
-		e.refuse(t, "excessively sparse array")
+		e.refuse(t.Value(), "excessively sparse array")
 	}
 	return 0
 }
@@ -120,7 +124,7 @@ func (e *encoder) array(t *vm.Table, n, depth int) {
 	separator := "["
 	for i := range n {
 		e.out.Add(separator)
-		e.value(t.At(i+1), depth)
+		e.value(e.m.GetAt(t, i+1), depth)
 		separator = ","
 	}
 	e.out.Add("]")
@@ -131,10 +135,10 @@ func (e *encoder) object(t *vm.Table, depth int) {
 	separator := ""
 	for key, v := range e.m.Pairs(t) {
 		e.out.Add(separator)
-		switch key := key.(type) {
-		case lua.LString:
-			e.text(string(key))
-		case lua.LNumber:
+		switch key.Type() {
+		case vm.StringType:
+			e.value(key, depth)
+		case vm.NumberType:
 			e.out.Add(`"`)
 			e.number(key)
 			e.out.Add(`"`)

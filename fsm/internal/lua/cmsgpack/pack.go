@@ -6,8 +6,7 @@ import (
 	"encoding/binary"
 	"math"
 
-	lua "github.com/yuin/gopher-lua"
-
+	"github.com/mayfly/mayfly/fsm/internal/lua/number"
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
 )
 
@@ -17,7 +16,7 @@ var Library = vm.Library(map[string]vm.Func{
 	"unpack":       func(m *vm.VM) int { return unpack(m, 0, 0) },
 	"unpack_one":   func(m *vm.VM) int { return unpack(m, 1, m.IntOr(2, 0)) },
 	"unpack_limit": func(m *vm.VM) int { return unpack(m, m.Int(2), m.IntOr(3, 0)) },
-}, map[string]vm.Value{"_NAME": lua.LString("cmsgpack"), "_VERSION": lua.LString("lua-cmsgpack 0.4.0")})
+}, map[string]vm.Value{"_NAME": vm.String("cmsgpack"), "_VERSION": vm.String("lua-cmsgpack 0.4.0")})
 
 // The format's tags. Those of wider forms follow the first.
 const (
@@ -70,23 +69,25 @@ func (p *packer) header(n int, fixed byte, fixedLimit int, tag byte, size int) {
 }
 
 func (p *packer) value(v vm.Value, depth int) {
-	switch v := v.(type) {
-	case lua.LString:
-		p.header(len(v), fixString, 32, tagString8, 1)
-		p.Add(string(v))
-	case lua.LNumber:
-		p.number(float64(v))
-	case lua.LBool:
-		if v {
+	switch v.Type() {
+	case vm.StringType:
+		s, _ := v.AsString()
+		p.header(len(s), fixString, 32, tagString8, 1)
+		p.Add(s)
+	case vm.NumberType:
+		f, _ := v.AsNumber()
+		p.number(f)
+	case vm.BoolType:
+		if v.IsTrue() {
 			p.AddBytes(tagTrue)
 		} else {
 			p.AddBytes(tagFalse)
 		}
-	case *vm.Table:
+	case vm.TableType:
 		if depth == maxNesting {
 			p.AddBytes(tagNil)
 		} else {
-			p.table(v, depth+1)
+			p.table(v.AsTable(), depth+1)
 		}
 	default:
 		p.AddBytes(tagNil)
@@ -94,11 +95,11 @@ func (p *packer) value(v vm.Value, depth int) {
 }
 
 func (p *packer) number(f float64) {
-	switch n := vm.Truncate(f); {
+	switch n := number.Truncate(f); {
 	case float64(n) != f && float64(float32(f)) == f:
 		p.tagged(tagFloat32, uint64(math.Float32bits(float32(f))), 4)
 	case float64(n) != f:
-		p.tagged(tagFloat64, vm.Bits(f), 8)
+		p.tagged(tagFloat64, number.Bits(f), 8)
 	case -32 <= n && n < 128:
 		p.AddBytes(byte(n))
 	case n > 0:
@@ -112,8 +113,9 @@ func (p *packer) table(t *vm.Table, depth int) {
 	count, isArray := 0, true
 	for key := range p.VM.Pairs(t) {
 		// Pairs gives the keys of an array with no holes in order.
+		p.VM.Charge(vm.ArgumentRead, 4)
 		count++
-		isArray = isArray && key == lua.LNumber(count)
+		isArray = isArray && key.Equals(vm.Int(count))
 	}
 	if isArray {
 		p.header(count, fixArray, 16, tagArray16, 2)

@@ -3,8 +3,6 @@ package cmsgpack
 import (
 	"math"
 
-	lua "github.com/yuin/gopher-lua"
-
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
 )
 
@@ -39,7 +37,7 @@ func unpack(m *vm.VM, limit, offset int) int {
 	if u.rest == "" {
 		offset = -1
 	}
-	return m.Return(lua.LNumber(offset)) + m.Return(values...)
+	return m.Return(vm.Int(offset)) + m.Return(values...)
 }
 
 func (u *unpacker) take(n uint64) (s string) {
@@ -58,49 +56,49 @@ func (u *unpacker) uint(size uint64) (n uint64) {
 }
 
 func (u *unpacker) value(depth int) vm.Value {
-	u.m.Step(3)
+	u.m.Charge(vm.Unpacked, 1)
 	if depth > maxDepth {
 		u.m.Raise("stack overflow (data is nested too deeply)")
 	}
 	switch tag := u.uint(1); {
 	case tag < fixMap || tag >= fixNegative:
-		return lua.LNumber(int8(tag))
+		return vm.Int(int(int8(tag)))
 	case tag < fixArray:
 		return u.table(tag-fixMap, true, depth)
 	case tag < fixString:
 		return u.table(tag-fixArray, false, depth)
 	case tag < tagNil:
-		return lua.LString(u.take(tag - fixString))
+		return u.m.Substring(u.take(tag - fixString))
 	case tag == tagNil:
-		return lua.LNil
+		return vm.Nil
 	case tag == tagFalse || tag == tagTrue:
-		return lua.LBool(tag == tagTrue)
+		return vm.Bool(tag == tagTrue)
 	case tag == tagFloat32:
-		return lua.LNumber(math.Float32frombits(uint32(u.uint(4))))
+		return vm.Number(float64(math.Float32frombits(uint32(u.uint(4)))))
 	case tag == tagFloat64:
-		return lua.LNumber(math.Float64frombits(u.uint(8)))
+		return vm.Number(math.Float64frombits(u.uint(8)))
 	case tag-tagUint8 < 4:
-		return lua.LNumber(u.uint(1 << (tag - tagUint8)))
+		return vm.Number(float64(u.uint(1 << (tag - tagUint8))))
 	case tag-tagInt8 < 4:
 		size := uint64(1) << (tag - tagInt8)
-		return lua.LNumber(int64(u.uint(size)<<(64-8*size)) >> (64 - 8*size))
+		return vm.Number(float64(int64(u.uint(size)<<(64-8*size)) >> (64 - 8*size)))
 	case tag-tagString8 < 3:
-		return lua.LString(u.take(u.uint(1 << (tag - tagString8))))
+		return u.m.Substring(u.take(u.uint(1 << (tag - tagString8))))
 	case tag >= tagArray16:
 		return u.table(u.uint(2<<(tag&1)), tag >= tagMap16, depth)
 	}
 	u.m.Raise("Bad data format in input.")
-	return nil
+	return vm.Nil
 }
 
 func (u *unpacker) table(n uint64, isMap bool, depth int) vm.Value {
 	t := u.m.NewList(nil)
 	for i := range n {
-		var key vm.Value = lua.LNumber(i + 1)
+		key := vm.Number(float64(i + 1))
 		if isMap {
 			key = u.value(depth + 1)
 		}
 		u.m.RawSet(t, key, u.value(depth+1))
 	}
-	return t
+	return t.Value()
 }

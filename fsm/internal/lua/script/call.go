@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
-
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
@@ -40,8 +38,8 @@ func call(raise bool) vm.Func {
 		if !errors.As(err, &reply) {
 			m.Abort("%v", err)
 		}
-		failure := m.NewRecord("err", m.NewString(lineBreaks.Replace(string(reply))))
-		m.Step(40)
+		failure := m.NewRecord("err", m.NewString(lineBreaks.Replace(string(reply)))).Value()
+		m.Charge(vm.CommandFailed, 1)
 		if raise {
 			m.Throw(failure)
 		}
@@ -57,19 +55,19 @@ func (r *runner) gather() error {
 	r.args, r.text = r.args[:0], r.text[:0]
 	for i := 1; i <= r.Count(); i++ {
 		start := len(r.text)
-		switch v := r.Arg(i).(type) {
-		case lua.LString:
-			r.Alloc(len(v))
-			r.text = append(r.text, v...)
-		case lua.LNumber:
-			if v == 0 {
-				v = 0 // drops the sign
+		if s, ok := r.Arg(i).AsString(); ok {
+			r.Alloc(len(s))
+			r.text = append(r.text, s...)
+		} else if n, ok := r.Arg(i).AsNumber(); ok {
+			if n == 0 {
+				n = 0 // drops the sign
 			}
-			r.text = resp.AppendFloat(r.text, float64(v))
-		default:
+			r.Charge(vm.NumberArgument, 1)
+			r.text = resp.AppendFloat(r.text, n)
+		} else {
 			return resp.Error("ERR Lua redis lib command arguments must be strings or integers")
 		}
-		r.Step(argumentSteps)
+		r.Charge(vm.CommandArgument, 1)
 		r.args = append(r.args, r.text[start:len(r.text):len(r.text)])
 	}
 	return nil
@@ -114,7 +112,7 @@ func (r *runner) authorize(spec *command.Spec) error {
 
 // execute runs the gathered command, and leaves its reply in r.replies.
 func (r *runner) execute() error {
-	r.Step(commandSteps)
+	r.Charge(vm.Command, 1)
 	spec, row, err := r.resolve()
 	if err != nil {
 		return err
@@ -138,13 +136,28 @@ func (r *runner) execute() error {
 	if row == nil {
 		return answer(&r.inner, spec.Name)
 	}
-	db, work := r.inner.DB, r.weigh(spec)
-	err = r.inner.Invoke(row)
+	if r.AtLevelOne() {
+		return r.invokeAtLevelOne(row)
+	}
+	return r.invoke(row)
+}
+
+// invoke runs a command, whose work comes out of the script's budget.
+func (r *runner) invoke(row *command.Row[engine.Handler]) error {
+	r.settle()
+	db, before := r.inner.DB, r.outer.Meter().Left()
+	err := r.inner.Invoke(row)
 	r.inner.DB = db
+	if !r.AtLevelOne() {
+		used := int(before - r.outer.Meter().Left())
+		r.settled -= used
+		r.SpendOutside(used)
+	} else if r.outer.Meter().Left() < 0 {
+		r.Abort("%s", r.outOfWork())
+	}
 	if r.replies.Overflow {
 		r.Alloc(r.replies.Limit)
 	}
-	r.Step(max(work, r.weigh(spec)))
 	return err
 }
 
@@ -166,7 +179,8 @@ func answer(c *engine.Call, name string) error {
 	case name == "ping" || name == "echo":
 		c.Out.Bulk(c.Args[1])
 	case name == "time":
-		c.Out.Strings(strconv.FormatInt(int64(c.Now)/1000, 10), strconv.FormatInt(int64(c.Now)%1000*1000, 10))
+		now := int64(c.Now)
+		c.Out.Strings(strconv.FormatInt(now/1000, 10), strconv.FormatInt(now%1000*1000, 10))
 	case name == "info":
 		c.Out.Text(info)
 	case name == "select":

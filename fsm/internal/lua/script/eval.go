@@ -9,6 +9,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 const (
@@ -37,52 +38,43 @@ func (f *flags) add(name string) bool {
 	return i >= 0
 }
 
-type compiled struct {
-	program *vm.Program
-	flags   flags
-}
-
 // shebang splits off the first line's words. The body keeps the line break, so
 // that line numbers stay right.
 func shebang(source string) (words [][]byte, body string, ok bool) {
 	end := strings.IndexByte(source, '\n')
-	if end < 0 || end > vm.MaxSource {
+	if end < 0 || end > maxSource {
 		return nil, "", false
 	}
 	words, ok = resp.SplitLine([]byte(source[:end]))
 	return words, source[end:], ok
 }
 
-func compileScript(source string) (*compiled, error) {
-	declared := undeclared
-	if strings.HasPrefix(source, "#!") {
-		words, body, ok := shebang(source)
-		switch {
-		case body == "":
-			return nil, resp.Error("ERR Invalid script shebang")
-		case !ok:
-			return nil, resp.Error("ERR Invalid engine in script shebang")
-		case string(words[0]) != "#!lua":
-			return nil, resp.Errorf("ERR Unexpected engine in script shebang: %s", words[0])
+// scriptFlags reads a script's first line, if that is a shebang.
+func scriptFlags(source string) (declared flags, body string, err error) {
+	if !strings.HasPrefix(source, "#!") {
+		return undeclared, source, nil
+	}
+	words, body, ok := shebang(source)
+	switch {
+	case body == "":
+		return 0, "", resp.Error("ERR Invalid script shebang")
+	case !ok:
+		return 0, "", resp.Error("ERR Invalid engine in script shebang")
+	case string(words[0]) != "#!lua":
+		return 0, "", resp.Errorf("ERR Unexpected engine in script shebang: %s", words[0])
+	}
+	for _, word := range words[1:] {
+		names, ok := strings.CutPrefix(string(word), "flags=")
+		if !ok {
+			return 0, "", resp.Errorf("ERR Unknown lua shebang option: %s", word)
 		}
-		source, declared = body, 0
-		for _, word := range words[1:] {
-			names, ok := strings.CutPrefix(string(word), "flags=")
-			if !ok {
-				return nil, resp.Errorf("ERR Unknown lua shebang option: %s", word)
-			}
-			for name := range strings.SplitSeq(names, ",") {
-				if names != "" && !declared.add(name) {
-					return nil, resp.Errorf("ERR Unexpected flag in script shebang: %s", name)
-				}
+		for name := range strings.SplitSeq(names, ",") {
+			if names != "" && !declared.add(name) {
+				return 0, "", resp.Errorf("ERR Unexpected flag in script shebang: %s", name)
 			}
 		}
 	}
-	program, err := vm.Compile(scriptChunk, source)
-	if err != nil {
-		return nil, resp.Errorf("ERR Error compiling script (new function): %v", err)
-	}
-	return &compiled{program, declared}, nil
+	return declared, body, nil
 }
 
 func keyCount(args [][]byte) (int, error) {
@@ -98,23 +90,27 @@ func keyCount(args [][]byte) (int, error) {
 	return int(n), nil
 }
 
-// obtain returns the script with the source, which compiles, and whether it is stored.
-func obtain(c *engine.Call, source []byte) (sc *script, stored bool, err error) {
-	if len(source) > vm.MaxSource {
-		return nil, false, resp.Errorf("ERR the script is longer than %d KiB", vm.MaxSource>>10)
+// obtain returns the script with the source, its code, and whether it is stored.
+func obtain(c *engine.Call, source []byte) (sc *script, code *compiled, stored bool, err error) {
+	if len(source) > maxSource {
+		return nil, nil, false, resp.Errorf("ERR the script is longer than %d KiB", maxSource>>10)
+	}
+	if err := charge(c, digestWork*meter.Work(len(source))); err != nil {
+		return nil, nil, false, err
 	}
 	s, sha := storeOf(c), sha1Hex(source)
 	if sc := s.find([]byte(sha), !c.Reading()); sc != nil {
-		return sc, true, nil
+		code, err = s.storedCode(c, sc)
+		return sc, code, true, err
 	}
 	slot := &s.passing[int(sha[0]^sha[1]<<2)%len(s.passing)]
 	sc = slot.Load()
 	if sc == nil || sc.source != string(source) {
-		sc = newScript(sha, string(source))
+		sc = &script{sha: sha, source: string(source)}
 		slot.Store(sc)
 	}
-	_, err = sc.compiled()
-	return sc, false, err
+	code, err = s.newCode(c, sc)
+	return sc, code, false, err
 }
 
 func eval(c *engine.Call) error {
@@ -122,14 +118,14 @@ func eval(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	sc, stored, err := obtain(c, c.Args[1])
+	sc, code, stored, err := obtain(c, c.Args[1])
 	if err != nil {
 		return err
 	}
 	if !stored && !c.Reading() {
 		storeOf(c).cache(sc)
 	}
-	return runScript(c, sc, keys)
+	return runScript(c, sc.sha, code, keys)
 }
 
 func evalSHA(c *engine.Call) error {
@@ -144,23 +140,23 @@ func evalSHA(c *engine.Call) error {
 	if sc == nil {
 		return errNoScript
 	}
-	return runScript(c, sc, keys)
-}
-
-func runScript(c *engine.Call, sc *script, keys int) error {
-	code, err := sc.compiled()
+	code, err := storeOf(c).storedCode(c, sc)
 	if err != nil {
 		return err
 	}
-	return scriptRunners.run(c, sc.sha, code.flags, func(r *runner) vm.Value {
+	return runScript(c, sc.sha, code, keys)
+}
+
+func runScript(c *engine.Call, sha string, code *compiled, keys int) error {
+	return scriptRunners.of(code).run(c, sha, code.flags, func(r *runner) vm.Value {
 		r.Bind("KEYS", r.list(c.Args[3:3+keys]))
 		r.Bind("ARGV", r.list(c.Args[3+keys:]))
-		return r.Call(r.Load(code.program))
+		return r.Call(code.program.Load(r.VM))
 	})
 }
 
 func scriptLoad(c *engine.Call) error {
-	sc, _, err := obtain(c, c.Args[2])
+	sc, _, _, err := obtain(c, c.Args[2])
 	if err != nil {
 		return err
 	}
@@ -181,6 +177,7 @@ func scriptFlush(c *engine.Call) error {
 		return resp.Error("ERR SCRIPT FLUSH only support SYNC|ASYNC option")
 	}
 	storeOf(c).flushScripts()
+	storeOf(c).code.clear()
 	c.Out.OK()
 	return nil
 }

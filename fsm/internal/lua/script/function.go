@@ -5,14 +5,13 @@ import (
 	"math/bits"
 	"slices"
 
-	lua "github.com/yuin/gopher-lua"
-
 	"github.com/mayfly/mayfly/fsm/glob"
 	"github.com/mayfly/mayfly/fsm/internal/data/arg"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
 	"github.com/mayfly/mayfly/fsm/rdb"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 func fcall(c *engine.Call) error {
@@ -27,8 +26,12 @@ func fcall(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	return functionRunners.run(c, f.name, f.flags, func(r *runner) vm.Value {
-		callback := r.register(f.library.program).callbacks[f.position]
+	code, err := storeOf(c).storedCode(c, f.library.script)
+	if err != nil {
+		return err
+	}
+	return functionRunners.of(code).run(c, f.name, f.flags, func(r *runner) vm.Value {
+		callback := r.register(code.program).callback(r.VM, f)
 		return r.Call(callback, r.list(c.Args[3:3+keys]), r.list(c.Args[3+keys:]))
 	})
 }
@@ -40,7 +43,7 @@ func functionLoad(c *engine.Call) error {
 			return arg.Unknown("ERR Unknown option given:", option)
 		}
 	}
-	lib, err := storeOf(c).libraries.load(string(c.Args[len(c.Args)-1]), len(options) > 0)
+	lib, err := storeOf(c).libraries.load(string(c.Args[len(c.Args)-1]), len(options) > 0, discoverFor(c))
 	if err == nil {
 		c.Out.BulkString(lib.name)
 	}
@@ -87,14 +90,34 @@ func functionList(c *engine.Call) error {
 		default:
 			args, filtered = args[1:], true
 			pattern := bytes.ToLower(args[0])
-			libraries = slices.DeleteFunc(libraries, func(lib *library) bool { return !glob.Match(pattern, bytes.ToLower([]byte(lib.name))) })
+			libraries = slices.DeleteFunc(libraries, func(lib *library) bool {
+				matched, steps := glob.MatchWithin(pattern, bytes.ToLower([]byte(lib.name)), int(c.Meter().Left()))
+				c.Meter().ChargeEach(steps, meter.Step)
+				return !matched
+			})
 		}
+	}
+	if err := chargeCopy(c, libraries); err != nil {
+		return err
 	}
 	c.Out.Array(len(libraries))
 	for _, lib := range libraries {
 		lib.describe(c.Out, withCode)
 	}
 	return nil
+}
+
+// chargeCopy charges for a reply that holds libraries.
+func chargeCopy(c *engine.Call, libraries []*library) error {
+	var work meter.Work
+	for _, lib := range libraries {
+		work += meter.Copy(len(lib.source)) + 8*meter.Reply*meter.Work(1+len(lib.functions))
+		for _, f := range lib.functions {
+			description, _ := f.description.AsString()
+			work += meter.Copy(len(f.name) + len(description))
+		}
+	}
+	return charge(c, work)
 }
 
 func writeAll(out *resp.Writer, texts ...string) {
@@ -114,10 +137,10 @@ func (lib *library) describe(out *resp.Writer, withCode bool) {
 	for _, f := range lib.functions {
 		out.Map(3)
 		writeAll(out, "name", f.name, "description")
-		if f.description == lua.LNil {
-			out.Null()
+		if text, ok := f.description.AsString(); ok {
+			out.BulkString(text)
 		} else {
-			out.BulkString(f.description.String())
+			out.Null()
 		}
 		out.BulkString("flags")
 		out.Set(bits.OnesCount8(uint8(f.flags)))
@@ -157,6 +180,9 @@ func Libraries(s *engine.State) (sources [][]byte) {
 }
 
 func functionDump(c *engine.Call) error {
+	if err := chargeCopy(c, storeOf(c).libraries.sorted()); err != nil {
+		return err
+	}
 	c.Out.Bulk(rdb.AppendFunctions(nil, Libraries(c.State)))
 	return nil
 }
@@ -164,6 +190,10 @@ func functionDump(c *engine.Call) error {
 func functionRestore(c *engine.Call) error {
 	if len(c.Args) > 4 {
 		return tooManyArguments(c)
+	}
+	work := meter.Allocation*meter.Work(len(storeOf(c).libraries.functions)) + digestWork*meter.Work(len(c.Args[2]))
+	if err := charge(c, work); err != nil {
+		return err
 	}
 	next, replace := storeOf(c).libraries.clone(), false
 	switch {
@@ -188,7 +218,7 @@ func functionRestore(c *engine.Call) error {
 		if restored[name] || (!replace && next.byName[name] != nil) {
 			return resp.Errorf("ERR Library %s already exists", name)
 		}
-		if _, err := next.load(string(source), replace); err != nil {
+		if _, err := next.load(string(source), replace, discoverFor(c)); err != nil {
 			return err
 		}
 		restored[name] = true

@@ -1,30 +1,34 @@
 package script
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
-
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/internal/lua/level1"
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 const (
 	functionChunk = "user_function"
-	nameRule      = "Library names can only contain letters, numbers, or underscores(_) and must be at least one character long"
-	maxFunctions  = 1000 // in a library
-	maxNameBytes  = 1024
+	nameRule      = "Library names can only contain letters, numbers, or underscores(_) " +
+		"and must be at least one character long"
+	maxFunctions = 1000 // in a library
+	maxNameBytes = 1024
 )
 
 // library is a loaded source. It keeps no Lua values: its top level runs afresh
 // before each call, since what one call left in its variables would be missing
 // on a node that had loaded a snapshot.
 type library struct {
-	name, source string
-	program      *vm.Program
-	functions    []*function
+	*script
+	name      string
+	functions []*function
+	// atLevelOne tells under which rules its functions were found.
+	atLevelOne bool
 }
 
 type function struct {
@@ -43,8 +47,23 @@ type registry struct {
 	callbacks []vm.Value
 }
 
+// callback returns what the top level has registered for a function. Only in a library from level 1
+// can that have moved or gone, where the level miscompiled it.
+func (found *registry) callback(m *vm.VM, f *function) vm.Value {
+	if f.position < len(found.functions) && found.functions[f.position].name == f.name {
+		return found.callbacks[f.position]
+	}
+	i := slices.IndexFunc(found.functions, func(other *function) bool { return other.name == f.name })
+	if i < 0 {
+		fail(m, "the library's top level does not register this function; load it again with FUNCTION LOAD REPLACE")
+	}
+	return found.callbacks[i]
+}
+
 // loaderLibrary is the redis table at a library's top level.
-var loaderLibrary = vm.Guard(vm.Library(map[string]vm.Func{"register_function": registerFunction, "log": log}, loaderConstants))
+var loaderLibrary = vm.Guard(vm.Library(
+	map[string]vm.Func{"register_function": registerFunction, "log": log}, loaderConstants,
+)).Value()
 
 func isName(name string) bool {
 	return name != "" && len(name) <= maxNameBytes && !strings.ContainsFunc(name, func(c rune) bool {
@@ -53,11 +72,11 @@ func isName(name string) bool {
 }
 
 // register runs a library's top level, which can see neither data nor chance.
-func (r *runner) register(program *vm.Program) *registry {
+func (r *runner) register(code program) *registry {
 	found, random := &registry{}, r.Rand
 	r.loading, r.Rand = found, nil
 	r.Bind("redis", loaderLibrary)
-	r.Call(r.Load(program))
+	r.Call(code.Load(r.VM))
 	r.Bind("redis", redisLibrary)
 	r.loading, r.Rand = nil, random
 	return found
@@ -65,7 +84,7 @@ func (r *runner) register(program *vm.Program) *registry {
 
 func registerFunction(m *vm.VM) int {
 	found := runnerOf(m).loading
-	f, callback := &function{description: lua.LNil}, m.Arg(2)
+	f, callback := &function{}, m.Arg(2)
 	var ok bool
 	switch {
 	case found == nil:
@@ -78,11 +97,13 @@ func registerFunction(m *vm.VM) int {
 		f.name, ok = m.ToString(m.Arg(1))
 		if !ok {
 			fail(m, "first argument to redis.register_function must be a string")
-		} else if callback.Type() != lua.LTFunction {
+		} else if callback.Type() != vm.FunctionType {
 			fail(m, "second argument to redis.register_function must be a function")
 		}
 	}
-	m.Step(10 + len(f.name)/8 + len(found.functions)/4)
+	m.Charge(vm.Registration, 1)
+	m.Charge(vm.ByteScanned, len(f.name))
+	m.Charge(vm.RegisteredFunction, len(found.functions))
 	switch {
 	case !isName(f.name):
 		fail(m, nameRule)
@@ -99,14 +120,15 @@ func registerFunction(m *vm.VM) int {
 // readNamed reads register_function's table of named arguments.
 func (f *function) readNamed(m *vm.VM) (callback vm.Value) {
 	const given = " given to redis.register_function must be "
-	t, ok := m.Arg(1).(*vm.Table)
-	if !ok {
-		fail(m, "calling redis.register_function with a single argument is only applicable to Lua table (representing named arguments).")
+	t := m.Arg(1).AsTable()
+	if t == nil {
+		fail(m, "calling redis.register_function with a single argument is only applicable to Lua table "+
+			"(representing named arguments).")
 	}
 	named := false
 	for key, v := range m.Pairs(t) {
 		name, _ := m.ToString(key)
-		m.Step(len(name))
+		m.Charge(vm.ByteParsed, len(name))
 		switch text, isText := m.ToString(v); strings.ToLower(name) {
 		case "function_name":
 			f.name, named = text, true
@@ -117,10 +139,10 @@ func (f *function) readNamed(m *vm.VM) (callback vm.Value) {
 			if !isText || len(text) > maxNameBytes {
 				fail(m, "description argument"+given+"a string")
 			}
-			f.description = lua.LString(strings.Clone(text))
+			f.description = vm.String(strings.Clone(text))
 		case "callback":
 			callback = v
-			if v.Type() != lua.LTFunction {
+			if v.Type() != vm.FunctionType {
 				fail(m, "callback argument"+given+"a function")
 			}
 		case "flags":
@@ -131,20 +153,20 @@ func (f *function) readNamed(m *vm.VM) (callback vm.Value) {
 	}
 	if !named {
 		fail(m, "redis.register_function must get a function name argument")
-	} else if callback == nil {
+	} else if callback.IsNil() {
 		fail(m, "redis.register_function must get a callback argument")
 	}
 	return callback
 }
 
 func (f *function) readFlags(m *vm.VM, v vm.Value) {
-	names, ok := v.(*vm.Table)
-	if !ok {
+	names := v.AsTable()
+	if names == nil {
 		fail(m, "flags argument to redis.register_function must be a table representing function flags")
 	}
-	for i := 1; names.At(i) != lua.LNil; i++ {
+	for i := 1; !names.At(i).IsNil(); i++ {
 		name, _ := m.ToString(names.At(i))
-		m.Step(len(name))
+		m.Charge(vm.ByteParsed, len(name))
 		if !f.flags.add(strings.ToLower(name)) {
 			fail(m, "unknown flag given")
 		}
@@ -178,102 +200,40 @@ func libraryName(source string) (name, body string, err error) {
 	return name, body, err
 }
 
-func (lib *library) compile(body string) (err error) {
-	lib.program, err = vm.Compile(functionChunk, body)
-	if err != nil {
-		return resp.Errorf("ERR Error compiling function: %v", err)
+// discover runs a library's top level to find its functions, and returns the work that this took.
+func (lib *library) discover(code *compiled) (meter.Work, error) {
+	if code.err != nil {
+		return 0, code.err
 	}
-	failure := functionRunners.with(func(r *runner) {
-		r.Step(vm.MaxSteps - maxLoadSteps)
-		lib.functions = r.register(lib.program).functions
-	})
+	runners, limits := functionRunners.of(code), loadLimits
+	if code.atLevelOne {
+		limits = level1.Limits(maxLoadSteps)
+	}
+	r := runners.take()
+	r.settled, lib.atLevelOne = limits.Work, code.atLevelOne
+	failure, reusable := r.Run(functionChunk, limits, func() { lib.functions = r.register(code.program).functions })
+	work := r.unsettled()
+	runners.give(r, reusable)
 	if failure != nil {
-		text, ok := stringField(failure.Value, "err")
-		if !ok {
-			text = "ERR " + describe(failure.Value)
-		}
-		return resp.Error("ERR Error registering functions: " + errorLine(text))
+		return work, resp.Error("ERR Error registering functions: " + errorText(failure))
 	}
 	if len(lib.functions) == 0 {
-		return resp.Error("ERR No functions registered")
+		return work, resp.Error("ERR No functions registered")
 	}
 	for _, f := range lib.functions {
 		f.library, f.name = lib, strings.Clone(f.name)
 	}
-	return nil
+	return work, nil
 }
 
-// maxLoadSteps is what a library's top level may use.
-const maxLoadSteps = 200_000
-
-// shelf is a set of libraries. The zero value is empty.
-type shelf struct {
-	byName map[string]*library
-	// functions is by name in lower case.
-	functions map[string]*function
-	bytes     int
-}
-
-func (s *shelf) clone() shelf { return shelf{maps.Clone(s.byName), maps.Clone(s.functions), s.bytes} }
-
-func (s *shelf) sorted() []*library {
-	return slices.SortedFunc(maps.Values(s.byName), func(a, b *library) int { return strings.Compare(a.name, b.name) })
-}
-
-func (s *shelf) sources() (sources []string) {
-	for _, lib := range s.sorted() {
-		sources = append(sources, lib.source)
-	}
-	return sources
-}
-
-// size counts a library as at least 1/256 of the limit, which bounds their
-// number, and with it the time that a restore takes.
-func (lib *library) size() int {
-	if lib == nil {
-		return 0
-	}
-	return max(len(lib.source), maxLibraryBytes/256)
-}
-
-// load adds a library, or changes nothing.
-func (s *shelf) load(source string, replace bool) (*library, error) {
-	name, body, err := libraryName(source)
-	if err != nil {
-		return nil, err
-	}
-	lib, old := &library{name: name, source: source}, s.byName[name]
-	if old != nil && !replace {
-		return nil, resp.Errorf("ERR Library '%s' already exists", name)
-	}
-	if s.bytes+lib.size()-old.size() > maxLibraryBytes {
-		return nil, resp.Errorf("ERR libraries would take more than %d MiB; FUNCTION DELETE removes one", maxLibraryBytes>>20)
-	}
-	if err := lib.compile(body); err != nil {
-		return nil, err
-	}
-	own := map[string]*function{}
-	for _, f := range lib.functions {
-		key := strings.ToLower(f.name)
-		if other := s.functions[key]; own[key] != nil || (other != nil && other.library != old) {
-			return nil, resp.Errorf("ERR Function %s already exists", f.name)
+// discoverFor is discover for a command, which pays for it.
+func discoverFor(c *engine.Call) func(lib *library) error {
+	return func(lib *library) error {
+		code, err := storeOf(c).newCode(c, lib.script)
+		if err != nil {
+			return err
 		}
-		own[key] = f
+		work, err := lib.discover(code)
+		return cmp.Or(charge(c, work), err)
 	}
-	if old != nil {
-		s.remove(old)
-	} else if s.byName == nil {
-		s.byName, s.functions = map[string]*library{}, map[string]*function{}
-	}
-	maps.Copy(s.functions, own)
-	s.byName[name], s.bytes = lib, s.bytes+lib.size()
-	return lib, nil
-}
-
-func (s *shelf) remove(lib *library) {
-	for _, f := range lib.functions {
-		delete(s.functions, strings.ToLower(f.name))
-	}
-	delete(s.byName, lib.name)
-	s.bytes -= lib.size()
 }

@@ -6,8 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
-
+	"github.com/mayfly/mayfly/fsm/internal/lua/number"
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
 	"github.com/mayfly/mayfly/fsm/resp"
 )
@@ -19,11 +18,7 @@ var (
 	lineBreaks = strings.NewReplacer("\r", " ", "\n", " ")
 )
 
-func stringField(v vm.Value, name lua.LString) (string, bool) {
-	t, _ := v.(*vm.Table)
-	s, ok := t.Field(name).(lua.LString)
-	return string(s), ok
-}
+func stringField(v vm.Value, name string) (string, bool) { return v.AsTable().Field(name).AsString() }
 
 // errorLine cuts a text as Redis does, which treats it as a C string.
 func errorLine(text string) string {
@@ -35,25 +30,27 @@ func errorLine(text string) string {
 // same, so that each reaches a limit at the same point.
 func (r *runner) reply(v vm.Value, depth int) {
 	out := r.outer.Out
-	r.Step(4)
-	switch v := v.(type) {
-	case lua.LString:
-		r.Alloc(len(v) + 16)
-		out.BulkString(string(v))
-	case lua.LNumber:
-		out.Int64(vm.Truncate(float64(v)))
-	case lua.LBool:
-		if r.inner.RESP3 || bool(v) {
-			r.replyBool(bool(v))
+	r.Charge(vm.ReplyValue, 1)
+	switch v.Type() {
+	case vm.StringType:
+		s, _ := v.AsString()
+		r.Alloc(len(s) + 16)
+		out.BulkString(s)
+	case vm.NumberType:
+		n, _ := v.AsNumber()
+		out.Int64(number.Truncate(n))
+	case vm.BoolType:
+		if r.inner.RESP3 || v.IsTrue() {
+			r.replyBool(v.IsTrue())
 		} else {
 			out.Null()
 		}
-	case *vm.Table:
+	case vm.TableType:
 		if depth == maxReplyDepth {
 			r.Abort("reached lua stack limit")
 		}
 		if !r.replyScalar(v) {
-			r.replyAggregate(v, depth+1)
+			r.replyAggregate(v.AsTable(), depth+1)
 		}
 	default:
 		out.Null()
@@ -69,12 +66,13 @@ func (r *runner) replyBool(b bool) {
 }
 
 // replyScalar writes a table that stands for a single value, if it is one.
-func (r *runner) replyScalar(t *vm.Table) bool {
+func (r *runner) replyScalar(t vm.Value) bool {
 	out := r.outer.Out
-	charged := func(v vm.Value, name lua.LString) (string, bool) {
+	charged := func(v vm.Value, name string) (string, bool) {
 		s, ok := stringField(v, name)
 		r.Alloc(len(s))
-		r.Step(1 + len(s)/8)
+		r.Charge(vm.ReplyTable, 1)
+		r.Charge(vm.ByteScanned, len(s))
 		return s, ok
 	}
 	if text, ok := charged(t, "err"); ok {
@@ -82,9 +80,9 @@ func (r *runner) replyScalar(t *vm.Table) bool {
 	} else if text, ok := charged(t, "ok"); ok {
 		text, _, _ = strings.Cut(text, "\x00")
 		out.Status(text)
-	} else if n, ok := t.Field("double").(lua.LNumber); ok {
-		r.Step(10)
-		out.Double(float64(n))
+	} else if n, ok := t.AsTable().Field("double").AsNumber(); ok {
+		r.Charge(vm.ReplyDouble, 1)
+		out.Double(n)
 	} else if digits, ok := charged(t, "big_number"); ok {
 		digits = lineBreaks.Replace(digits)
 		if out.RESP3 {
@@ -93,13 +91,15 @@ func (r *runner) replyScalar(t *vm.Table) bool {
 			out.BulkString(digits)
 		}
 	} else {
-		format, hasFormat := charged(t.Field("verbatim_string"), "format")
-		text, hasText := charged(t.Field("verbatim_string"), "string")
+		verbatim := t.AsTable().Field("verbatim_string")
+		format, hasFormat := charged(verbatim, "format")
+		text, hasText := charged(verbatim, "string")
 		switch {
 		case !hasFormat || !hasText:
 			return false
 		case out.RESP3:
-			out.Raw(fmt.Appendf(nil, "=%d\r\n%s:%s\r\n", len(text)+4, lineBreaks.Replace((format + "   ")[:3]), text))
+			format = lineBreaks.Replace((format + "   ")[:3])
+			out.Raw(fmt.Appendf(nil, "=%d\r\n%s:%s\r\n", len(text)+4, format, text))
 		default:
 			out.BulkString(text)
 		}
@@ -109,12 +109,13 @@ func (r *runner) replyScalar(t *vm.Table) bool {
 
 func (r *runner) replyAggregate(t *vm.Table, depth int) {
 	out, n := r.outer.Out, 0
-	members, isMap := t.Field("map").(*vm.Table)
+	members := t.Field("map").AsTable()
+	isMap := members != nil
 	if !isMap {
-		members, _ = t.Field("set").(*vm.Table)
+		members = t.Field("set").AsTable()
 	}
 	if members == nil {
-		for t.At(n+1) != lua.LNil {
+		for !t.At(n + 1).IsNil() {
 			n++
 		}
 		out.Array(n)
@@ -139,35 +140,37 @@ func (r *runner) replyAggregate(t *vm.Table, depth int) {
 	}
 }
 
+func (r *runner) record(name string, v vm.Value) vm.Value { return r.NewRecord(name, v).Value() }
+
 // value converts the first reply in b, which a command of this node wrote.
 func (r *runner) value(b []byte) (v vm.Value, rest []byte) {
-	r.Step(4)
+	r.Charge(vm.ReplyValue, 1)
 	line, rest, _ := bytes.Cut(b[1:], lineEnd)
 	n, _ := resp.ParseInt(line) // only some kinds have a number
 	switch kind := b[0]; {
 	case kind == ':':
-		return lua.LNumber(n), rest
+		return vm.Number(float64(n)), rest
 	case kind == '+':
-		return r.NewRecord("ok", r.NewString(string(line))), rest
+		return r.record("ok", r.NewString(string(line))), rest
 	case kind == '-':
-		return r.NewRecord("err", r.NewString(string(line))), rest
+		return r.record("err", r.NewString(string(line))), rest
 	case kind == '(':
-		return r.NewRecord("big_number", r.NewString(string(line))), rest
+		return r.record("big_number", r.NewString(string(line))), rest
 	case kind == ',':
 		f, _ := strconv.ParseFloat(string(line), 64)
-		return r.NewRecord("double", lua.LNumber(f)), rest
+		return r.record("double", vm.Number(f)), rest
 	case kind == '#':
-		return lua.LBool(line[0] == 't'), rest
+		return vm.Bool(line[0] == 't'), rest
 	case kind == '_':
-		return lua.LNil, rest
+		return vm.Nil, rest
 	case n < 0:
-		return lua.LFalse, rest
+		return vm.False, rest
 	case kind == '$':
 		return r.NewString(string(rest[:n])), rest[n+2:]
 	case kind == '=':
 		t := r.NewRecord("string", r.NewString(string(rest[4:n])))
-		r.RawSet(t, lua.LString("format"), lua.LString(rest[:3]))
-		return r.NewRecord("verbatim_string", t), rest[n+2:]
+		r.RawSet(t, vm.String("format"), vm.String(string(rest[:3])))
+		return r.record("verbatim_string", t.Value()), rest[n+2:]
 	case kind == '%' || kind == '~':
 		return r.members(rest, int(n), kind == '%')
 	}
@@ -175,14 +178,14 @@ func (r *runner) value(b []byte) (v vm.Value, rest []byte) {
 	for i := range items {
 		items[i], rest = r.value(rest)
 	}
-	return r.NewList(items), rest
+	return r.NewList(items).Value(), rest
 }
 
 func (r *runner) members(b []byte, n int, isMap bool) (vm.Value, []byte) {
 	t := r.NewList(nil)
 	for range n {
 		key, rest := r.value(b)
-		var v vm.Value = lua.LTrue
+		v := vm.True
 		b = rest
 		if isMap {
 			v, b = r.value(b)
@@ -190,7 +193,7 @@ func (r *runner) members(b []byte, n int, isMap bool) (vm.Value, []byte) {
 		r.RawSet(t, key, v)
 	}
 	if isMap {
-		return r.NewRecord("map", t), b
+		return r.record("map", t.Value()), b
 	}
-	return r.NewRecord("set", t), b
+	return r.record("set", t.Value()), b
 }

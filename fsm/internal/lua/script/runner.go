@@ -3,13 +3,14 @@ package script
 import (
 	"fmt"
 	"math/rand/v2"
-
-	lua "github.com/yuin/gopher-lua"
+	"strconv"
 
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/internal/lua/bit"
 	"github.com/mayfly/mayfly/fsm/internal/lua/cjson"
 	"github.com/mayfly/mayfly/fsm/internal/lua/cmsgpack"
+	"github.com/mayfly/mayfly/fsm/internal/lua/level1"
+	"github.com/mayfly/mayfly/fsm/internal/lua/number"
 	"github.com/mayfly/mayfly/fsm/internal/lua/stdlib"
 	"github.com/mayfly/mayfly/fsm/internal/lua/structs"
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
@@ -29,6 +30,8 @@ type runner struct {
 	text    []byte
 	replies resp.Writer
 	random  func() *rand.Rand
+	// limits has the errors of a run's limits, made once.
+	limits vm.Limits
 }
 
 // session is the state of one run.
@@ -38,49 +41,67 @@ type session struct {
 	inner engine.Call
 	// readOnly refuses writes. full refuses what adds data, until the first write.
 	readOnly, full bool
+	// settled is what was left of the VM's work when the meter was last charged for it.
+	settled int
 	// loading collects functions while a library's top level runs.
 	loading *registry
 }
 
-// pool holds idle runners whose code has the same name in errors.
+// pool holds idle runners of one level, whose code has the same name in errors.
 type pool struct {
 	chunk string
+	newVM func() *vm.VM
 	idle  chan *runner
 }
 
-var (
-	scriptRunners   = pool{scriptChunk, make(chan *runner, 8)}
-	functionRunners = pool{functionChunk, make(chan *runner, 8)}
-)
+// pools are those for one kind of code.
+type pools struct{ today, levelOne pool }
 
-func newRunner() *runner {
-	r := &runner{VM: vm.New()}
+func newPools(chunk string) *pools {
+	return &pools{pool{chunk, vm.New, make(chan *runner, 8)}, pool{chunk, level1.New, make(chan *runner, 8)}}
+}
+
+var scriptRunners, functionRunners = newPools(scriptChunk), newPools(functionChunk)
+
+// of returns the pool that can run the code.
+func (p *pools) of(code *compiled) *pool {
+	if code.atLevelOne {
+		return &p.levelOne
+	}
+	return &p.today
+}
+
+func (p *pool) newRunner() *runner {
+	r := &runner{VM: p.newVM()}
 	r.Host, r.random = r, func() *rand.Rand { return r.outer.Rand() }
+	r.limits = vm.Limits{OutOfWork: r.outOfWork, OutOfMemory: r.outOfMemory}
 	stdlib.Open(r.VM)
 	r.Bind("redis", redisLibrary)
-	r.Bind("bit", bit.Library)
-	r.Bind("cjson", cjson.Library)
-	r.Bind("cmsgpack", cmsgpack.Library)
-	r.Bind("struct", structs.Library)
+	r.Bind("bit", bit.Library.Value())
+	r.Bind("cjson", cjson.Library.Value())
+	r.Bind("cmsgpack", cmsgpack.Library.Value())
+	r.Bind("struct", structs.Library.Value())
 	return r
 }
 
 func runnerOf(m *vm.VM) *runner { return m.Host.(*runner) }
 
-// with lends a runner for one run, and returns the error that ended it.
-func (p pool) with(body func(r *runner)) *vm.Failure {
-	var r *runner
+func (p *pool) take() *runner {
 	select {
-	case r = <-p.idle:
+	case r := <-p.idle:
+		return r
 	default:
-		r = newRunner()
+		return p.newRunner()
 	}
-	failure, reusable := r.Run(p.chunk, func() { body(r) })
+}
+
+// give takes back a runner after its run.
+func (p *pool) give(r *runner, reusable bool) {
 	r.session = session{}
-	if p.chunk == scriptChunk && vm.MaxBytes-r.BytesLeft() > keptBytes {
+	if p.chunk == scriptChunk && r.BytesCounted() > keptBytes {
 		// The next script gets its own. This only frees large ones sooner.
-		r.Bind("KEYS", lua.LFalse)
-		r.Bind("ARGV", lua.LFalse)
+		r.Bind("KEYS", vm.False)
+		r.Bind("ARGV", vm.False)
 	}
 	if cap(r.text)+cap(r.replies.Buf)+24*cap(r.args) > keptBytes {
 		r.args, r.text, r.replies.Buf = nil, nil, nil
@@ -91,11 +112,10 @@ func (p pool) with(body func(r *runner)) *vm.Failure {
 		default:
 		}
 	}
-	return failure
 }
 
 // run runs a script or function and writes the reply.
-func (p pool) run(c *engine.Call, name string, declared flags, body func(r *runner) vm.Value) error {
+func (p *pool) run(c *engine.Call, name string, declared flags, body func(r *runner) vm.Value) error {
 	full := declared&allowOOM == 0 && c.Full()
 	if declared&(undeclared|noWrites) == 0 {
 		if c.Reading() {
@@ -106,8 +126,10 @@ func (p pool) run(c *engine.Call, name string, declared flags, body func(r *runn
 		}
 	}
 	var refusal error
-	failure := p.with(func(r *runner) {
-		r.outer, r.inner, r.Rand = c, *c, r.random
+	r := p.take()
+	r.outer, r.inner = c, *c
+	failure, reusable := r.Run(p.chunk, r.budget(), func() {
+		r.Rand = r.random
 		r.inner.InScript, r.inner.RESP3, r.inner.Out = true, false, &r.replies
 		r.readOnly, r.full = c.Reading() || declared&noWrites != 0, full
 		result := body(r)
@@ -117,36 +139,49 @@ func (p pool) run(c *engine.Call, name string, declared flags, body func(r *runn
 			r.reply(result, 0)
 		}
 	})
+	r.settle()
+	if failure != nil && r.AtLevelOne() && c.Meter().Left() < 0 {
+		failure.Value = vm.String(r.outOfWork())
+	}
+	p.give(r, reusable)
 	if failure == nil {
 		return refusal
 	}
-	text, ok := stringField(failure.Value, "err")
-	if !ok {
-		text = "ERR " + describe(failure.Value)
-	}
-	text = errorLine(text)
+	text := errorText(failure)
 	if failure.Line > 0 {
 		text += fmt.Sprintf(" script: %s, on @%s:%d.", name, p.chunk, failure.Line)
 	}
 	return resp.Error(text)
 }
 
-// describe gives the text of an error's value.
-func describe(v vm.Value) string {
-	switch v := v.(type) {
-	case lua.LNumber:
-		return vm.FormatNumber(float64(v))
-	case lua.LString, lua.LBool, *lua.LNilType:
-		return v.String()
+// errorText gives the line that a client is sent for a failure, starting with its code.
+func errorText(failure *vm.Failure) string {
+	v := failure.Value
+	text, ok := stringField(v, "err")
+	if ok {
+		return errorLine(text)
 	}
-	return "unknown error"
+	switch v.Type() {
+	case vm.NumberType:
+		n, _ := v.AsNumber()
+		text = number.Format(n)
+	case vm.StringType:
+		text, _ = v.AsString()
+	case vm.BoolType:
+		text = strconv.FormatBool(v.IsTrue())
+	case vm.NilType:
+		text = "nil"
+	default:
+		text = "unknown error"
+	}
+	return errorLine("ERR " + text)
 }
 
-func (r *runner) list(args [][]byte) *vm.Table {
+func (r *runner) list(args [][]byte) vm.Value {
 	items := make([]vm.Value, len(args))
 	for i, arg := range args {
 		r.Alloc(len(arg))
-		items[i] = lua.LString(arg)
+		items[i] = vm.String(string(arg))
 	}
-	return r.NewList(items)
+	return r.NewList(items).Value()
 }

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
+	"strings"
 	"sync/atomic"
 
 	"github.com/mayfly/mayfly/fsm/internal/engine"
@@ -25,19 +25,9 @@ const (
 	maxLibraryBytes = 4 << 20
 )
 
-// script is a source, compiled at its first use. It never changes.
-type script struct {
-	sha, source string
-	compiled    func() (*compiled, error)
-}
-
 func sha1Hex(b []byte) string {
 	sum := sha1.Sum(b)
 	return hex.EncodeToString(sum[:])
-}
-
-func newScript(sha, source string) *script {
-	return &script{sha, source, sync.OnceValues(func() (*compiled, error) { return compileScript(source) })}
 }
 
 // store is the replicated scripts and libraries. A script that SCRIPT LOAD gave
@@ -51,13 +41,14 @@ type store struct {
 	loadedBytes, cachedBytes int
 	libraries                shelf
 
+	code *codeCache
 	// passing saves compiling again for EVAL_RO, which may store nothing. It is
 	// not part of the state, and no reply depends on it.
 	passing [32]atomic.Pointer[script]
 }
 
 func newStore() *store {
-	s := &store{}
+	s := &store{code: &codeCache{}}
 	s.flushScripts()
 	return s
 }
@@ -102,7 +93,8 @@ func (s *store) keep(sc *script) error {
 	}
 	size := s.loadedBytes + len(sc.source) + scriptCost
 	if size > maxLoadedBytes {
-		return resp.Errorf("ERR loaded scripts would take more than %d MiB; SCRIPT FLUSH removes them", maxLoadedBytes>>20)
+		const full = "ERR loaded scripts would take more than %d MiB; SCRIPT FLUSH removes them"
+		return resp.Errorf(full, maxLoadedBytes>>20)
 	}
 	if e := s.cached[sc.sha]; e != nil {
 		s.uncache(e)
@@ -120,7 +112,7 @@ func (s *store) Freeze() func(*keyspace.Encoder) {
 	for e := s.recency.Front(); e != nil; e = e.Next() {
 		cached = append(cached, e.Value.(*script).source)
 	}
-	libraries := s.libraries.sources()
+	libraries := s.libraries.records()
 	return func(e *keyspace.Encoder) {
 		slices.Sort(loaded)
 		for _, sources := range [][]string{loaded, cached, libraries} {
@@ -133,11 +125,11 @@ func (s *store) Freeze() func(*keyspace.Encoder) {
 }
 
 func (s *store) Load(d *keyspace.Decoder) {
-	named := func(source string) *script { return newScript(sha1Hex([]byte(source)), source) }
+	named := func(source string) *script { return &script{sha: sha1Hex([]byte(source)), source: source} }
 	for _, add := range []func(source string) error{
 		func(source string) error { return s.keep(named(source)) },
 		func(source string) error { s.cache(named(source)); return nil },
-		func(source string) error { _, err := s.libraries.load(source, false); return err },
+		s.loadRecord,
 	} {
 		for n := d.Uint(); n > 0 && d.Err() == nil; n-- {
 			if source := d.String(); d.Err() == nil {
@@ -147,4 +139,29 @@ func (s *store) Load(d *keyspace.Decoder) {
 			}
 		}
 	}
+}
+
+// levelTwoMark comes, in a snapshot, before the source of a library that was loaded at level 2.
+// A source itself starts with #!. Which functions a library has is decided by the rules under
+// which it was loaded, so a snapshot must load it under the same.
+const levelTwoMark = "\x02"
+
+func (s *shelf) records() (records []string) {
+	for _, lib := range s.sorted() {
+		if lib.atLevelOne {
+			records = append(records, lib.source)
+		} else {
+			records = append(records, levelTwoMark+lib.source)
+		}
+	}
+	return records
+}
+
+func (s *store) loadRecord(record string) error {
+	source, marked := strings.CutPrefix(record, levelTwoMark)
+	_, err := s.libraries.load(source, false, func(lib *library) error {
+		_, err := lib.discover(s.code.get(lib.script, !marked))
+		return err
+	})
+	return err
 }

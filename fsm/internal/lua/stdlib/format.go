@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mayfly/mayfly/fsm/internal/lua/number"
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
 )
 
@@ -24,8 +25,11 @@ var (
 )
 
 func span(s, set string) (head, rest string) {
-	rest = strings.TrimLeft(s, set)
-	return s[:len(s)-len(rest)], rest
+	n := 0
+	for n < len(s) && strings.IndexByte(set, s[n]) >= 0 {
+		n++
+	}
+	return s[:n], s[n:]
 }
 
 func format(m *vm.VM) int {
@@ -52,7 +56,8 @@ func format(m *vm.VM) int {
 			d.precision, rest = span(rest[1:], digits)
 			d.precision = "." + d.precision
 		}
-		m.Step(12 + (len(d.flags)+len(d.width)+len(d.precision))/4)
+		m.Charge(vm.Directive, 1)
+		m.Charge(vm.SetByte, len(d.flags)+len(d.width)+len(d.precision))
 		switch {
 		case len(d.flags) > 5:
 			m.Raise("invalid format (repeated flags)")
@@ -71,17 +76,20 @@ func (d directive) apply(m *vm.VM, verb byte, arg int) string {
 	case 'c':
 		return d.pad(string([]byte{byte(m.Int(arg))}))
 	case 'd', 'i':
-		return fmt.Sprintf(d.spec('d'), vm.Truncate(m.Number(arg)))
+		if d == (directive{}) {
+			return strconv.FormatInt(number.Truncate(m.Number(arg)), 10)
+		}
+		return fmt.Sprintf(d.spec('d'), number.Truncate(m.Number(arg)))
 	case 'u', 'o', 'x', 'X':
 		d.flags = signless.Replace(d.flags)
 		if verb == 'u' {
 			verb = 'd'
 		}
-		return fmt.Sprintf(d.spec(verb), vm.Unsigned(m.Number(arg)))
+		return fmt.Sprintf(d.spec(verb), number.Unsigned(m.Number(arg)))
 	case 'e', 'E', 'f', 'g', 'G':
 		return d.float(m, verb, m.Number(arg))
 	case 'q':
-		m.Step(len(m.Text(arg)))
+		m.Charge(vm.ByteParsed, len(m.Text(arg)))
 		return `"` + quoter.Replace(m.Text(arg)) + `"`
 	case 's':
 		s := m.Text(arg)
@@ -98,15 +106,16 @@ func (d directive) apply(m *vm.VM, verb byte, arg int) string {
 func (d directive) float(m *vm.VM, verb byte, n float64) string {
 	if math.IsInf(n, 0) || math.IsNaN(n) {
 		if verb < 'a' {
-			return d.pad(strings.ToUpper(vm.FormatNumber(n)))
+			return d.pad(strings.ToUpper(number.Format(n)))
 		}
-		return d.pad(vm.FormatNumber(n))
+		return d.pad(number.Format(n))
 	}
 	if d.precision == "" {
 		d.precision = ".6"
 	}
 	_, exponent := math.Frexp(n)
-	m.Step(20 + 2*max(exponent, -exponent)) // exact digits take long arithmetic
+	m.Charge(vm.FloatFormatted, 1)
+	m.Charge(vm.LongDigits, max(exponent, -exponent)) // exact digits take long arithmetic
 	return fmt.Sprintf(d.spec(verb), n)
 }
 
@@ -116,7 +125,10 @@ func (d directive) spec(verb byte) string {
 
 // pad counts bytes, where fmt would count characters.
 func (d directive) pad(s string) string {
-	width, _ := strconv.Atoi(d.width) // none means zero
+	if d.width == "" {
+		return s
+	}
+	width, _ := strconv.Atoi(d.width) // it is digits
 	padding := strings.Repeat(" ", max(width-len(s), 0))
 	if strings.Contains(d.flags, "-") {
 		return s + padding

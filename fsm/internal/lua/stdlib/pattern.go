@@ -3,8 +3,6 @@ package stdlib
 import (
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
-
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
 )
 
@@ -37,29 +35,37 @@ func (p *matcher) at(i int) int {
 	return p.match(i, p.pattern, 0)
 }
 
-// values returns the captures or, if there are none, the whole match.
-func (p *matcher) values(start, end int) []vm.Value {
-	values := make([]vm.Value, max(len(p.captures), 1))
-	for i := range values {
-		values[i] = p.value(i, start, end)
+// count is how many values a match gives: its captures or, if there are none, the whole of it.
+func (p *matcher) count() int { return max(len(p.captures), 1) }
+
+// values appends those of a match.
+func (p *matcher) values(list []vm.Value, start, end int) []vm.Value {
+	for i := range p.count() {
+		list = append(list, p.value(i, start, end))
 	}
-	return values
+	return list
+}
+
+// results returns those of a match to Lua.
+func (p *matcher) results(start, end int) int {
+	var few [4]vm.Value
+	return p.m.Return(p.values(few[:0], start, end)...)
 }
 
 // value returns one of values. An unfinished capture is an error only once it is used.
 func (p *matcher) value(i, start, end int) vm.Value {
-	p.m.Step(4)
+	p.m.Charge(vm.Capture, 1)
 	switch {
 	case i == 0 && len(p.captures) == 0:
-		return lua.LString(p.text[start:end])
+		return p.m.Substring(p.text[start:end])
 	case i >= len(p.captures):
 		p.m.Raise("invalid capture index")
 	case p.captures[i].end == unfinished:
 		p.m.Raise("unfinished capture")
 	case p.captures[i].end == positionOnly:
-		return lua.LNumber(p.captures[i].start + 1)
+		return vm.Int(p.captures[i].start + 1)
 	}
-	return lua.LString(p.text[p.captures[i].start:p.captures[i].end])
+	return p.m.Substring(p.text[p.captures[i].start:p.captures[i].end])
 }
 
 func (p *matcher) match(i int, pattern string, depth int) int {
@@ -68,7 +74,7 @@ func (p *matcher) match(i int, pattern string, depth int) int {
 		p.m.Raise("pattern too complex")
 	}
 	for i >= 0 {
-		p.m.Step(1)
+		p.m.Charge(vm.PatternStep, 1)
 		switch {
 		case pattern == "" || (pattern == "$" && i == len(p.text)):
 			return i
@@ -86,7 +92,7 @@ func (p *matcher) match(i int, pattern string, depth int) int {
 			i, pattern = p.again(i, int(pattern[1])-'1'), pattern[2:]
 		default:
 			class, rest := p.class(pattern)
-			if rest != "" && strings.IndexByte("?*+-", rest[0]) >= 0 {
+			if rest != "" && (rest[0] == '?' || rest[0] == '*' || rest[0] == '+' || rest[0] == '-') {
 				return p.repeated(i, class, rest[0], rest[1:], depth)
 			}
 			if !p.accepts(class, i) {
@@ -161,7 +167,7 @@ func (p *matcher) again(i, n int) int {
 	if c.end == positionOnly {
 		return -1
 	}
-	p.m.Scan(c.end - c.start)
+	p.m.Charge(vm.ByteCompared, c.end-c.start)
 	if !strings.HasPrefix(p.text[i:], p.text[c.start:c.end]) {
 		return -1
 	}
@@ -176,7 +182,7 @@ func (p *matcher) balanced(i int, pattern string) (int, string) {
 		return -1, ""
 	}
 	for level := 1; i+1 < len(p.text); {
-		p.m.Step(1)
+		p.m.Charge(vm.PatternStep, 1)
 		i++
 		switch p.text[i] {
 		case pattern[1]:
@@ -227,7 +233,7 @@ func (p *matcher) class(pattern string) (class, rest string) {
 				n++
 			}
 		}
-		p.m.Step(n / 4)
+		p.m.Charge(vm.SetByte, n)
 		n++
 		if n > len(pattern) {
 			p.m.Raise("malformed pattern (missing ']')")
@@ -237,7 +243,10 @@ func (p *matcher) class(pattern string) (class, rest string) {
 }
 
 func (p *matcher) accepts(class string, i int) bool {
-	p.m.Step(1 + len(class)/4)
+	p.m.Charge(vm.PatternStep, 1)
+	if class[0] == '[' {
+		p.m.Charge(vm.SetByte, len(class))
+	}
 	if i >= len(p.text) {
 		return false
 	}
@@ -284,7 +293,7 @@ func inClass(name, c byte) bool {
 	case 'p':
 		in = c > ' ' && c < 0x7f && !letter && !digit
 	case 's':
-		in = strings.IndexByte(vm.Spaces, c) >= 0
+		in = c == ' ' || c-'\t' < 5
 	case 'u':
 		in = c-'A' < 26
 	case 'w':

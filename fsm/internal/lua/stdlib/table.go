@@ -1,29 +1,23 @@
 package stdlib
 
-import (
-	"slices"
-
-	lua "github.com/yuin/gopher-lua"
-
-	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
-)
+import "github.com/mayfly/mayfly/fsm/internal/lua/vm"
 
 var tableLibrary = vm.Library(map[string]vm.Func{
 	"concat": concat, "foreach": forEach, "foreachi": forEachItem, "insert": insert,
 	"maxn": maxN, "remove": remove, "sort": sortItems,
-	"getn": func(m *vm.VM) int { return m.Return(lua.LNumber(m.Table(1).Len())) },
+	"getn": func(m *vm.VM) int { return m.Return(vm.Int(m.Len(m.Table(1)))) },
 }, nil)
 
 func concat(m *vm.VM) int {
 	separator := ""
-	if m.Arg(2) != lua.LNil {
+	if !m.Arg(2).IsNil() {
 		separator = m.Text(2)
 	}
 	t, out := m.Table(1), vm.Buffer{VM: m}
-	for i, last := m.IntOr(3, 1), m.IntOr(4, t.Len()); i <= last; i++ {
-		s, ok := m.ToString(t.At(i))
+	for i, last := m.IntOr(3, 1), m.IntOr(4, m.Len(t)); i <= last; i++ {
+		s, ok := m.ToString(m.GetAt(t, i))
 		if !ok {
-			m.Raise("invalid value (%s) at index %d in table for 'concat'", t.At(i).Type(), i)
+			m.Raise("invalid value (%s) at index %d in table for 'concat'", t.At(i).TypeName(), i)
 		}
 		out.Add(s)
 		if i < last {
@@ -35,7 +29,7 @@ func concat(m *vm.VM) int {
 
 func forEach(m *vm.VM) int {
 	for key, v := range m.Pairs(m.Table(1)) {
-		if result := m.Call(m.Arg(2), key, v); result != lua.LNil {
+		if result := m.Call(m.Arg(2), key, v); !result.IsNil() {
 			return m.Return(result)
 		}
 	}
@@ -44,8 +38,8 @@ func forEach(m *vm.VM) int {
 
 func forEachItem(m *vm.VM) int {
 	t := m.Table(1)
-	for i := range t.Len() {
-		if result := m.Call(m.Arg(2), lua.LNumber(i+1), t.At(i+1)); result != lua.LNil {
+	for i := range m.Len(t) {
+		if result := m.Call(m.Arg(2), vm.Int(i+1), t.At(i+1)); !result.IsNil() {
 			return m.Return(result)
 		}
 	}
@@ -54,14 +48,15 @@ func forEachItem(m *vm.VM) int {
 
 func insert(m *vm.VM) int {
 	t := m.Table(1)
-	end := t.Len() + 1
+	end := m.Len(t) + 1
 	at := end
 	if m.Count() == 3 {
 		at = m.Int(2)
 	} else if m.Count() != 2 {
 		m.Raise("wrong number of arguments to 'insert'")
 	}
-	m.Step(max(end-at, 0)/4 + 4*max(-at, 0))
+	m.Charge(vm.ItemShifted, max(end-at, 0))
+	m.Charge(vm.KeyShifted, max(-at, 0))
 	for i := end; i > at; i-- {
 		m.SetAt(t, i, t.At(i-1))
 	}
@@ -71,46 +66,47 @@ func insert(m *vm.VM) int {
 
 func remove(m *vm.VM) int {
 	t := m.Table(1)
-	end := t.Len()
+	end := m.Len(t)
 	at := m.IntOr(2, end)
 	if at < 1 || at > end {
 		return 0
 	}
-	m.Step((end - at) / 4)
+	m.Charge(vm.ItemShifted, end-at)
 	removed := t.At(at)
 	for i := at; i < end; i++ {
 		m.SetAt(t, i, t.At(i+1))
 	}
-	m.SetAt(t, end, lua.LNil)
+	m.SetAt(t, end, vm.Nil)
 	return m.Return(removed)
 }
 
 func maxN(m *vm.VM) int {
-	var largest lua.LNumber
+	var largest float64
 	for key := range m.Pairs(m.Table(1)) {
-		if n, ok := key.(lua.LNumber); ok {
+		if n, ok := key.AsNumber(); ok {
 			largest = max(largest, n)
 		}
+		m.Charge(vm.ArgumentRead, 2)
 	}
-	return m.Return(largest)
+	return m.Return(vm.Number(largest))
 }
 
 func sortItems(m *vm.VM) int {
 	t, order := m.Table(1), m.Arg(2)
-	if order != lua.LNil && order.Type() != lua.LTFunction {
+	if !order.IsNil() && order.Type() != vm.FunctionType {
 		m.Expected(2, "function")
 	}
-	items := make([]vm.Value, t.Len())
+	items := make([]vm.Value, m.Len(t))
 	for i := range items {
 		items[i] = t.At(i + 1)
 	}
-	m.Step(len(items))
-	mergeSort(items, slices.Clone(items), func(a, b vm.Value) bool {
-		m.Step(2)
-		if order == lua.LNil {
+	m.Charge(vm.ValueMoved, len(items))
+	mergeSort(items, m.Spare(items), func(a, b vm.Value) bool {
+		m.Charge(vm.Comparison, 1)
+		if order.IsNil() {
 			return m.Less(a, b, false)
 		}
-		return lua.LVAsBool(m.Call(order, a, b))
+		return m.Call(order, a, b).IsTrue()
 	})
 	for i, v := range items {
 		m.SetAt(t, i+1, v)

@@ -8,8 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
-
+	"github.com/mayfly/mayfly/fsm/internal/lua/number"
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
 )
 
@@ -40,7 +39,7 @@ func (f *format) number(otherwise int) int {
 	if digits == "" {
 		return otherwise
 	}
-	f.m.Step(len(digits))
+	f.m.Charge(vm.ByteParsed, len(digits))
 	n, err := strconv.ParseInt(digits, 10, 32)
 	if err != nil {
 		f.m.Raise("integral size overflow")
@@ -50,7 +49,7 @@ func (f *format) number(otherwise int) int {
 
 func (f *format) next() bool {
 	for f.rest != "" && f.rest[0] != 0 {
-		f.m.Step(4)
+		f.m.Charge(vm.StructField, 1)
 		f.kind, f.rest = f.rest[0], f.rest[1:]
 		switch f.kind {
 		case ' ':
@@ -131,29 +130,29 @@ func pack(m *vm.VM) int {
 func (f *format) bits(n float64) uint64 {
 	switch {
 	case f.kind == 'd':
-		return vm.Bits(n)
+		return number.Bits(n)
 	case f.kind == 'f' && math.IsNaN(n):
 		return 0xffc00000
 	case f.kind == 'f':
 		return uint64(math.Float32bits(float32(n)))
 	}
-	return vm.Unsigned(n)
+	return number.Unsigned(n)
 }
 
-func (f *format) value(data string) lua.LNumber {
+func (f *format) value(data string) float64 {
 	var n uint64
 	for i := range f.size {
 		n |= uint64(data[i]) << f.shift(i)
 	}
 	switch unused := max(64-8*f.size, 0); {
 	case f.kind == 'd':
-		return lua.LNumber(math.Float64frombits(n))
+		return math.Float64frombits(n)
 	case f.kind == 'f':
-		return lua.LNumber(math.Float32frombits(uint32(n)))
+		return float64(math.Float32frombits(uint32(n)))
 	case f.kind >= 'a':
-		return lua.LNumber(int64(n<<unused) >> unused)
+		return float64(int64(n<<unused) >> unused)
 	}
-	return lua.LNumber(n)
+	return float64(n)
 }
 
 func unpack(m *vm.VM) int {
@@ -173,28 +172,28 @@ func unpack(m *vm.VM) int {
 		switch f.kind {
 		case 'x':
 		case 'c':
-			values = append(values, lua.LString(data[at:at+f.size]))
+			values = append(values, m.Substring(data[at:at+f.size]))
 		case 's':
 			s, _, ended := strings.Cut(data[at:], "\x00")
-			m.Scan(len(s))
+			m.Charge(vm.ByteCompared, len(s))
 			if !ended {
 				m.Raise("unfinished string in data")
 			}
-			values, f.size = append(values, lua.LString(s)), len(s)+1
+			values, f.size = append(values, m.Substring(s)), len(s)+1
 		default:
-			values = append(values, f.value(data[at:]))
+			values = append(values, vm.Number(f.value(data[at:])))
 		}
 		if len(values) > vm.MaxValues {
 			m.Raise("stack overflow (too many results)")
 		}
 	}
-	return m.Return(append(values, lua.LNumber(at+1))...)
+	return m.Return(append(values, vm.Int(at+1))...)
 }
 
 func previousSize(m *vm.VM, values []vm.Value) int {
 	if len(values) > 0 {
 		if n, ok := m.ToNumber(values[len(values)-1]); ok {
-			return int(vm.Truncate(n))
+			return int(number.Truncate(n))
 		}
 	}
 	m.Raise("format 'c0' needs a previous size")
@@ -210,5 +209,5 @@ func size(m *vm.VM) int {
 			m.BadArg(1, "option 'c0' has no fixed size")
 		}
 	}
-	return m.Return(lua.LNumber(total))
+	return m.Return(vm.Int(total))
 }

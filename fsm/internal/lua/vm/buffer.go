@@ -3,8 +3,6 @@ package vm
 import (
 	"runtime"
 	"strings"
-
-	lua "github.com/yuin/gopher-lua"
 )
 
 // pieceBytes is the most that is copied at once. A copy cannot be interrupted,
@@ -20,18 +18,26 @@ type Buffer struct {
 
 // Reserve charges for n more bytes, which Fill then appends.
 func (b *Buffer) Reserve(n int) {
+	if n > maxString-b.Len() {
+		b.VM.outOfMemory()
+	}
 	b.VM.Alloc(n)
-	b.VM.Step(1)
+	b.VM.Pin(n)
+	b.VM.Charge(pieceAdded, 1)
 	if n > b.text.Cap()-b.text.Len() {
 		old := b.text.String()
 		b.text.Reset()
-		b.text.Grow(2*len(old) + n)
+		b.text.Grow(len(old) + max(n, len(old), 8))
 		b.Fill(old)
 	}
 }
 
 // Fill appends bytes that have been reserved.
 func (b *Buffer) Fill(s string) {
+	if b.Len()+len(s) < pieceBytes {
+		b.text.WriteString(s)
+		return
+	}
 	for len(s) > 0 {
 		n := min(len(s), pieceBytes-b.Len()%pieceBytes)
 		b.text.WriteString(s[:n])
@@ -58,6 +64,9 @@ func (b *Buffer) AddBytes(bytes ...byte) {
 func (b *Buffer) Len() int { return b.text.Len() }
 
 // Value returns the string.
-func (b *Buffer) Value() Value { return lua.LString(b.String()) }
+func (b *Buffer) Value() Value {
+	b.VM.Charge(newString, 1)
+	return String(b.String())
+}
 
 func (b *Buffer) String() string { return b.text.String() }

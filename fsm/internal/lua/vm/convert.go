@@ -1,90 +1,86 @@
 package vm
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
+	"github.com/mayfly/mayfly/fsm/internal/lua/number"
 )
 
-// Truncate converts as C does on x86-64. Go leaves the result for a number out
-// of range to the processor, and nodes may have different ones.
-func Truncate(f float64) int64 {
-	if f >= -(1<<63) && f < 1<<63 {
-		return int64(f)
-	}
-	return math.MinInt64
+// NewString charges for a string that has been built.
+func (m *VM) NewString(s string) Value {
+	m.Alloc(len(s) + stringBytes)
+	m.Charge(newString, 1)
+	return String(s)
 }
 
-// Unsigned is Truncate for C's conversion to an unsigned integer.
-func Unsigned(f float64) uint64 {
-	if f >= 1<<63 {
-		return uint64(Truncate(f-(1<<63))) ^ 1<<63
-	}
-	return uint64(Truncate(f))
-}
-
-// FormatNumber is C's %.14g, which Lua 5.1 uses. A NaN has no sign, since that
-// depends on the processor.
-func FormatNumber(f float64) string {
+// Substring returns part of another string. It is a copy, since a part that shared its
+// bytes would keep all of them in memory, uncounted.
+func (m *VM) Substring(part string) Value {
 	switch {
-	case f != f:
-		return "nan"
-	case math.IsInf(f, 1):
-		return "inf"
-	case math.IsInf(f, -1):
-		return "-inf"
-	case f != 0 && math.Abs(f) < 1e14 && f == math.Trunc(f):
-		return strconv.FormatInt(int64(f), 10)
+	case m.AtLevelOne():
+		return String(part)
+	case len(part) == 1:
+		return String(allBytes[part[0]:][:1])
 	}
-	return strconv.FormatFloat(f, 'g', 14, 64)
+	out := Buffer{VM: m}
+	out.Add(part)
+	return out.Value()
 }
 
-// Spaces are the bytes that C's isspace accepts.
-const Spaces = " \t\n\v\f\r"
-
-// ParseNumber reads what C's strtod does, with spaces around it.
-func ParseNumber(s string) (float64, bool) {
-	s = strings.Trim(s, Spaces)
-	if strings.Contains(s, "_") {
-		return 0, false
+var allBytes = func() string {
+	var all [256]byte
+	for i := range all {
+		all[i] = byte(i)
 	}
-	if strings.ContainsAny(s, "xX") && !strings.ContainsAny(s, "pP") {
-		s += "p0"
-	}
-	f, err := strconv.ParseFloat(s, 64)
-	return f, err == nil || errors.Is(err, strconv.ErrRange)
-}
+	return string(all[:])
+}()
 
 // ToNumber converts a number, or a string that spells one.
 func (m *VM) ToNumber(v Value) (float64, bool) {
-	switch v := v.(type) {
-	case lua.LNumber:
-		return float64(v), true
-	case lua.LString:
-		m.Step(4 + len(v))
-		f, ok := ParseNumber(string(v))
-		if size := math.Abs(f); len(v) > 19 || (f != 0 && size < 1e-300) || size > 1e300 {
-			m.Step(1000) // strconv may have needed its slow, exact method
-		}
-		return f, ok
+	s, ok := v.AsString()
+	switch {
+	case !ok:
+		return v.AsNumber()
+	case m.AtLevelOne():
+		return m.parseAtLevelOne(s)
 	}
-	return 0, false
+	m.Spend(parsePrice + parsedBytePrice*len(s))
+	s, _, _ = strings.Cut(s, "\x00") // where C stops reading
+	f, ok := number.Parse(s)
+	size := math.Abs(f)
+	switch {
+	case !ok || size != math.Trunc(size):
+		m.Spend(parseFractionPrice)
+	case size == 0 && strings.ContainsAny(s, "eE"):
+		size = math.SmallestNonzeroFloat64
+	}
+	if len(s) > 19 || (size != 0 && size < 1e-300) || size > 1e300 {
+		// strconv may have needed its slow, exact method.
+		_, exponent := math.Frexp(min(size, math.MaxFloat64))
+		m.Charge(LongDigits, 16+max(exponent, -exponent))
+	}
+	return f, ok
 }
 
 // ToString converts a string or a number.
 func (m *VM) ToString(v Value) (string, bool) {
-	switch v := v.(type) {
-	case lua.LString:
-		return string(v), true
-	case lua.LNumber:
-		m.Step(8)
-		return FormatNumber(float64(v)), true
+	if !v.isNumber() {
+		return v.AsString()
 	}
-	return "", false
+	m.ChargeFormatting(v.number())
+	return number.Format(v.number()), true
+}
+
+// ChargeFormatting charges for writing a number to 14 digits.
+func (m *VM) ChargeFormatting(f float64) {
+	if math.Abs(f) < 1e14 && f == math.Trunc(f) {
+		m.Charge(integerFormatted, 1)
+	} else {
+		m.Charge(fractionFormatted, 1)
+	}
 }
 
 // Describe is tostring with no metamethod. In place of an address, a table or
@@ -93,24 +89,22 @@ func (m *VM) Describe(v Value) string {
 	if s, ok := m.ToString(v); ok {
 		return s
 	}
-	switch v.Type() {
-	case lua.LTNil, lua.LTBool:
-		return v.String()
-	case lua.LTUserData:
+	switch v.TypeName() {
+	case "nil":
+		return "nil"
+	case "boolean":
+		return strconv.FormatBool(v.IsTrue())
+	case "userdata":
 		return "userdata: (nil)"
 	}
-	m.Step(20)
-	if m.ids[v] == 0 {
-		m.Alloc(fieldBytes)
-		m.ids[v] = len(m.ids) + 1
+	m.Charge(objectNamed, 1)
+	if m.ids == nil {
+		m.ids = map[identity]int{}
 	}
-	return fmt.Sprintf("%s: 0x%08x", v.Type(), m.ids[v])
-}
-
-// Bits is a number's binary form. Every NaN has that of 0/0 on x86-64.
-func Bits(f float64) uint64 {
-	if math.IsNaN(f) {
-		return 0xfff8 << 48
+	if m.ids[v.identity()] == 0 {
+		m.Alloc(m.prices.fieldBytes)
+		m.ids[v.identity()] = len(m.ids) + 1
+		m.memory.named = append(m.memory.named, v)
 	}
-	return math.Float64bits(f)
+	return fmt.Sprintf("%s: 0x%08x", v.TypeName(), m.ids[v.identity()])
 }

@@ -3,65 +3,91 @@ package vm
 import (
 	"fmt"
 
-	lua "github.com/yuin/gopher-lua"
+	"github.com/mayfly/mayfly/fsm/internal/lua/code"
+	"github.com/mayfly/mayfly/fsm/internal/lua/number"
 )
 
 // Func is a function that Lua can call. It reads its arguments from the VM, and
-// returns how many results it pushed.
+// returns how many values on top of the stack are its results.
 type Func func(m *VM) int
 
-// Function returns f as a value, which any number of VMs may share. The name
-// is for errors about its arguments.
-func Function(name string, f Func) *lua.LFunction {
-	return &lua.LFunction{IsG: true, GFunction: func(l *lua.LState) int {
-		m := l.Context().(*VM)
-		m.function = name
-		m.Step(3)
-		return f(m)
-	}}
+// Function is a closure of Lua code, or a library function.
+type Function struct {
+	// code is nil for a library function.
+	code     *code.Function
+	program  *Program
+	library  *libraryFunction
+	captures []Value
+	census   uint32
+}
+
+type libraryFunction struct {
+	name string
+	run  Func
+}
+
+// cell holds a variable that closures share.
+type cell struct {
+	content Value
+	census  uint32
+}
+
+// NewFunction returns f as a value, which any number of VMs may share.
+func NewFunction(name string, f Func) Value {
+	return (&Function{library: &libraryFunction{name, f}}).Value()
+}
+
+// NewClosure returns f as a value for this run. It keeps the given values alive.
+func (m *VM) NewClosure(f Func, held ...Value) Value {
+	m.Alloc(libraryClosureBytes)
+	return (&Function{library: &libraryFunction{"?", f}, captures: held}).Value()
 }
 
 // Return pushes results and returns their number.
 func (m *VM) Return(values ...Value) int {
-	m.Step(len(values))
-	for _, v := range values {
-		m.state.Push(v)
-	}
+	m.Charge(ValueMoved, len(values))
+	m.Push(values...)
 	return len(values)
 }
 
-// NewString charges for a string that has been built.
-func (m *VM) NewString(s string) Value {
-	m.Alloc(len(s) + 16)
-	return lua.LString(s)
-}
-
-// Count is the number of arguments.
-func (m *VM) Count() int { return m.state.GetTop() }
+// Count is the number of arguments, and of the values pushed after them.
+func (m *VM) Count() int { return m.top - m.base }
 
 // Arg returns an argument, counting from 1. One that is missing is nil.
-func (m *VM) Arg(i int) Value { return m.state.Get(i) }
-
-// Args returns a copy of the arguments from the given one on.
-func (m *VM) Args(from int) []Value {
-	args := make([]Value, max(m.Count()-from+1, 0))
-	m.Step(len(args))
-	for i := range args {
-		args[i] = m.Arg(from + i)
+func (m *VM) Arg(i int) Value {
+	if at := m.base + i - 1; at < m.top {
+		return m.stack[at]
 	}
+	return Nil
+}
+
+// Args returns the arguments from the given one on. The caller does not change them.
+func (m *VM) Args(from int) []Value {
+	args := m.stack[min(m.base+from-1, m.top):m.top]
+	m.Charge(ValueMoved, len(args))
 	return args
 }
 
-// BadArg raises an error about an argument.
+// BadArg raises an error about an argument. It names the function as its caller did.
 func (m *VM) BadArg(i int, problem string) {
-	m.Raise("bad argument #%d to '%s' (%s)", i, m.function, problem)
+	name := m.frame.caller.calleeName()
+	if m.AtLevelOne() {
+		name.Text = m.frame.function.library.name
+	}
+	if name.Role == code.Method {
+		i--
+		if i == 0 {
+			m.Raise("calling '%s' on bad self (%s)", name.Text, problem)
+		}
+	}
+	m.Raise("bad argument #%d to '%s' (%s)", i, name.Text, problem)
 }
 
 // Expected raises an error about an argument's type.
 func (m *VM) Expected(i int, want string) {
 	got := "no value"
 	if i <= m.Count() {
-		got = m.Arg(i).Type().String()
+		got = m.Arg(i).TypeName()
 	}
 	m.BadArg(i, fmt.Sprintf("%s expected, got %s", want, got))
 }
@@ -76,8 +102,8 @@ func (m *VM) Any(i int) Value {
 
 // Table returns an argument that must be a table.
 func (m *VM) Table(i int) *Table {
-	t, ok := m.Arg(i).(*Table)
-	if !ok {
+	t := m.Arg(i).AsTable()
+	if t == nil {
 		m.Expected(i, "table")
 	}
 	return t
@@ -94,7 +120,11 @@ func (m *VM) Text(i int) string {
 
 // Number returns an argument that must be a number, or a string that spells one.
 func (m *VM) Number(i int) float64 {
-	n, ok := m.ToNumber(m.Arg(i))
+	v := m.Arg(i)
+	if v.isNumber() {
+		return v.number()
+	}
+	n, ok := m.ToNumber(v)
 	if !ok {
 		m.Expected(i, "number")
 	}
@@ -102,11 +132,11 @@ func (m *VM) Number(i int) float64 {
 }
 
 // Int is Number, truncated. Sums of a few such cannot overflow.
-func (m *VM) Int(i int) int { return int(min(max(Truncate(m.Number(i)), -1<<53), 1<<53)) }
+func (m *VM) Int(i int) int { return int(min(max(number.Truncate(m.Number(i)), -1<<53), 1<<53)) }
 
 // IntOr is Int for an optional argument.
 func (m *VM) IntOr(i, otherwise int) int {
-	if m.Arg(i) == lua.LNil {
+	if m.Arg(i).IsNil() {
 		return otherwise
 	}
 	return m.Int(i)

@@ -1,190 +1,125 @@
 package vm
 
-import (
-	"fmt"
-	"math"
-
-	lua "github.com/yuin/gopher-lua"
-)
-
 // maxChain bounds a chain of __index or __newindex tables.
 const maxChain = 100
 
-var (
-	// operators is the interpreter's metatable for every type. It leads what the
-	// interpreter cannot do by itself to this package.
-	operators = &lua.LTable{Metatable: lua.LNil}
-	// Null is cjson.null, the only userdata.
-	Null Value = &lua.LUserData{Metatable: operators}
+// Event is the key of a metamethod.
+type Event struct{ key Value }
 
-	missingGlobals = &lua.LTable{Metatable: lua.LNil}
-	guardedGlobals = Library(map[string]Func{"__index": missingGlobal}, nil)
+// NewEvent returns the event with a name such as __index.
+func NewEvent(name string) Event { return Event{String(name).hashed()} }
+
+var (
+	indexEvent, newIndexEvent = NewEvent("__index"), NewEvent("__newindex")
+	concatEvent, callEvent    = NewEvent("__concat"), NewEvent("__call")
+	equalEvent                = NewEvent("__eq")
+	lessEvent, atMostEvent    = NewEvent("__lt"), NewEvent("__le")
 )
 
-var arithmetic = map[lua.LString]func(a, b float64) float64{
-	"__add": func(a, b float64) float64 { return a + b },
-	"__sub": func(a, b float64) float64 { return a - b },
-	"__mul": func(a, b float64) float64 { return a * b },
-	"__div": func(a, b float64) float64 { return a / b },
-	"__unm": func(a, _ float64) float64 { return -a },
-	// The conversion keeps a processor from fusing the product and the difference.
-	"__mod": func(a, b float64) float64 { return a - float64(math.Floor(a/b)*b) },
-	"__pow": math.Pow,
-}
-
-func init() {
-	for event := range arithmetic {
-		operators.RawSetString(string(event), Function("?", calculate(event)))
+// Of returns a table's handler for the event, or nil.
+func (e Event) Of(v Value) Value {
+	if t := v.AsTable(); t != nil {
+		return t.Meta.field(e.key)
 	}
-	operators.RawSetString("__index", Function("?", func(m *VM) int { return m.Return(m.Index(m.Arg(1), m.Arg(2), "")) }))
-	operators.RawSetString("__call", Function("?", func(m *VM) int {
-		m.callable(m.Arg(1), "")
-		return m.Return(m.CallAll(Metamethod(m.Arg(1), "__call"), m.Args(1))...)
-	}))
-	missingGlobals.RawSetString("__index", Function("?", missingGlobal))
+	return Nil
 }
 
-func missingGlobal(m *VM) int {
-	m.Throw(m.NewString(fmt.Sprintf("%s:%d: Script attempted to access nonexistent global variable '%s'", m.chunk, m.line(), m.Text(2))))
-	return 0
-}
-
-// Metamethod returns a table's handler for an event, or nil.
-func Metamethod(v Value, event lua.LString) Value {
-	if t, ok := v.(*Table); ok {
-		return t.Meta.Field(event)
-	}
-	return lua.LNil
-}
-
-func eitherMetamethod(a, b Value, event lua.LString) Value {
-	if handler := Metamethod(a, event); handler != lua.LNil {
+// OfEither returns the first operand's handler, or else the second's.
+func (e Event) OfEither(a, b Value) Value {
+	if handler := e.Of(a); !handler.IsNil() {
 		return handler
 	}
-	return Metamethod(b, event)
+	return e.Of(b)
 }
 
-// misuse raises a type error. The name is such as "local 'x'", or empty.
-func (m *VM) misuse(verb string, v Value, name string) {
-	if name == "" {
-		m.Raise("attempt to %s a %s value", verb, v.Type())
-	}
-	m.Raise("attempt to %s %s (a %s value)", verb, name, v.Type())
-}
+// Indexable reports whether the value has fields to read.
+func (v Value) Indexable() bool { return v.has(tableTag) || v.has(stringTag) }
 
-func (m *VM) callable(v Value, name string) {
-	if v.Type() != lua.LTFunction && Metamethod(v, "__call").Type() != lua.LTFunction {
-		m.misuse("call", v, name)
-	}
-}
-
-func calculate(event lua.LString) Func {
-	apply := arithmetic[event]
-	return func(m *VM) int {
-		left, right := m.Arg(1), m.Arg(min(2, m.Count()))
-		a, leftOK := m.ToNumber(left)
-		b, rightOK := m.ToNumber(right)
-		if leftOK && rightOK {
-			return m.Return(lua.LNumber(apply(a, b)))
-		}
-		handler := eitherMetamethod(left, right, event)
-		if handler == lua.LNil {
-			if leftOK {
-				left = right
-			}
-			m.misuse("perform arithmetic on", left, "")
-		}
-		return m.Return(m.Call(handler, left, right))
-	}
-}
-
-// Index is object[key]. The name describes the object in an error.
-func (m *VM) Index(object, key Value, name string) Value {
+// Index is object[key].
+func (m *VM) Index(object, key Value) Value {
 	for range maxChain {
-		t, ok := object.(*Table)
-		if !ok {
-			if object.Type() != lua.LTString {
-				m.misuse("index", object, name)
-			}
+		if !object.Indexable() {
+			m.Misuse("index", object, "")
+		}
+		t := object.AsTable()
+		if t == nil {
 			t = m.Methods
 		}
 		v := m.RawGet(t, key)
-		if v != lua.LNil {
+		if !v.IsNil() {
 			return v
 		}
-		switch handler := t.Meta.Field("__index"); handler.Type() {
-		case lua.LTNil:
+		switch handler := t.Meta.field(indexEvent.key); handler.Type() {
+		case NilType:
 			return v
-		case lua.LTFunction:
+		case FunctionType:
 			return m.Call(handler, object, key)
 		default:
-			m.Step(3)
-			object, name = handler, ""
+			m.Charge(metatableFollowed, 1)
+			object = handler
 		}
 	}
 	m.Raise("loop in gettable")
-	return nil
+	return Nil
 }
 
-func (m *VM) assign(object, key, v Value, name string) {
+// Assign is object[key] = v.
+func (m *VM) Assign(object, key, v Value) {
 	for range maxChain {
-		t, ok := object.(*Table)
-		if !ok {
-			m.misuse("index", object, name)
+		t := object.AsTable()
+		if t == nil {
+			m.Misuse("index", object, "")
 		}
-		switch handler := t.Meta.Field("__newindex"); {
+		switch handler := t.Meta.field(newIndexEvent.key); {
 		case t.readOnly:
-			m.Raise(readOnlyText)
-		case handler == lua.LNil || m.RawGet(t, key) != lua.LNil:
+			m.Raise(ReadOnlyText)
+		case handler.IsNil() || !m.RawGet(t, key).IsNil():
 			m.RawSet(t, key, v)
 			return
-		case handler.Type() == lua.LTFunction:
+		case handler.Type() == FunctionType:
 			m.Call(handler, object, key, v)
 			return
 		default:
-			m.Step(3)
-			object, name = handler, ""
+			m.Charge(metatableFollowed, 1)
+			object = handler
 		}
 	}
 	m.Raise("loop in settable")
 }
 
-// concat joins the arguments from the right, a run of strings at a time.
-func (m *VM) concat(names []string) Value {
-	var scratch [8]string
-	right := m.Arg(len(names))
-	for i := len(names) - 1; i > 0; {
-		if !lua.LVCanConvToString(m.Arg(i)) || !lua.LVCanConvToString(right) {
-			handler := eitherMetamethod(m.Arg(i), right, "__concat")
-			if handler == lua.LNil && lua.LVCanConvToString(m.Arg(i)) {
-				m.misuse("concatenate", right, names[i])
-			} else if handler == lua.LNil {
-				m.misuse("concatenate", m.Arg(i), names[i-1])
+// Concat joins values from the right, a run of strings at a time. It changes them, so they
+// must not lie on the stack. For an error, name describes one of them.
+func (m *VM) Concat(values []Value, name func(i int) string) Value {
+	last := len(values) - 1
+	for last > 0 {
+		first := last - 1
+		if left, right := values[first], values[last]; left.IsText() && right.IsText() {
+			for first > 0 && values[first-1].IsText() {
+				first--
 			}
-			right = m.Call(handler, m.Arg(i), right)
-			i--
-			continue
+			values[first] = m.join(values[first : last+1])
+		} else if handler := concatEvent.OfEither(left, right); !handler.IsNil() {
+			values[first] = m.Call(handler, left, right)
+		} else if left.IsText() {
+			m.Misuse("concatenate", right, name(last))
+		} else {
+			m.Misuse("concatenate", left, name(first))
 		}
-		last, parts := i, scratch[:0]
-		for i > 0 && lua.LVCanConvToString(m.Arg(i)) {
-			i--
-		}
-		for j := i + 1; j <= last; j++ {
-			parts = append(parts, m.Text(j))
-		}
-		end, _ := m.ToString(right)
-		parts = append(parts, end)
-		right = m.join(parts)
+		last = first
 	}
-	return right
+	return values[0]
 }
 
-func (m *VM) join(parts []string) Value {
-	out, length := Buffer{VM: m}, 0
-	for _, part := range parts {
-		length += len(part)
+func (m *VM) join(values []Value) Value {
+	var scratch [8]string
+	parts, length := scratch[:0], 0
+	for _, v := range values {
+		part, _ := m.ToString(v)
+		parts, length = append(parts, part), length+len(part)
 	}
-	m.Step(4)
+	m.Charge(stringsJoined, 1)
+	m.Charge(partJoined, len(parts))
+	out := Buffer{VM: m}
 	out.Reserve(length)
 	for _, part := range parts {
 		out.Fill(part)
@@ -194,56 +129,55 @@ func (m *VM) join(parts []string) Value {
 
 // RawEqual compares with no metamethod.
 func (m *VM) RawEqual(a, b Value) bool {
-	if s, ok := a.(lua.LString); ok {
-		if t, ok := b.(lua.LString); ok && len(s) == len(t) {
-			m.Scan(len(s))
-		}
+	if a.length() == b.length() {
+		m.Charge(ByteCompared, a.length())
 	}
-	return a == b
+	return a.Equals(b)
 }
 
-func (m *VM) equal(a, b Value) bool {
+// Equal is a == b.
+func (m *VM) Equal(a, b Value) bool {
 	if m.RawEqual(a, b) {
 		return true
 	}
-	result, _ := m.compareBy("__eq", a, b)
+	result, _ := m.compareBy(equalEvent, a, b)
 	return result
 }
 
-func (m *VM) compareBy(event lua.LString, a, b Value) (result, handled bool) {
-	handler := Metamethod(a, event)
-	if handler == lua.LNil || !m.RawEqual(handler, Metamethod(b, event)) {
+func (m *VM) compareBy(event Event, a, b Value) (result, handled bool) {
+	handler := event.Of(a)
+	if handler.IsNil() || !m.RawEqual(handler, event.Of(b)) {
 		return false, false
 	}
-	return lua.LVAsBool(m.Call(handler, a, b)), true
+	return m.Call(handler, a, b).IsTrue(), true
 }
 
 // Less is a < b, or a <= b.
 func (m *VM) Less(a, b Value, orEqual bool) bool {
-	switch x := a.(type) {
-	case lua.LNumber:
-		if y, ok := b.(lua.LNumber); ok {
-			return x < y || (orEqual && x == y)
+	switch {
+	case a.isNumber() && b.isNumber():
+		return a.number() < b.number() || (orEqual && a.number() == b.number())
+	case a.has(stringTag) && b.has(stringTag):
+		m.Charge(ByteCompared, min(a.length(), b.length()))
+		if orEqual {
+			return a.text() <= b.text()
 		}
-	case lua.LString:
-		if y, ok := b.(lua.LString); ok {
-			m.Scan(min(len(x), len(y)))
-			return x < y || (orEqual && x == y)
-		}
-	}
-	if orEqual {
-		if result, handled := m.compareBy("__le", a, b); handled {
+		return a.text() < b.text()
+	case orEqual:
+		if result, handled := m.compareBy(atMostEvent, a, b); handled {
 			return result
 		}
-		if result, handled := m.compareBy("__lt", b, a); handled {
+		if result, handled := m.compareBy(lessEvent, b, a); handled {
 			return !result
 		}
-	} else if result, handled := m.compareBy("__lt", a, b); handled {
-		return result
+	default:
+		if result, handled := m.compareBy(lessEvent, a, b); handled {
+			return result
+		}
 	}
 	if a.Type() == b.Type() {
-		m.Raise("attempt to compare two %s values", a.Type())
+		m.Raise("attempt to compare two %s values", a.TypeName())
 	}
-	m.Raise("attempt to compare %s with %s", a.Type(), b.Type())
+	m.Raise("attempt to compare %s with %s", a.TypeName(), b.TypeName())
 	return false
 }

@@ -4,16 +4,36 @@ import (
 	"strings"
 
 	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/internal/lua/level1"
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
-// What a command costs a script, in steps, beside its arguments and its reply.
+// This file holds how level 1 ran scripts, beside package level1. It also serves, at any level,
+// a stored source that only level 1 compiles.
+
 const (
-	commandSteps  = 40
-	argumentSteps = 10
+	// stepWork is what one of level 1's steps comes to on the meter.
+	stepWork = 50
+	// maxLoadSteps is what a library's top level may use.
+	maxLoadSteps = 200_000
 	// maxWeight lets a script make a few calls on data of any size.
-	maxWeight = vm.MaxSteps / 8
+	maxWeight = level1.MaxSteps / 8
 )
+
+// levelOneLimits are level 1's own, unless the meter has less left. For an entry of that level it never has.
+func levelOneLimits(left meter.Work) vm.Limits {
+	return level1.Limits(int(min(level1.MaxSteps, left/stepWork)))
+}
+
+// invokeAtLevelOne charges a command by an estimate, where the meter counts.
+func (r *runner) invokeAtLevelOne(row *command.Row[engine.Handler]) error {
+	before := r.weigh(&row.Spec)
+	err := r.invoke(row)
+	r.Spend(max(before, r.weigh(&row.Spec)))
+	return err
+}
 
 // sweeps holds the commands whose work can far exceed their arguments and reply,
 // with how many bytes of their keys' values cost a step.

@@ -1,4 +1,4 @@
-package vm
+package level1
 
 import (
 	"fmt"
@@ -8,6 +8,8 @@ import (
 
 	lua "github.com/yuin/gopher-lua"
 	"github.com/yuin/gopher-lua/ast"
+
+	"github.com/mayfly/mayfly/fsm/internal/lua/number"
 )
 
 const (
@@ -28,7 +30,7 @@ func (r *rewriter) use(constant string) {
 }
 
 // constant returns an expression for any value. Equal ids mean equal values.
-func (r *rewriter) constant(line int, id string, v Value) ast.Expr {
+func (r *rewriter) constant(line int, id string, v lua.LValue) ast.Expr {
 	id = placeholder + id
 	r.use(id)
 	if r.constants[id] == nil {
@@ -37,8 +39,8 @@ func (r *rewriter) constant(line int, id string, v Value) ast.Expr {
 	return at(line, &ast.StringExpr{Value: id})
 }
 
-func (r *rewriter) call(line int, id string, f Func, args ...ast.Expr) *ast.FuncCallExpr {
-	return at(line, &ast.FuncCallExpr{Func: r.constant(line, id, Function("?", f)), Args: args, AdjustRet: true})
+func (r *rewriter) call(line int, id string, f primitive, args ...ast.Expr) *ast.FuncCallExpr {
+	return at(line, &ast.FuncCallExpr{Func: r.constant(line, id, f.function()), Args: args, AdjustRet: true})
 }
 
 // counted charges for each value of an expression that may have many.
@@ -115,7 +117,8 @@ func (r *rewriter) expr(expr ast.Expr) ast.Expr {
 		e.Lhs, e.Rhs = r.expr(e.Lhs), r.expr(e.Rhs)
 	case *ast.RelationalOpExpr:
 		e.Lhs, e.Rhs = r.expr(e.Lhs), r.expr(e.Rhs)
-		if ordering := e.Operator != "==" && e.Operator != "~="; ordering || (!isSmallConstant(e.Lhs) && !isSmallConstant(e.Rhs)) {
+		ordering := e.Operator != "==" && e.Operator != "~="
+		if ordering || (!isSmallConstant(e.Lhs) && !isSmallConstant(e.Rhs)) {
 			return r.call(line, e.Operator, comparisons[e.Operator], e.Lhs, e.Rhs)
 		}
 	case *ast.StringConcatOpExpr:
@@ -145,7 +148,7 @@ func (r *rewriter) expr(expr ast.Expr) ast.Expr {
 
 // number respells a literal, which the compiler would read by Go's rules.
 func (r *rewriter) number(e *ast.NumberExpr) ast.Expr {
-	n, ok := ParseNumber(e.Value)
+	n, ok := number.Parse(e.Value)
 	if !ok {
 		r.refuse("malformed number near '%.80s'", e.Value)
 	}
@@ -165,7 +168,8 @@ func (r *rewriter) callee(e *ast.FuncCallExpr) {
 		e.Receiver = r.expr(e.Receiver)
 	case isField:
 		object, name := r.describe(slot.Object), r.describe(slot)
-		e.Func = r.call(r.line, "callee "+object+name, calleeGetter(object, name), r.expr(slot.Object), r.expr(slot.Key))
+		get := calleeGetter(object, name)
+		e.Func = r.call(r.line, "callee "+object+name, get, r.expr(slot.Object), r.expr(slot.Key))
 	default:
 		e.Func = r.expr(e.Func)
 	}

@@ -1,10 +1,11 @@
-package vm
+package level1
 
 import (
 	"fmt"
 	"slices"
 	"strconv"
 
+	lua "github.com/yuin/gopher-lua"
 	"github.com/yuin/gopher-lua/ast"
 )
 
@@ -20,7 +21,7 @@ const (
 // on which the interpreter departs from Lua 5.1, calls a primitive. It names
 // one by a string constant, which link replaces, so no script can reach it.
 type rewriter struct {
-	constants map[string]Value
+	constants map[string]lua.LValue
 	// locals are the variables in scope. Those from base on belong to the
 	// current function, as do the constants in seen.
 	locals []string
@@ -130,7 +131,8 @@ func (r *rewriter) statement(statement ast.Stmt) ast.Stmt {
 	case *ast.IfStmt:
 		s.Condition, s.Then, s.Else = r.expr(s.Condition), r.block(s.Then), r.block(s.Else)
 	case *ast.NumberForStmt:
-		s.Init, s.Limit, s.Step = r.bound(s.Init, "initial value"), r.bound(s.Limit, "limit"), r.bound(s.Step, "step")
+		s.Init = r.bound(s.Init, "initial value")
+		s.Limit, s.Step = r.bound(s.Limit, "limit"), r.bound(s.Step, "step")
 		s.Stmts = r.block(s.Stmts, s.Name)
 	case *ast.GenericForStmt:
 		// The compiler leaves stale values where the list is shorter than three.
@@ -143,7 +145,8 @@ func (r *rewriter) statement(statement ast.Stmt) ast.Stmt {
 	case *ast.FuncDefStmt:
 		target := s.Name.Func
 		if target == nil {
-			target = at(r.line, &ast.AttrGetExpr{Object: s.Name.Receiver, Key: at(r.line, &ast.StringExpr{Value: s.Name.Method})})
+			key := at(r.line, &ast.StringExpr{Value: s.Name.Method})
+			target = at(r.line, &ast.AttrGetExpr{Object: s.Name.Receiver, Key: key})
 			s.Func.ParList.Names = slices.Insert(s.Func.ParList.Names, 0, "self")
 		}
 		return r.assignment(target, s.Func)
@@ -188,11 +191,13 @@ func (r *rewriter) spread(s *ast.AssignStmt) ast.Stmt {
 		n := strconv.Itoa(i)
 		if slot, ok := target.(*ast.AttrGetExpr); ok {
 			names := []string{"(table)" + n, "(key)" + n}
-			before = append(before, at(r.line, &ast.LocalAssignStmt{Names: names, Exprs: []ast.Expr{slot.Object, slot.Key}}))
+			parts := []ast.Expr{slot.Object, slot.Key}
+			before = append(before, at(r.line, &ast.LocalAssignStmt{Names: names, Exprs: parts}))
 			slot.Object, slot.Key = r.variable(names[0]), r.variable(names[1])
 		}
 		values.Names = append(values.Names, "(value)"+n)
-		after = append(after, at(r.line, &ast.AssignStmt{Lhs: []ast.Expr{target}, Rhs: []ast.Expr{r.variable("(value)" + n)}}))
+		value := []ast.Expr{r.variable("(value)" + n)}
+		after = append(after, at(r.line, &ast.AssignStmt{Lhs: []ast.Expr{target}, Rhs: value}))
 	}
 	slices.Reverse(after)
 	return at(r.line, &ast.DoBlockStmt{Stmts: slices.Concat(before, []ast.Stmt{values}, after)})

@@ -1,19 +1,30 @@
-package vm
+package level1
 
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	lua "github.com/yuin/gopher-lua"
 	"github.com/yuin/gopher-lua/parse"
+
+	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
 )
 
-// MaxSource is the length of the longest source.
-const MaxSource = 512 << 10
-
 // Program is compiled source. Any number of VMs may run it at once.
-type Program struct{ proto *lua.FunctionProto }
+type Program struct {
+	proto *lua.FunctionProto
+	bytes int
+}
+
+// Load returns the program's main function, for a VM that New made.
+func (p *Program) Load(m *vm.VM) vm.Value {
+	return vm.Foreign(&lua.LFunction{Env: m.Interpreter().(*interpreter).state.Env, Proto: p.proto})
+}
+
+// Bytes is about how much memory the program holds, beside its source.
+func (p *Program) Bytes() int { return p.bytes }
 
 var emptyFunction = func() *lua.LFunction {
 	proto, err := lua.Compile(nil, "")
@@ -32,9 +43,6 @@ type refusal struct {
 
 // Compile compiles source. The chunk's name starts each error.
 func Compile(chunk, source string) (p *Program, err error) {
-	if len(source) > MaxSource {
-		return nil, fmt.Errorf("%s: the source is longer than %d KiB", chunk, MaxSource>>10)
-	}
 	defer func() {
 		switch problem := recover().(type) {
 		case nil:
@@ -48,13 +56,13 @@ func Compile(chunk, source string) (p *Program, err error) {
 	if err != nil {
 		panic(explain(err, source))
 	}
-	r := &rewriter{constants: map[string]Value{}}
+	r := &rewriter{constants: map[string]lua.LValue{}}
 	proto, err := lua.Compile(r.body(nil, statements), chunk)
 	if err != nil {
 		panic(explain(err, source))
 	}
 	r.link(proto)
-	return &Program{proto}, nil
+	return &Program{proto, 256*len(r.constants) + trim(proto)}, nil
 }
 
 func explain(err error, source string) refusal {
@@ -84,3 +92,22 @@ func (r *rewriter) link(proto *lua.FunctionProto) {
 		r.link(inner)
 	}
 }
+
+// trim gives back the room that the compiler sets aside, some 14 KB for each function, and
+// returns about how many bytes are left.
+func trim(p *lua.FunctionProto) (bytes int) {
+	p.Code, p.DbgSourcePositions = exactly(p.Code), exactly(p.DbgSourcePositions)
+	p.Constants, p.FunctionPrototypes = exactly(p.Constants), exactly(p.FunctionPrototypes)
+	p.DbgLocals, p.DbgCalls, p.DbgUpvalues = exactly(p.DbgLocals), exactly(p.DbgCalls), exactly(p.DbgUpvalues)
+	// The interpreter needs this slice, which nothing exported can reach.
+	texts := (*[]string)(reflect.ValueOf(p).Elem().FieldByName("stringConstants").Addr().UnsafePointer())
+	*texts = exactly(*texts)
+	bytes = 256 + 12*len(p.Code) + 48*len(p.Constants) + 40*len(p.DbgLocals) + 24*len(p.DbgCalls)
+	for _, inner := range p.FunctionPrototypes {
+		bytes += 8 + trim(inner)
+	}
+	return bytes
+}
+
+// exactly copies a slice, with no spare room.
+func exactly[E any](list []E) []E { return append([]E(nil), list...) }

@@ -1,0 +1,90 @@
+package vm
+
+import (
+	"fmt"
+	"strconv"
+)
+
+// BugText is the error of a run in which Go panicked. The panic's own text could hold an
+// address, which would differ from node to node.
+const BugText = "the interpreter failed on this script"
+
+// Failure is an error that ended a run or a protected call.
+type Failure struct {
+	Value Value
+	// Line is where it was raised, or 0.
+	Line int
+	// Fatal ones cannot be caught.
+	Fatal bool
+}
+
+// Try calls body, and returns the error that it raised unless that is fatal.
+func (m *VM) Try(body func()) *Failure {
+	m.Charge(protectedCall, 1)
+	failure := m.protect(body)
+	if failure != nil && failure.Fatal {
+		m.interpreter.Throw(failure)
+	}
+	return failure
+}
+
+func (m *VM) protect(body func()) *Failure {
+	frame, base, top, nesting, pinned := m.frame, m.base, m.top, m.nesting, m.memory.pinned
+	failure := m.interpreter.Protect(body)
+	if failure != nil {
+		m.frame, m.base, m.top, m.nesting, m.memory.pinned = frame, base, top, nesting, pinned
+	}
+	return failure
+}
+
+// Throw raises a value as an error.
+func (m *VM) Throw(v Value) { m.interpreter.Throw(&Failure{Value: v, Line: m.line()}) }
+
+// Raise raises a message, with the position of the Lua code that is at fault in front.
+func (m *VM) Raise(format string, args ...any) {
+	level := 1
+	if m.frame.isLua() {
+		level = 0
+	}
+	m.Throw(m.NewString(m.Where(level) + fmt.Sprintf(format, args...)))
+}
+
+// Abort ends the run, whatever pcall surrounds it.
+func (m *VM) Abort(format string, args ...any) {
+	m.interpreter.Throw(&Failure{Value: String(fmt.Sprintf(format, args...)), Line: m.line(), Fatal: true})
+}
+
+// line returns the line of the nearest Lua function, or 0.
+func (m *VM) line() int {
+	for level := range 4 {
+		if line := m.interpreter.Line(level); line > 0 {
+			return line
+		}
+	}
+	return 0
+}
+
+// Where returns a prefix such as "user_script:3: " for the function so many calls up,
+// or nothing if that is not Lua code.
+func (m *VM) Where(level int) string {
+	m.Charge(frameVisited, min(level, m.prices.maxFrames))
+	if line := m.interpreter.Line(level); line > 0 {
+		return m.chunk + ":" + strconv.Itoa(line) + ": "
+	}
+	return ""
+}
+
+// Misuse raises a type error. The name is such as "local 'x'", or empty.
+func (m *VM) Misuse(verb string, v Value, name string) {
+	if name == "" {
+		m.Raise("attempt to %s a %s value", verb, v.TypeName())
+	}
+	m.Raise("attempt to %s %s (a %s value)", verb, name, v.TypeName())
+}
+
+// MissingGlobal is the __index of the globals.
+func MissingGlobal(m *VM) int {
+	const format = "%s:%d: Script attempted to access nonexistent global variable '%s'"
+	m.Throw(m.NewString(fmt.Sprintf(format, m.chunk, m.line(), m.Text(2))))
+	return 0
+}
