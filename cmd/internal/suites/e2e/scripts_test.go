@@ -34,11 +34,11 @@ func TestRunawayScriptsLeaveTheLeaderItsSeat(t *testing.T) {
 	client := redis.NewClient(options)
 	defer func() { _ = client.Close() }()
 	for source, want := range map[string]string{
-		"while true do pcall(redis.call, 'incr', 'n') end":  "steps",
-		"local function f() return 1 + f() end pcall(f)":    "stack overflow",
-		"local s = 'x' while true do s = s .. s end":        "allocated memory",
-		"pcall(string.rep, 'x', 1e12)":                      "allocated memory",
-		"string.find(('a'):rep(99), ('a*'):rep(20) .. 'b')": "steps",
+		"while true do pcall(redis.call, 'incr', 'n') end":  "script-work-limit",
+		"local function f() return 1 + f() end f()":         "stack overflow",
+		"local s = 'x' while true do s = s .. s end":        "script-memory-limit",
+		"pcall(string.rep, 'x', 1e12)":                      "script-memory-limit",
+		"string.find(('a'):rep(99), ('a*'):rep(20) .. 'b')": "script-work-limit",
 	} {
 		if err := client.Eval(ctx, source, nil).Err(); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want an error about %s", source, err, want)
