@@ -23,7 +23,7 @@ import (
 	"github.com/mayfly/mayfly/cluster/internal/write"
 )
 
-// abandonAfter is how long Close waits for Raft when the disk may have hung, or an entry has.
+// abandonAfter is how long Close waits for a failed node's Raft, whose disk may have hung.
 const abandonAfter = 5 * time.Second
 
 // Cluster is one node's membership of a cluster. Its methods may be called from any goroutine.
@@ -144,12 +144,6 @@ func (c *Cluster) close() error {
 		case <-time.After(abandonAfter):
 			if failure := c.failure.Load(); failure != nil {
 				return fmt.Errorf("gave up waiting for the node to stop: %w", *failure)
-			}
-			if c.applier == nil {
-				continue
-			}
-			if stuck := c.applier.Stuck(); stuck != nil {
-				return fmt.Errorf("gave up waiting for the node to stop: %w", stuck)
 			}
 		}
 	}

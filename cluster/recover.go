@@ -40,6 +40,8 @@ type Salvage struct {
 	Damage error
 	// Diverged says that an audit found the node's state to differ, and that it had not reloaded since.
 	Diverged bool
+	// Interrupted is the entry in which the node's last run ended while it replayed its log, or zero.
+	Interrupted uint64
 	// Skipped has the entries of Recovery.Skip, in the log's order.
 	Skipped []Skipped
 }
@@ -71,7 +73,7 @@ func Recover(dir string) (Salvage, error) { return Recovery{Dir: dir}.Run() }
 func describe(found store.Salvage, err error) (Salvage, error) {
 	s := Salvage{
 		Dir: found.Dir, Term: found.Term, Index: found.Index, Written: found.Written,
-		Damage: found.Damage, Diverged: found.Diverged,
+		Damage: found.Damage, Diverged: found.Diverged, Interrupted: found.Interrupted,
 	}
 	for _, m := range consensus.MembersOf(found.Members) {
 		s.Members = append(s.Members, m.Name)

@@ -114,7 +114,7 @@ func (c *Cluster) buildReplication(sm StateMachine) {
 	c.applier = apply.New(c.ctx, apply.Config{
 		Self: c.origin, Level: cfg.Meta.Level, Dir: cfg.Dir,
 		Machine: sm, Writer: c.writer, Progress: c.progress, Clock: c.clock, Log: cfg.Logger,
-		Healthy: c.health.Healthy, Fatal: c.fail, Failed: c.hasFailed, Describe: cfg.Describe,
+		Healthy: c.health.Healthy, Fatal: c.fail, Failed: c.hasFailed, Describe: cfg.Describe, Replay: c.folder.Replay,
 		// A later release need then replay no entry of the old level.
 		Upgraded: func() { c.snapshots.Request() },
 	})

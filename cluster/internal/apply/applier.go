@@ -21,6 +21,13 @@ type Writer interface {
 	Overtake(mayHold func(seq, seen uint64) bool)
 }
 
+// Replay keeps on disk which entry is being applied again after a restart.
+type Replay interface {
+	// Begin reports whether the previous run ended in this entry.
+	Begin(index uint64) (interrupted bool)
+	End(index uint64)
+}
+
 // Config is what an Applier is built from.
 type Config struct {
 	Self Origin
@@ -31,6 +38,7 @@ type Config struct {
 
 	Machine  StateMachine
 	Writer   Writer
+	Replay   Replay
 	Progress *Progress
 	Clock    *clock.Clock
 	Log      *slog.Logger

@@ -37,9 +37,14 @@ func (r *running) set(index uint64, payloads [][]byte) {
 // run gives the state machine a.entry, where Watch can see it.
 func (a *Applier) run(payloads [][]byte) (err error) {
 	index := a.entry.Index
+	if a.cfg.Replay.Begin(index) {
+		a.cfg.Log.Warn("the previous run ended in this log entry",
+			"index", index, "commands", a.describe(payloads), "advice", advice(index))
+	}
 	a.running.set(index, payloads)
 	defer func() {
 		a.running.set(0, nil)
+		a.cfg.Replay.End(index)
 		if cause := recover(); cause != nil {
 			a.cfg.Log.Error("the state machine panicked", "stack", string(debug.Stack()))
 			err = fmt.Errorf("panic: %v", cause)
@@ -75,16 +80,7 @@ func (a *Applier) stuck() (index uint64, commands string, took time.Duration) {
 	return r.index, a.describe(r.payloads), took.Round(time.Second)
 }
 
-// Stuck returns an error if the state machine seems to hang in an entry. Nothing can interrupt it.
-func (a *Applier) Stuck() error {
-	index, commands, took := a.stuck()
-	if index == 0 {
-		return nil
-	}
-	return fmt.Errorf("log entry %d (%s) has been running for %v", index, commands, took)
-}
-
-// Watch logs an entry that hangs, until the node stops.
+// Watch logs an entry that hangs, until the node stops. Nothing can interrupt the entry.
 func (a *Applier) Watch() {
 	const looks = 4
 	pause := stuckAfter / looks

@@ -62,7 +62,7 @@ func (f *Folder) removeStores() (err error) {
 	for _, name := range storeNames {
 		err = errors.Join(err, f.dir.remove(name))
 	}
-	return errors.Join(err, f.dir.sync())
+	return errors.Join(err, f.dir.remove(replayName), f.dir.sync())
 }
 
 func asideName(member Identity) string { return "set-aside-" + member.ID }
@@ -77,7 +77,7 @@ func (f *Folder) movedAside(member Identity, name string) bool {
 func (f *Folder) setAside(old Identity) (Identity, error) {
 	successor := Identity{ID: NewID(), SetAside: asideName(old)}
 	aside := f.dir.sub(successor.SetAside)
-	if err := errors.Join(aside.create(), f.dir.sync()); err != nil {
+	if err := errors.Join(aside.create(), f.dir.remove(replayName), f.dir.sync()); err != nil {
 		return old, err
 	}
 	for _, name := range storeNames {

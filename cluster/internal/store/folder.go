@@ -58,6 +58,7 @@ type Folder struct {
 	Log       *Log
 	Votes     *Votes
 	Snapshots *Snapshots
+	Replay    *Replay
 
 	opts Options
 	dir  directory
@@ -126,6 +127,7 @@ func (f *Folder) open() error {
 	if err := f.Log.db.Sync(); err != nil {
 		return err
 	}
+	f.Replay = openReplay(f)
 	id.Boot++
 	id.VotesDoubled = true
 	id.UnsyncedOn = ""
@@ -239,7 +241,8 @@ func (f *Folder) Scratch() (disk.File, error) {
 // Close syncs the log, marks the shutdown as clean and unlocks the folder.
 func (f *Folder) Close() error {
 	_ = f.Log.AwaitWritten(context.Background(), math.MaxUint64) // a failure has been reported as fatal
-	// This comes first, because it frees a descriptor for the identity.
+	// These come first, because they free descriptors for the identity.
+	f.Replay.close()
 	err := f.Votes.db.Close()
 	if id := f.Identity(); id.UnsyncedOn != "" && err == nil {
 		id.UnsyncedOn = ""
@@ -257,6 +260,7 @@ func (f *Folder) Close() error {
 
 // release closes whatever is open, and writes nothing.
 func (f *Folder) release() (err error) {
+	f.Replay.close()
 	if f.Log != nil {
 		err = f.Log.db.Close()
 	}

@@ -26,7 +26,9 @@ type Salvage struct {
 	Damage error
 	// Diverged is the member's mark of that name.
 	Diverged bool
-	Skipped  []Skipped
+	// Interrupted is as in Replay.
+	Interrupted uint64
+	Skipped     []Skipped
 }
 
 // salvage checks the snapshot, and passes the entries after it to keep, if that is not nil, as far as they are
@@ -45,7 +47,7 @@ func (f *Folder) salvage(id Identity, skip []uint64, keep func(*raft.Log) error)
 		}
 		return home
 	}
-	s = Salvage{Dir: home.path, Diverged: id.Diverged}
+	s = Salvage{Dir: home.path, Diverged: id.Diverged, Interrupted: readInterrupted(f.dir)}
 	if err := s.readSnapshot(holding(snapshotsName).sub(snapshotsName)); err != nil {
 		return s, err
 	}

@@ -77,6 +77,9 @@ func describeSalvage(s cluster.Salvage) string {
 	if s.Diverged {
 		text += "Diverged:    an audit found that this node's state differs from the majority's; prefer another node\n"
 	}
+	if s.Interrupted != 0 {
+		text += fmt.Sprintf("Stopped in:  entry %d, while it replayed its log; see --skip-entry\n", s.Interrupted)
+	}
 	for _, skipped := range s.Skipped {
 		text += describeSkipped(skipped)
 	}

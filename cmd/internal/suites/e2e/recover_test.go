@@ -102,6 +102,18 @@ func TestRecoverPastAnEntryThatHangs(t *testing.T) {
 		t.Fatalf("the log does not name the entry:\n%s", n.Output())
 	}
 
+	// A run that ends in the entry on replay leaves word for the next, even if it can log nothing itself.
+	must(t, n.Start())
+	eventually(t, func() error {
+		if strings.Count(n.Output(), "stuck in a log entry") < 2 {
+			return errors.New("the node has not reached the entry again")
+		}
+		return nil
+	})
+	n.Kill()
+	must(t, errors.Join(n.Start(), n.WaitOutput(`ended in this log entry" index=`+stuck[1])))
+	n.Kill()
+
 	mayflyFails(t, lab, "the log ends at entry", "recover", "--dir", n.Dir, "--skip-entry", "999", "--yes")
 	out := mayfly(t, lab, "recover", "--dir", n.Dir, "--skip-entry", stuck[1], "--yes")
 	lost := "These commands are lost:\n  db 0: SET \"neighbour\"\n  db 0: FAULT.HANG \"culprit\"\n"
