@@ -129,7 +129,8 @@ func (t *transport) serveSnapshot(call peer.Request) ([]byte, error) {
 		return nil, answer.Error
 	}
 	if answer.Response.(*raft.InstallSnapshotResponse).Success {
-		if err := t.folder.Log.Reconcile(store.Mark{Index: req.LastLogIndex, Term: req.LastLogTerm}); err != nil {
+		err := t.folder.Log.Reconcile(store.SnapshotInfo{Index: req.LastLogIndex, Term: req.LastLogTerm})
+		if err != nil {
 			t.fatal(err)
 			return nil, err
 		}

@@ -118,7 +118,7 @@ func (l *Log) dropSome(through uint64) (done bool, err error) {
 
 // Reconcile drops the entries that a snapshot covers unless they lead up to
 // it. Raft keeps them, and as leader could hand out ones that never committed.
-func (l *Log) Reconcile(snapshot Mark) error {
+func (l *Log) Reconcile(snapshot SnapshotInfo) error {
 	var entry raft.Log
 	err := l.read(snapshot.Index, &entry)
 	switch {

@@ -17,8 +17,8 @@ import (
 // whichever ends last for its newest, and then look for entries that the other has done away with.
 var ErrOvertaken = errors.New("a newer snapshot has overtaken this one")
 
-// Mark describes a snapshot. Its Index is zero if there is none.
-type Mark struct {
+// SnapshotInfo describes a snapshot. Its Index is zero if there is none.
+type SnapshotInfo struct {
 	Index, Term uint64
 	Size        int64
 	Taken       time.Time
@@ -67,10 +67,12 @@ func (s *Snapshots) current() snapshot {
 }
 
 // Latest describes the newest complete snapshot.
-func (s *Snapshots) Latest() Mark {
+func (s *Snapshots) Latest() SnapshotInfo {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Mark{Index: s.latest.id.index, Term: s.latest.id.term, Size: s.latest.meta.Size, Taken: s.latest.taken}
+	return SnapshotInfo{
+		Index: s.latest.id.index, Term: s.latest.id.term, Size: s.latest.meta.Size, Taken: s.latest.taken,
+	}
 }
 
 // Failures returns the record so far.

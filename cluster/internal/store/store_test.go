@@ -201,9 +201,9 @@ func TestConflictingEntriesAreReplaced(t *testing.T) {
 	if entry.Term != 2 {
 		t.Errorf("entry 6 is of term %d", entry.Term)
 	}
-	f.must(f.Log.Reconcile(Mark{Index: 6, Term: 2}))
+	f.must(f.Log.Reconcile(SnapshotInfo{Index: 6, Term: 2}))
 	f.expectBounds(1, 7)
-	f.must(f.Log.Reconcile(Mark{Index: 6, Term: 3}))
+	f.must(f.Log.Reconcile(SnapshotInfo{Index: 6, Term: 3}))
 	f.expectBounds(7, 7)
 	f.add(50, 51, 3)
 	f.expectBounds(50, 51)
