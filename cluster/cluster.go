@@ -69,12 +69,15 @@ type parts struct {
 // Propose blocks until this node has applied p, or until the deadline, when it fails with ErrNotApplied or
 // ErrUnknownOutcome. Calls made one after another take effect in that order. p and its Payload can be reused after
 // any return.
+//
+// The deadline is there to catch a lack of progress. It moves while a large proposal's pieces are being applied, and
+// while this node is busy with an entry that takes long to apply.
 func (c *Cluster) Propose(p *Proposal, deadline time.Time) error {
 	return c.writer.Propose(p, deadline)
 }
 
 // Barrier returns once this node has applied everything committed before the call. It returns the leader's cluster
-// time in Unix milliseconds, or ErrNoQuorum.
+// time in Unix milliseconds, or ErrNoQuorum. The deadline moves as that of Propose does.
 func (c *Cluster) Barrier(deadline time.Time) (now int64, err error) {
 	return c.reader.Barrier(deadline)
 }

@@ -3,7 +3,9 @@ package cluster
 import "testing"
 
 func TestMajorityElectsThoughOneOfThemHasAStaleConfiguration(t *testing.T) {
-	for name, early := range map[string]bool{"it has never heard of the others": false, "it knows them as non-voters": true} {
+	for name, early := range map[string]bool{
+		"it has never heard of the others": false, "it knows them as non-voters": true,
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			leader, followers := roles(t, startCluster(t, 3))

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,12 +36,12 @@ type ledger struct {
 }
 
 // tally is a state machine that counts payloads. It answers a local proposal
-// by storing the new count in its Attachment.
+// by storing the new count in its Attachment. "sleep 3s" takes that long to apply.
 type tally struct {
 	// gate is held by a test to stall Apply and Restore.
 	gate sync.Mutex
-	// applying is set while Apply runs or waits at the gate.
-	applying atomic.Bool
+	// delay is how long each Apply takes, in nanoseconds.
+	delay atomic.Int64
 
 	mu       sync.Mutex
 	state    ledger
@@ -49,8 +50,13 @@ type tally struct {
 }
 
 func (m *tally) Apply(e *Entry) error {
-	m.applying.Store(true)
-	defer m.applying.Store(false)
+	time.Sleep(time.Duration(m.delay.Load()))
+	for _, part := range e.Parts {
+		if text, ok := bytes.CutPrefix(part.Payload, []byte("sleep ")); ok {
+			pause, _ := time.ParseDuration(string(text))
+			time.Sleep(pause)
+		}
+	}
 	m.gate.Lock()
 	defer m.gate.Unlock()
 	m.mu.Lock()

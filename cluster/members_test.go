@@ -42,7 +42,9 @@ func TestNodeFindsAPeerThatStartsLaterByName(t *testing.T) {
 	eventually(t, "the first attempt has failed", func() bool { return early.gossip.Tried(early.conf.Join) })
 	late.start().ready()
 	early.ready()
-	want := Member{ID: early.origin.ID, Name: "early", PeerAddr: early.PeerAddr(), Voter: true, Alive: true, Meta: early.conf.Meta}
+	want := Member{
+		ID: early.origin.ID, Name: "early", PeerAddr: early.PeerAddr(), Voter: true, Alive: true, Meta: early.conf.Meta,
+	}
 	if got := late.Status().Members; len(got) != 2 || !slices.Contains(got, want) {
 		t.Errorf("members are %+v", got)
 	}

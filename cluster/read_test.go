@@ -50,19 +50,18 @@ func TestReadsSeeEveryAcknowledgedWriteAcrossChangesOfLeader(t *testing.T) {
 }
 
 func TestBarrierWaitsForTheLocalStateMachine(t *testing.T) {
-	t.Parallel()
-	leader, followers := roles(t, startCluster(t, 3))
-	slow := followers[0]
-	slow.sm.gate.Lock()
-	leader.write("k")
-	_, err := slow.Barrier(time.Now().Add(200 * time.Millisecond))
-	slow.sm.gate.Unlock()
-	if !errors.Is(err, ErrNoQuorum) {
-		t.Errorf("a barrier on a node that is behind returned %v", err)
-	}
-	if got := slow.read().Counts["k"]; got != 1 {
-		t.Errorf("read %d", got)
-	}
+	simulate(t, func(t *testing.T, network *fakeNetwork) {
+		leader, followers := roles(t, startCluster(t, 3, network.attach))
+		slow := followers[0]
+		slow.sm.delay.Store(int64(150 * time.Millisecond))
+		leader.write("k")
+		if _, err := slow.Barrier(time.Now().Add(100 * time.Millisecond)); !errors.Is(err, ErrNoQuorum) {
+			t.Errorf("a barrier on a node that is behind returned %v", err)
+		}
+		if got := slow.read().Counts["k"]; got != 1 {
+			t.Errorf("read %d", got)
+		}
+	})
 }
 
 func TestOnlyVotersInTheSameTermConfirmALeader(t *testing.T) {
@@ -158,7 +157,8 @@ func TestOneWrongWallClockDoesNotMoveClusterTime(t *testing.T) {
 		eventually(t, "the clocks are polled", func() bool { return reads["n2"].Load() >= polls+2 })
 		nodes[0].write("k")
 		for _, n := range nodes {
-			if stamp := time.Until(time.UnixMilli(n.read().Time)); skewOf(n).Abs() > time.Minute || stamp.Abs() > time.Minute {
+			stamp := time.Until(time.UnixMilli(n.read().Time))
+			if skewOf(n).Abs() > time.Minute || stamp.Abs() > time.Minute {
 				t.Errorf("%s: %s is off by %v, and its log time by %v", when, n.conf.Name, skewOf(n), stamp)
 			}
 		}

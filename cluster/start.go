@@ -98,16 +98,16 @@ func (c *Cluster) buildReplication(sm StateMachine) {
 	c.health = health.New()
 	c.progress = apply.NewProgress()
 	c.consensus = consensus.New(c.ctx, consensus.Config{
-		Net: c.net, Folder: c.folder, Clock: cfg.Clock, Log: cfg.Logger, Fatal: c.fail,
-	})
-	c.timesync = timesync.New(timesync.Config{
-		Consensus: c.consensus, Net: c.net, Clock: c.clock, Wall: cfg.WallClock, Log: cfg.Logger,
+		Net: c.net, Folder: c.folder, Clock: cfg.Clock, Log: cfg.Logger, Busy: c.progress.Busy, Fatal: c.fail,
 	})
 	writing := write.Config{
 		ID: c.origin.ID, Boot: c.origin.Boot, Consensus: c.consensus, Progress: c.progress, Net: c.net, Now: c.Now,
 	}
 	c.leader = write.NewLeader(writing)
 	c.writer = write.NewWriter(c.ctx, writing, c.leader)
+	c.timesync = timesync.New(timesync.Config{
+		Consensus: c.consensus, Net: c.net, Clock: c.clock, Wall: cfg.WallClock, Log: cfg.Logger,
+	})
 	c.reader = read.New(c.ctx, read.Config{
 		Consensus: c.consensus, Progress: c.progress, Net: c.net, Clock: c.clock, NoLease: cfg.NoLease,
 	})

@@ -126,26 +126,6 @@ func TestWaitingWritesShareBoundedEntries(t *testing.T) {
 	}
 }
 
-func TestProposeOutlastsItsDeadlineWhileApplyUsesIt(t *testing.T) {
-	t.Parallel()
-	n := startCluster(t, 1)[0]
-	n.sm.gate.Lock()
-	deadline := time.Now().Add(time.Second)
-	result := make(chan error, 1)
-	go func() { result <- n.Propose(&Proposal{Payload: []byte("slow")}, deadline) }()
-	eventually(t, "Apply has the proposal", func() bool { return n.sm.applying.Load() })
-	if err := n.Propose(&Proposal{Payload: []byte("queued")}, deadline.Add(50*time.Millisecond)); !errors.Is(err, ErrNotApplied) {
-		t.Errorf("a queued write failed with %v", err)
-	}
-	n.sm.gate.Unlock()
-	if err := <-result; err != nil {
-		t.Errorf("the write being applied failed with %v", err)
-	}
-	if got := n.read().Counts; got["slow"] != 1 || got["queued"] != 0 {
-		t.Errorf("applied %v", got)
-	}
-}
-
 func TestOutcomesWithoutAQuorum(t *testing.T) {
 	t.Parallel()
 	nodes := startCluster(t, 3)
@@ -174,7 +154,8 @@ func TestOutcomesWithoutAQuorum(t *testing.T) {
 	followers[0].start().ready()
 	leader.write("third")
 	got := requireSameState(t, leader, followers[0]).Counts
-	if got["first"] > 1 || got["first"] == 1 && errors.Is(first, ErrNotApplied) || got["second"] != 0 || got["third"] != 1 {
+	if got["first"] > 1 || got["first"] == 1 && errors.Is(first, ErrNotApplied) || got["second"] != 0 ||
+		got["third"] != 1 {
 		t.Errorf("applied %v after the first write failed with %q", got, first)
 	}
 }
@@ -190,7 +171,8 @@ func TestLargePayloadGoesInPiecesAcrossSnapshots(t *testing.T) {
 		if got := leader.write(payload); got != 1 {
 			t.Fatalf("a payload of %d bytes was answered with %d", size, got)
 		}
-		if entries, want := leader.Status().CommitIndex-before, (size+write.MaxEntryBytes-1)/write.MaxEntryBytes; entries < uint64(want) {
+		entries, want := leader.Status().CommitIndex-before, (size+write.MaxEntryBytes-1)/write.MaxEntryBytes
+		if entries < uint64(want) {
 			t.Errorf("%d bytes took %d entries, want %d", size, entries, want)
 		}
 	}
@@ -282,7 +264,8 @@ func TestTellAndAsk(t *testing.T) {
 		}
 	})
 	for _, n := range nodes {
-		if reply, err := nodes[0].Ask(t.Context(), n.origin.ID, []byte("hi")); err != nil || string(reply) != n.conf.Name+" hi" {
+		reply, err := nodes[0].Ask(t.Context(), n.origin.ID, []byte("hi"))
+		if err != nil || string(reply) != n.conf.Name+" hi" {
 			t.Errorf("%s answered %q, %v", n.conf.Name, reply, err)
 		}
 		n.Tell([]byte("from " + n.conf.Name))

@@ -142,6 +142,9 @@ func (a *Applier) execute(index uint64, e *format.Entry, local *write.Batch) err
 			a.forget(e.Origin, s)
 		}
 		payloads = s.record(e)
+		if e.Kind == format.Piece {
+			a.cfg.Progress.work.pieceArrived()
+		}
 		if len(payloads) == 0 {
 			return nil
 		}
@@ -154,7 +157,9 @@ func (a *Applier) execute(index uint64, e *format.Entry, local *write.Batch) err
 		Index: index, Time: a.logTime, Seed: e.Seed, Level: a.cfg.Progress.Admission().Level,
 		Origin: Origin{e.Origin, e.Boot}, Parts: parts,
 	}
+	a.cfg.Progress.work.begin()
 	err := a.run(payloads)
+	a.cfg.Progress.work.end()
 	clear(parts)
 	if a.hasState && a.entry.Level > a.stateLevel {
 		a.cfg.Log.Info("the cluster has reached a new level", "cluster_level", a.entry.Level, "index", index)

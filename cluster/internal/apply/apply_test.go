@@ -27,14 +27,15 @@ func TestSessionRefusesStrangersAndEntriesFromAnEarlierMembership(t *testing.T) 
 func FuzzSnapshotHeader(f *testing.F) {
 	seed := header{index: 9, logTime: 1e12, admission: Admission{Level: 2, barred: []string{"gone"}},
 		sessions: map[string]*session{"a": {since: 1, boot: 2, last: 3, partial: []byte("half")}}}
-	f.Add(seed.encode())
+	encode := func(h header) []byte { return bytes.Join(h.encode(), nil) }
+	f.Add(encode(seed))
 	f.Add([]byte{1, 1, 1, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		h, err := decodeHeader(data)
 		if err != nil {
 			return
 		}
-		if again, err := decodeHeader(h.encode()); err != nil || !bytes.Equal(again.encode(), h.encode()) {
+		if again, err := decodeHeader(encode(h)); err != nil || !bytes.Equal(encode(again), encode(h)) {
 			t.Errorf("%+v came back as %+v (%v)", h, again, err)
 		}
 	})

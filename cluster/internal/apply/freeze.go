@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -21,19 +20,20 @@ type header struct {
 	sessions  map[string]*session
 }
 
-func (h *header) encode() []byte {
+// encode returns the header in parts, so that a large proposal's pieces are not copied.
+func (h *header) encode() [][]byte {
 	barred := h.admission.barred
 	buf := format.AppendUints(nil, h.index, uint64(h.logTime), uint64(h.admission.Level), uint64(len(barred)))
 	for _, id := range barred {
 		buf = format.AppendBytes(buf, []byte(id))
 	}
+	parts := [][]byte{buf}
 	for _, id := range slices.Sorted(maps.Keys(h.sessions)) {
 		s := h.sessions[id]
-		buf = format.AppendBytes(buf, []byte(id))
-		buf = format.AppendUints(buf, s.since, s.boot, s.last)
-		buf = format.AppendBytes(buf, s.partial)
+		row := format.AppendUints(format.AppendBytes(nil, []byte(id)), s.since, s.boot, s.last, uint64(len(s.partial)))
+		parts = append(parts, row, s.partial)
 	}
-	return buf
+	return parts
 }
 
 func decodeHeader(data []byte) (header, error) {
@@ -46,7 +46,7 @@ func decodeHeader(data []byte) (header, error) {
 	for fields.More() {
 		id := string(fields.Bytes())
 		s := &session{since: fields.Uint(), boot: fields.Uint(), last: fields.Uint()}
-		s.partial = bytes.Clone(fields.Bytes())
+		s.partial = fields.Bytes()
 		h.sessions[id] = s
 	}
 	return h, fields.Err()
@@ -111,9 +111,14 @@ func (f *Frozen) Save(to io.Writer) error {
 }
 
 func (f *Frozen) writeTo(w io.Writer) error {
-	header := f.header.encode()
-	if _, err := w.Write(append(binary.BigEndian.AppendUint64(nil, uint64(len(header))), header...)); err != nil {
-		return err
+	parts, size := f.header.encode(), 0
+	for _, part := range parts {
+		size += len(part)
+	}
+	for _, part := range slices.Insert(parts, 0, binary.BigEndian.AppendUint64(nil, uint64(size))) {
+		if _, err := w.Write(part); err != nil {
+			return err
+		}
 	}
 	return f.machine.Save(w)
 }

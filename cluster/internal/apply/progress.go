@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Progress is how far this node has applied the log, and what that says of the members. The Applier writes it, and
@@ -12,6 +13,7 @@ type Progress struct {
 	// index is that of the last entry finished. Raft's own count includes those that are only queued.
 	index      atomic.Uint64
 	membership atomic.Pointer[membership]
+	work       work
 
 	mu    sync.Mutex    // guards moved
 	moved chan struct{} // closed when index moves; nil if nobody waits
@@ -28,7 +30,7 @@ type membership struct {
 
 // NewProgress returns the progress of a node that has applied nothing.
 func NewProgress() *Progress {
-	p := new(Progress)
+	p := &Progress{work: work{origin: time.Now()}}
 	p.membership.Store(&membership{levelRisen: make(chan struct{})})
 	return p
 }

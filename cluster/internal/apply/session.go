@@ -1,10 +1,12 @@
 package apply
 
 import (
+	"runtime"
 	"slices"
 
 	"github.com/mayfly/mayfly/cluster/internal/faults"
 	"github.com/mayfly/mayfly/cluster/internal/format"
+	"github.com/mayfly/mayfly/cluster/internal/write"
 )
 
 // A session is the replicated record of one member's writes.
@@ -46,11 +48,26 @@ func (s *session) record(e *format.Entry) [][]byte {
 	if e.Offset == 0 {
 		earlier = nil
 	}
-	// Room for the whole is made once, to avoid copying it as it grows.
-	whole := append(slices.Grow(earlier, int(e.Total-min(e.Total, e.Offset))), e.Parts[0]...)
+	whole := append(withRoom(earlier, int(e.Total)), e.Parts[0]...)
 	if uint64(len(whole)) < e.Total {
 		s.partial = whole
 		return nil
 	}
 	return [][]byte{whole}
+}
+
+// withRoom makes room for a whole proposal at once, so that it is not copied as it grows.
+//
+// Growing a slice would clear and copy it in one step that cannot be interrupted. Go's collector would stop every
+// other goroutine, the heartbeats' included, and then wait for that. make clears in short steps.
+func withRoom(pieces []byte, total int) []byte {
+	if cap(pieces) >= total {
+		return pieces
+	}
+	roomy := make([]byte, 0, total)
+	for piece := range slices.Chunk(pieces, write.MaxEntryBytes) {
+		roomy = append(roomy, piece...)
+		runtime.Gosched()
+	}
+	return roomy
 }

@@ -19,5 +19,5 @@
 //
 // The library runs a main loop, which alone changes the term and the log; an apply goroutine, which alone calls the
 // Applier; a snapshot goroutine; and two for each follower, which call the transport. The peer port's goroutines hand
-// requests to the main loop through transport.inbox. Node.Run alone replaces the View.
+// requests to the main loop through transport.inbox. Node.Run alone replaces the View, and runs the failureDetector.
 package consensus

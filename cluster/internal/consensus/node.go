@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/mayfly/mayfly/cluster/internal/format"
 	"github.com/mayfly/mayfly/cluster/internal/host"
 	"github.com/mayfly/mayfly/cluster/internal/liblog"
 	"github.com/mayfly/mayfly/cluster/internal/peer"
@@ -42,6 +43,8 @@ type Config struct {
 	Folder *store.Folder
 	Clock  host.Clock
 	Log    *slog.Logger
+	// Busy reports whether heavy work, which all nodes share, may be making a peer silent.
+	Busy func() bool
 	// Fatal stops the node.
 	Fatal func(error)
 }
@@ -52,10 +55,10 @@ type Node struct {
 	ctx       context.Context
 	transport *transport
 	raft      *raft.Raft
+	timeouts  *timeouts
 
 	view          atomic.Pointer[View]
 	transferBegan atomic.Pointer[time.Time]
-	reloading     sync.Mutex // keeps the two steps of CheckLeaderNow together
 }
 
 // New returns a node that runs from Start until ctx ends, and registers its handlers on the peer port.
@@ -91,6 +94,7 @@ func (n *Node) Start(applier Applier, snapshots Snapshotter) error {
 	if err != nil {
 		return err
 	}
+	n.timeouts = newTimeouts(n.raft, n.cfg.Log)
 	n.transport.attach(n.raft)
 	folder.Log.Overlap(func() bool { return n.raft.State() == raft.Leader && len(n.Voters()) > 1 })
 	return nil
@@ -98,10 +102,10 @@ func (n *Node) Start(applier Applier, snapshots Snapshotter) error {
 
 // Run keeps the View up to date until the node stops. It calls changed, which must not block, with each new one.
 func (n *Node) Run(changed func(*View)) {
-	var silence sync.WaitGroup
-	silence.Go(n.watchSilence)
+	var detecting sync.WaitGroup
+	detecting.Go((&failureDetector{node: n}).run)
 	n.watchLeader(changed)
-	silence.Wait()
+	detecting.Wait()
 }
 
 // Shutdown waits for Raft's goroutines. The peer port must be closed first.
@@ -134,6 +138,9 @@ func (n *Node) Bootstrap(founders []Member) error {
 	if n.raft == nil {
 		return n.cfg.Folder.Bootstrap(conf)
 	}
+	if n.raft.LastIndex() > 0 {
+		return nil
+	}
 	err := await(n.ctx, n.raft.BootstrapCluster(conf))
 	if errors.Is(err, raft.ErrCantBootstrap) {
 		return nil // a founder that has already voted gets the entry from the leader
@@ -160,3 +167,15 @@ func (n *Node) TakeSnapshot() error {
 
 // SendingSnapshot reports whether a follower is being sent a snapshot, or has just been.
 func (n *Node) SendingSnapshot() bool { return n.transport.sendingSnapshot() }
+
+// LastStamp returns the time, in Unix milliseconds, of the last command in this node's log, or 0 if there is none.
+func (n *Node) LastStamp() int64 {
+	var entry raft.Log
+	var envelope format.Entry
+	for index := n.raft.LastIndex(); index > 0 && n.cfg.Folder.Log.GetLog(index, &entry) == nil; index-- {
+		if entry.Type == raft.LogCommand && envelope.Decode(entry.Data) == nil {
+			return envelope.Stamp
+		}
+	}
+	return 0
+}

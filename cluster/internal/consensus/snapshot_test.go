@@ -9,7 +9,9 @@ import (
 )
 
 // install sends a snapshot, and returns what reached the follower's Raft, if anything.
-func install(t *testing.T, leader, follower *fakeRaft, req raft.InstallSnapshotRequest, data io.Reader) (delivered string) {
+func install(
+	t *testing.T, leader, follower *fakeRaft, req raft.InstallSnapshotRequest, data io.Reader,
+) (delivered string) {
 	t.Helper()
 	var resp raft.InstallSnapshotResponse
 	sent := make(chan error)

@@ -58,6 +58,7 @@ type transport struct {
 
 	promise promise
 	lease   lease
+	answers answers
 
 	uploads    atomic.Int32
 	lastUpload atomic.Pointer[time.Time]
@@ -78,7 +79,7 @@ type transport struct {
 func newTransport(n *peer.Net, folder *store.Folder, clock host.Clock, fatal func(error)) *transport {
 	t := &transport{
 		net: n, id: folder.Identity().ID, folder: folder, clock: clock, fatal: fatal,
-		inbox: make(chan raft.RPC, 16), attached: make(chan struct{}),
+		inbox: make(chan raft.RPC, 16), attached: make(chan struct{}), answers: answers{at: map[string]time.Time{}},
 		completing: wait.NewMutex(), extending: wait.NewMutex(),
 	}
 	n.Handle(peer.OpAppend, t.serveAppend)
@@ -146,6 +147,7 @@ func (t *transport) AppendEntries(
 		sent := t.now()
 		reply, err := t.net.Call(t.net.Context(), string(id), timeout, peer.OpAppend, parts...)
 		if err == nil {
+			t.answers.note(string(id))
 			r := format.NewReader(reply)
 			resp.Term, resp.LastLog = r.Uint(), r.Uint()
 			resp.Success, resp.NoRetryBackoff = r.Uint() != 0, r.Uint() != 0

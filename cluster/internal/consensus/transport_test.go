@@ -47,7 +47,9 @@ func (f *fakeRaft) Configuration() raft.Configuration {
 func start(t *testing.T, id string, state raft.RaftState) *fakeRaft {
 	log := slog.New(slog.DiscardHandler)
 	fatal := func(err error) { t.Error(err) }
-	folder, err := store.Open(store.Options{Dir: t.TempDir(), Logger: log, StallAfter: time.Minute, HangAfter: time.Minute, Fatal: fatal})
+	folder, err := store.Open(store.Options{
+		Dir: t.TempDir(), Logger: log, StallAfter: time.Minute, HangAfter: time.Minute, Fatal: fatal,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -76,7 +78,9 @@ func pair(t *testing.T) (leader, follower *fakeRaft) {
 }
 
 // replicate sends a request, lets the follower answer, and returns what its Raft saw.
-func replicate(t *testing.T, leader, follower *fakeRaft, req *raft.AppendEntriesRequest, success bool) *raft.AppendEntriesRequest {
+func replicate(
+	t *testing.T, leader, follower *fakeRaft, req *raft.AppendEntriesRequest, success bool,
+) *raft.AppendEntriesRequest {
 	t.Helper()
 	var resp raft.AppendEntriesResponse
 	sent := make(chan error)
@@ -92,7 +96,9 @@ func replicate(t *testing.T, leader, follower *fakeRaft, req *raft.AppendEntries
 func entries(after uint64, count, size int) *raft.AppendEntriesRequest {
 	req := &raft.AppendEntriesRequest{Term: term, PrevLogEntry: after, PrevLogTerm: term}
 	for i := range count {
-		req.Entries = append(req.Entries, &raft.Log{Index: after + 1 + uint64(i), Term: term, Data: bytes.Repeat([]byte{byte(i)}, size)})
+		req.Entries = append(req.Entries, &raft.Log{
+			Index: after + 1 + uint64(i), Term: term, Data: bytes.Repeat([]byte{byte(i)}, size),
+		})
 	}
 	return req
 }
@@ -111,7 +117,8 @@ func TestNoticeIsInjectedOnceAndOnlyForAnEntryFromThatLeader(t *testing.T) {
 	expectNothing("the entry was rejected")
 	replicate(t, leader, follower, entries(10, 3, 1), true)
 	got := (<-follower.inbox).Command.(*raft.AppendEntriesRequest)
-	if got.Term != term || string(got.ID) != "leader" || got.PrevLogEntry != 12 || got.PrevLogTerm != term || got.LeaderCommitIndex != 12 {
+	if got.Term != term || string(got.ID) != "leader" || got.PrevLogEntry != 12 || got.PrevLogTerm != term ||
+		got.LeaderCommitIndex != 12 {
 		t.Errorf("the notice became %+v", got)
 	}
 	follower.notice("leader", term, 12)
@@ -126,7 +133,8 @@ func TestBusyFollowerAnswersOnlyHeartbeatsThatChangeNothing(t *testing.T) {
 	leader, follower := pair(t)
 	for range 3 * cap(follower.inbox) {
 		var resp raft.AppendEntriesResponse
-		if err := leader.AppendEntries("follower", "", &raft.AppendEntriesRequest{Term: term}, &resp); err != nil || !resp.Success {
+		err := leader.AppendEntries("follower", "", &raft.AppendEntriesRequest{Term: term}, &resp)
+		if err != nil || !resp.Success {
 			t.Fatalf("a heartbeat returned %+v, %v", resp, err)
 		}
 	}
@@ -145,7 +153,8 @@ func TestAppendIsBoundedInBytesAndCommitsNoFurtherThanItReaches(t *testing.T) {
 	req.LeaderCommitIndex = 15
 	got := replicate(t, leader, follower, req, true)
 	if len(req.Entries) != 2 || len(got.Entries) != 2 || got.LeaderCommitIndex != 12 {
-		t.Fatalf("%d entries counted as sent, %d arrived, commit %d", len(req.Entries), len(got.Entries), got.LeaderCommitIndex)
+		t.Fatalf("%d entries counted as sent, %d arrived, commit %d",
+			len(req.Entries), len(got.Entries), got.LeaderCommitIndex)
 	}
 	if last := got.Entries[1]; last.Index != 12 || !bytes.Equal(last.Data, req.Entries[1].Data) {
 		t.Errorf("entry 12 arrived as entry %d, or changed", last.Index)
@@ -158,7 +167,8 @@ func TestEntriesThatTheSnapshotCoversAreNotLookedUp(t *testing.T) {
 	if err != nil || sink.Close() != nil {
 		t.Fatal("cannot make a snapshot:", err)
 	}
-	if got := replicate(t, leader, follower, entries(10, 3, 1), true); got.PrevLogEntry != 0 || len(got.Entries) != 1 || got.Entries[0].Index != 13 {
+	got := replicate(t, leader, follower, entries(10, 3, 1), true)
+	if got.PrevLogEntry != 0 || len(got.Entries) != 1 || got.Entries[0].Index != 13 {
 		t.Errorf("Raft saw %+v", got)
 	}
 	if got := replicate(t, leader, follower, entries(13, 1, 1), true); got.PrevLogEntry != 13 {

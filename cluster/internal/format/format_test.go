@@ -77,7 +77,9 @@ func TestSnapshotRoundTripsAndHandsOnNoDamage(t *testing.T) {
 		if got, err := readSnapshot(stored); err != nil || !bytes.Equal(got, data) {
 			t.Errorf("%d bytes came back as %d, %v", size, len(got), err)
 		}
-		for _, at := range []int{0, len(snapshotMagic), len(snapshotMagic) + 1, len(stored) / 2, len(stored) - blockHeader, len(stored) - 1} {
+		for _, at := range []int{
+			0, len(snapshotMagic), len(snapshotMagic) + 1, len(stored) / 2, len(stored) - blockHeader, len(stored) - 1,
+		} {
 			flipped := bytes.Clone(stored)
 			flipped[at] ^= 1
 			for _, damaged := range [][]byte{flipped, stored[:at]} {

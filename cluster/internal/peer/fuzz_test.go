@@ -13,7 +13,8 @@ func FuzzFrame(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		c := &Conn{in: bufio.NewReader(bytes.NewReader(data))}
 		body, err := c.readReply(maxGuestFrame)
-		if err == nil && (len(body) > maxGuestFrame || Op(data[4]) != opReply || !bytes.HasPrefix(data[frameHeader:], body)) {
+		if err == nil &&
+			(len(body) > maxGuestFrame || Op(data[4]) != opReply || !bytes.HasPrefix(data[frameHeader:], body)) {
 			t.Errorf("%q was read as the reply %q", data, body)
 		}
 	})

@@ -49,6 +49,8 @@ type Progress interface {
 	Index() uint64
 	// Behind returns nil if index is applied, and otherwise a channel that is closed when it is worth asking again.
 	Behind(index uint64) <-chan struct{}
+	// Extend returns a deadline as heavy work has moved it so far.
+	Extend(deadline time.Time) time.Time
 	// Epoch changes whenever a configuration is applied.
 	Epoch() uint64
 }

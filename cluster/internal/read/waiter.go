@@ -33,13 +33,20 @@ func (w *waiter) until(done <-chan struct{}) bool {
 	if w.timer == nil {
 		w.timer = w.reader.timers.start(time.Until(w.deadline))
 	}
-	select {
-	case <-done:
-		return true
-	case <-w.timer.C:
-	case <-w.reader.ctx.Done():
+	for {
+		select {
+		case <-done:
+			return true
+		case <-w.reader.ctx.Done():
+			return false
+		case <-w.timer.C:
+		}
+		left := time.Until(w.reader.cfg.Progress.Extend(w.deadline))
+		if left <= 0 {
+			return false
+		}
+		w.timer.Reset(left)
 	}
-	return false
 }
 
 func (w *waiter) untilApplied(index uint64) bool {

@@ -116,15 +116,16 @@ func (w *Writer) Overtake(mayHold func(seq, seen uint64) bool) {
 }
 
 func (w *Writer) finish(b *Batch, outcome error) {
+	now := time.Now()
 	if b.upTo > 0 {
 		if outcome == nil {
 			b.proposals[0].sent = b.upTo
+			b.proposals[0].progressed(now, now.Sub(b.made))
 			w.requeue(b)
 			return
 		}
 		outcome = consensus.ErrNotApplied
 	}
-	now := time.Now()
 	w.linger.committed(now, now.Sub(b.made))
 	for _, p := range b.proposals {
 		if p != nil {
@@ -152,7 +153,7 @@ func (w *Writer) requeue(b *Batch) {
 			p.done <- consensus.ErrNotApplied
 			continue
 		}
-		w.watch(p)
+		w.watch(p.deadline)
 	}
 	if !w.stopped {
 		w.queue = slices.Insert(w.queue, 0, waiting...)

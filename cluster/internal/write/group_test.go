@@ -39,6 +39,7 @@ func leadAlone(t *testing.T) (*Leader, *consensus.Term) {
 	must(err)
 	node := consensus.New(t.Context(), consensus.Config{
 		Net: port, Folder: folder, Clock: host.SystemClock(), Log: log, Fatal: fatal,
+		Busy: func() bool { return false },
 	})
 	t.Cleanup(func() {
 		port.Close()

@@ -11,6 +11,9 @@ import (
 	"github.com/mayfly/mayfly/cluster/internal/wait"
 )
 
+// ProgressTimeout is the least time that a request has left after each step of heavy work, its own or another's.
+const ProgressTimeout = 2500 * time.Millisecond
+
 // Proposal is one write, or several that are applied together.
 type Proposal struct {
 	Payload []byte
@@ -26,6 +29,11 @@ type Proposal struct {
 	proposer proposer
 }
 
+// progressed gives a large proposal back the time that its last step took, so that its pieces share no deadline.
+func (p *Proposal) progressed(now time.Time, took time.Duration) {
+	p.deadline = now.Add(max(p.deadline.Sub(now)+took, ProgressTimeout))
+}
+
 // Consensus is what the write path needs of Raft.
 type Consensus interface {
 	View() *consensus.View
@@ -37,6 +45,8 @@ type Consensus interface {
 type Progress interface {
 	Index() uint64
 	IsMember(id string) bool
+	// Extend returns a deadline as heavy work has moved it so far.
+	Extend(deadline time.Time) time.Time
 }
 
 // Config is what a Writer and a Leader are built from.
@@ -87,7 +97,10 @@ func (w *Writer) Propose(p *Proposal, deadline time.Time) error {
 	}
 	p.deadline, p.sent = deadline, 0
 	now := time.Now()
-	if !now.Before(deadline) {
+	if len(p.Payload) > MaxEntryBytes {
+		p.progressed(now, 0) // the caller may have used up its time in putting the payload together
+	}
+	if !now.Before(p.deadline) && !now.Before(w.cfg.Progress.Extend(p.deadline)) {
 		return consensus.ErrNotApplied
 	}
 	w.mu.Lock()
@@ -96,7 +109,7 @@ func (w *Writer) Propose(p *Proposal, deadline time.Time) error {
 		return consensus.ErrNotApplied
 	}
 	w.queue = append(w.queue, p)
-	w.watch(p)
+	w.watch(p.deadline)
 	w.count(p)
 	wake := w.linger.arrive(&p.proposer, now) || len(w.queue) == 1 || w.full()
 	w.mu.Unlock()
@@ -124,11 +137,11 @@ func (w *Writer) Backlog() (queued int, inFlight bool) {
 	return len(w.queue), w.inFlight != nil
 }
 
-// watch makes sure that the alarm rings by p's deadline.
-func (w *Writer) watch(p *Proposal) {
-	if w.alarmAt.IsZero() || p.deadline.Before(w.alarmAt) {
-		w.alarmAt = p.deadline
-		w.alarm.Reset(time.Until(p.deadline))
+// watch makes sure that the alarm rings by the deadline.
+func (w *Writer) watch(deadline time.Time) {
+	if w.alarmAt.IsZero() || deadline.Before(w.alarmAt) {
+		w.alarmAt = deadline
+		w.alarm.Reset(time.Until(deadline))
 	}
 }
 
@@ -139,8 +152,8 @@ func (w *Writer) expire() {
 	w.alarmAt = time.Time{}
 	now := time.Now()
 	failed := func(p *Proposal, err error) bool {
-		if !w.stopped && p.deadline.After(now) {
-			w.watch(p)
+		if deadline := w.cfg.Progress.Extend(p.deadline); !w.stopped && deadline.After(now) {
+			w.watch(deadline)
 			return false
 		}
 		p.done <- err
