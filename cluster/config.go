@@ -52,6 +52,9 @@ type Config struct {
 	Clock   Clock
 	// WallClock replaces Clock as the source of cluster time. Only its wall reading is used.
 	WallClock func() time.Time
+	// HasDeadlines reports whether the state machine holds a deadline in cluster time. While it does, a cluster that
+	// started from a slow clock does not step forward to the right time. nil means that it always may hold one.
+	HasDeadlines func() bool
 	// Opening returns the payload, possibly nil, of the command with which a
 	// leader opens its term. It is applied like any other, with a zero Origin.
 	// It is called again, for another such command, whenever the level rises.
@@ -91,6 +94,9 @@ func (cfg *Config) fillDefaults() {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
 	if cfg.Network == nil {
 		cfg.Network = host.SystemNetwork{}
+	}
+	if cfg.HasDeadlines == nil {
+		cfg.HasDeadlines = func() bool { return true }
 	}
 	wall := faults.WallClock
 	if cfg.Clock == nil {

@@ -107,6 +107,7 @@ func (c *Cluster) buildReplication(sm StateMachine) {
 	c.writer = write.NewWriter(c.ctx, writing, c.leader)
 	c.timesync = timesync.New(timesync.Config{
 		Consensus: c.consensus, Net: c.net, Clock: c.clock, Wall: cfg.WallClock, Log: cfg.Logger,
+		HasDeadlines: cfg.HasDeadlines, Quiesce: c.leader.Quiesce,
 	})
 	c.reader = read.New(c.ctx, read.Config{
 		Consensus: c.consensus, Progress: c.progress, Net: c.net, Clock: c.clock, NoLease: cfg.NoLease,

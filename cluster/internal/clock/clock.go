@@ -78,6 +78,13 @@ func (c *Clock) AtLeast(stamp int64) {
 	}
 }
 
+// LogTime is the highest stamp given to AtLeast.
+func (c *Clock) LogTime() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.floor
+}
+
 // Follow adopts the leader's reading. One that is behind this clock may only have
 // been slow to arrive, so the clock loses no more than the reading's Ahead.
 func (c *Clock) Follow(leader Reading) {
@@ -141,23 +148,29 @@ func Agreed(samples []Sample, quorum int) (offset int64, ok bool) {
 	return best[(len(best)-1)/2], true
 }
 
-// Opening returns the offset at which a new leader starts, from at least one
-// sample: the cluster time that any voter still carries, or else the agreed
-// wall time, or else the lowest, since expiring late is the lesser harm.
-func Opening(samples []Sample, quorum int) int64 {
-	var carried []int64
-	lowest := samples[0].Wall
+// Opening returns the offset at which a new leader starts, from at least one sample: the cluster time that any voter
+// still carries, or else the agreed wall time.
+//
+// Failing both, it guesses the lowest wall clock, since expiring late is the lesser harm. It passes over those that
+// are plainly slow, being behind logTime, the offset of the log's last stamp.
+func Opening(samples []Sample, quorum int, logTime int64) (offset int64, guessed bool) {
+	var carried, plausible []int64
 	for _, s := range samples {
-		lowest = min(lowest, s.Wall)
 		if s.Set {
 			carried = append(carried, s.Cluster)
 		}
+		if s.Wall >= logTime-Tolerance {
+			plausible = append(plausible, s.Wall)
+		}
 	}
 	if len(carried) > 0 {
-		return slices.Max(carried)
+		return slices.Max(carried), false
 	}
 	if offset, ok := Agreed(samples, quorum); ok {
-		return offset
+		return offset, false
 	}
-	return lowest
+	if len(plausible) == 0 {
+		return logTime, true
+	}
+	return slices.Min(plausible), true
 }

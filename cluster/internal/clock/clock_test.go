@@ -72,15 +72,19 @@ func TestAgreementAndOpening(t *testing.T) {
 		agreed  bool
 		opening int64
 	}{
-		"all close":        {[]Sample{{Wall: 3}, {Wall: 1}, {Wall: 2}}, true, 2},
-		"one far ahead":    {[]Sample{{Wall: hour}, {Wall: 1}, {Wall: 2}}, true, 1},
-		"one far behind":   {[]Sample{{Wall: -hour}, {Wall: 1}, {Wall: 2}}, true, 1},
-		"no two agree":     {[]Sample{{Wall: hour}, {Wall: -hour}, {Wall: 0}}, false, -hour},
-		"a quorum differs": {[]Sample{{Wall: Tolerance + 1}, {Wall: 0}}, false, 0},
-		"time is carried":  {[]Sample{{Wall: 0}, {Wall: 0, Cluster: hour, Set: true}}, true, hour},
+		"all close":             {[]Sample{{Wall: 3}, {Wall: 1}, {Wall: 2}}, true, 2},
+		"one far ahead":         {[]Sample{{Wall: hour}, {Wall: 1}, {Wall: 2}}, true, 1},
+		"one far behind":        {[]Sample{{Wall: -hour}, {Wall: 1}, {Wall: 2}}, true, 1},
+		"no two agree":          {[]Sample{{Wall: hour}, {Wall: -hour}, {Wall: 0}}, false, -hour},
+		"a quorum differs":      {[]Sample{{Wall: Tolerance + 1}, {Wall: 0}}, false, 0},
+		"one is before the log": {[]Sample{{Wall: -3 * hour}, {Wall: 0}}, false, 0},
+		"all are before it":     {[]Sample{{Wall: -3 * hour}, {Wall: -4 * hour}}, false, -2 * hour},
+		"time is carried":       {[]Sample{{Wall: 0}, {Wall: 0, Cluster: hour, Set: true}}, true, hour},
 	} {
-		if _, agreed := Agreed(tc.samples, 2); agreed != tc.agreed || Opening(tc.samples, 2) != tc.opening {
-			t.Errorf("%s: agreed %v, opening at %d", name, agreed, Opening(tc.samples, 2))
+		_, agreed := Agreed(tc.samples, 2)
+		opening, guessed := Opening(tc.samples, 2, -2*hour)
+		if agreed != tc.agreed || opening != tc.opening || guessed == agreed {
+			t.Errorf("%s: agreed %v, opening at %d, guessed %v", name, agreed, opening, guessed)
 		}
 	}
 }

@@ -3,11 +3,11 @@
 //	each second:  leader --its cluster time--> every member, which follows it
 //	              leader <--wall clocks------- the voters; it steers to where a majority agree
 //
-// It promises that no minority of wrong wall clocks moves cluster time. It assumes that monotonic clocks run at about
-// the same rate. Package clock has the arithmetic.
+// It promises that no minority of wrong wall clocks makes a deadline pass early, even at a cold start. It assumes that
+// monotonic clocks run at about the same rate. Package clock has the arithmetic.
 //
 // The leader's goroutine for the term calls Settle, then Steer. A follower's clock is moved by the peer port's
-// goroutines. They share only the clock.Clock, which has its own lock.
+// goroutines. They share two atomic flags and the clock.Clock, which has its own lock.
 package timesync
 
 import (
@@ -19,7 +19,6 @@ import (
 	"github.com/mayfly/mayfly/cluster/internal/consensus"
 	"github.com/mayfly/mayfly/cluster/internal/format"
 	"github.com/mayfly/mayfly/cluster/internal/peer"
-	"github.com/mayfly/mayfly/cluster/internal/wait"
 )
 
 const (
@@ -36,6 +35,7 @@ type Consensus interface {
 	ID() string
 	CurrentTerm() uint64
 	Members() []consensus.Member
+	LastStamp() int64
 }
 
 // Config is what a Syncer is built from.
@@ -46,12 +46,19 @@ type Config struct {
 	// Wall reads this node's wall clock.
 	Wall func() time.Time
 	Log  *slog.Logger
+	// HasDeadlines reports whether the applied state holds anything that a step of the clock would cut short.
+	HasDeadlines func() bool
+	// Quiesce calls do while no entry is between being stamped and being applied.
+	Quiesce func(t *consensus.Term, do func())
 }
 
 // Syncer moves one node's clock.Clock.
 type Syncer struct {
 	cfg    Config
 	skewed atomic.Bool // whether the log last called this node's clock wrong
+	// confirmed is set once cluster time is known to have kept up with a majority of the wall clocks. Until then it
+	// may rest on a guess.
+	confirmed atomic.Bool
 }
 
 // New registers the handler for the leader's polls.
@@ -80,44 +87,10 @@ func (s *Syncer) reportSkew() {
 	}
 }
 
-// Settle chooses the time at which a term starts. It fails if the term ends first.
-func (s *Syncer) Settle(t *consensus.Term) bool {
-	// A clock that has been running since an earlier term needs nobody's help.
-	for !s.cfg.Clock.Read().Set {
-		samples, quorum := s.poll(t)
-		if len(samples) >= quorum {
-			s.cfg.Clock.Correct(clock.Opening(samples, quorum))
-		} else if !wait.Sleep(t.Ctx, consensus.RetryPause) {
-			return false
-		}
-	}
-	return true
-}
-
-// Steer spreads cluster time and moves it to where the voters' clocks agree, until the term ends.
-func (s *Syncer) Steer(t *consensus.Term) {
-	agreeing := true
-	for ok := true; ok; ok = wait.Sleep(t.Ctx, Interval) {
-		samples, quorum := s.poll(t)
-		if len(samples) < quorum || t.Ctx.Err() != nil {
-			continue
-		}
-		offset, agreed := clock.Agreed(samples, quorum)
-		if agreed {
-			s.cfg.Clock.Correct(offset)
-		} else if agreeing {
-			s.cfg.Log.Warn("no majority of the voters' clocks agree: cluster time runs on uncorrected")
-		}
-		agreeing = agreed
-		s.reportSkew()
-	}
-}
-
-// poll tells every member the time and returns the clocks of the voters that answer.
-func (s *Syncer) poll(t *consensus.Term) (samples []clock.Sample, quorum int) {
+// poll tells every member the time and returns the clocks of those of the voters that answer.
+func (s *Syncer) poll(t *consensus.Term) (samples []clock.Sample, voters int) {
 	members := s.cfg.Consensus.Members()
 	answers := make(chan *clock.Sample, len(members))
-	voters := 0
 	for _, m := range members {
 		if m.Voter {
 			voters++
@@ -129,7 +102,7 @@ func (s *Syncer) poll(t *consensus.Term) (samples []clock.Sample, quorum int) {
 			}
 		}()
 	}
-	quorum = consensus.Quorum(voters)
+	quorum := consensus.Quorum(voters)
 	var enough <-chan time.Time
 	for range voters {
 		select {
@@ -142,10 +115,10 @@ func (s *Syncer) poll(t *consensus.Term) (samples []clock.Sample, quorum int) {
 				enough = time.After(stragglerWait)
 			}
 		case <-enough:
-			return samples, quorum
+			return samples, voters
 		}
 	}
-	return samples, quorum
+	return samples, voters
 }
 
 // sample returns nil if the member does not answer promptly.
@@ -161,12 +134,16 @@ func (s *Syncer) sample(t *consensus.Term, id string) *clock.Sample {
 	}
 	defer conn.Release()
 	before := own.Read()
-	reply, err := conn.Call(t.Ctx, peer.CallTimeout, peer.OpClock, encodePoll(t.Number, before))
+	reply, err := conn.Call(t.Ctx, peer.CallTimeout, peer.OpClock, s.encodePoll(t.Number, before))
 	after := own.Now()
 	fields := format.NewReader(reply)
 	wall, carried, set := int64(fields.Uint()), int64(fields.Uint()), fields.Uint() != 0
 	if err != nil || fields.Err() != nil || after-before.Now > clock.Tolerance {
 		return nil
+	}
+	// A build of level 1 leaves this field out.
+	if fields.More() && fields.Uint() != 0 {
+		s.confirmed.Store(true)
 	}
 	sample := &clock.Sample{
 		Wall: clock.Offset(wall, before.Now, after), Cluster: clock.Offset(carried, before.Now, after), Set: set,
@@ -176,14 +153,15 @@ func (s *Syncer) sample(t *consensus.Term, id string) *clock.Sample {
 		before.Ahead += sample.Cluster
 		go func() {
 			// If this is lost, the next poll repeats it.
-			_, _ = s.cfg.Net.Call(t.Ctx, id, peer.CallTimeout, peer.OpClock, encodePoll(t.Number, before))
+			_, _ = s.cfg.Net.Call(t.Ctx, id, peer.CallTimeout, peer.OpClock, s.encodePoll(t.Number, before))
 		}()
 	}
 	return sample
 }
 
-func encodePoll(term uint64, leader clock.Reading) []byte {
-	return format.AppendUints(nil, term, format.Flag(leader.Set), uint64(leader.Now), uint64(leader.Ahead))
+func (s *Syncer) encodePoll(term uint64, leader clock.Reading) []byte {
+	set, confirmed := format.Flag(leader.Set), format.Flag(s.confirmed.Load())
+	return format.AppendUints(nil, term, set, uint64(leader.Now), uint64(leader.Ahead), confirmed)
 }
 
 func (s *Syncer) serveClock(call peer.Request) ([]byte, error) {
@@ -195,8 +173,13 @@ func (s *Syncer) serveClock(call peer.Request) ([]byte, error) {
 	}
 	if leader.Set && term >= s.cfg.Consensus.CurrentTerm() {
 		s.cfg.Clock.Follow(leader)
+		// A leader of level 1 leaves this field out, and always goes by the majority.
+		if !fields.More() || fields.Uint() != 0 {
+			s.confirmed.Store(true)
+		}
 		s.reportSkew()
 	}
 	own := s.cfg.Clock.Read()
-	return format.AppendUints(nil, uint64(s.cfg.Wall().UnixMicro()), uint64(own.Now), format.Flag(own.Set)), nil
+	set, confirmed := format.Flag(own.Set), format.Flag(s.confirmed.Load())
+	return format.AppendUints(nil, uint64(s.cfg.Wall().UnixMicro()), uint64(own.Now), set, confirmed), nil
 }

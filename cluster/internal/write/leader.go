@@ -105,3 +105,19 @@ func (l *Leader) Propose(t *consensus.Term, payload []byte) error {
 func (l *Leader) Mark(t *consensus.Term) (index uint64, err error) {
 	return l.Append(t, "", (&format.Entry{Kind: format.Mark}).Encode())
 }
+
+// Quiesce calls do at a moment when every entry that the term has stamped is applied, and stamps no other meanwhile.
+// It does nothing if the term ends first. Only one goroutine of a term may use it.
+func (l *Leader) Quiesce(t *consensus.Term, do func()) {
+	for range maxUnapplied {
+		select {
+		case l.slots <- struct{}{}:
+			defer func() { <-l.slots }()
+		case <-t.Ctx.Done():
+			return
+		}
+	}
+	if t.Ctx.Err() == nil {
+		do()
+	}
+}

@@ -37,6 +37,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/setting"
+	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/node/internal/events"
 	"github.com/mayfly/mayfly/node/internal/observe/stats"
 	"github.com/mayfly/mayfly/node/internal/reclaim"
@@ -110,6 +111,11 @@ func New(o Options) (*Replica, error) {
 	}
 	r.config.AuditEvery = time.Minute
 	r.config.Lead = r.lead
+	r.config.HasDeadlines = func() bool {
+		has := true // a state that is being loaded may have some
+		r.Machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) { has = keys.NextDue() != 0 })
+		return has
+	}
 	r.config.Serve = r.serve
 	r.config.Describe = fsm.Summarize
 	r.Handle(topicReclaim, func(msg []byte) []byte { r.Reclaimer.Receive(msg); return nil })
