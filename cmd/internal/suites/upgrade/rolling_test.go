@@ -64,6 +64,7 @@ func TestUpgradeOneNodeAtATime(t *testing.T) {
 		return known
 	})
 	r.checkRefused(a, added)
+	r.storeRefusals(a)
 	r.check(previousLevel)
 
 	t.Log("the upgrade is taken back, from snapshots and logs that the new build wrote")
@@ -194,6 +195,25 @@ func (r rollout) checkRefused(n *harness.Node, settings map[string]string) {
 	}
 }
 
+// storeRefusals has a script call each command that the node serves outside the state machine, and store
+// the replies. A build that knows one more such command must not give the script another error for it.
+func (r rollout) storeRefusals(n *harness.Node) {
+	r.t.Helper()
+	const script = `for _ = 1, 4 do
+		redis.call('rpush', 'refusals', cmsgpack.pack(redis.pcall(unpack(ARGV))))
+		table.insert(ARGV, '0')
+	end
+	return 1`
+	client, ctx := n.Client(), r.t.Context()
+	names, err := client.CommandList(ctx, nil).Result()
+	must(r.t, err)
+	for _, name := range names {
+		if previousCommands.Named([]byte(name)) == nil {
+			must(r.t, client.Eval(ctx, script, nil, strings.Split(name, "|")).Err())
+		}
+	}
+}
+
 // awaitAgreement waits for an audit in which every member agrees, whatever its build.
 func (r rollout) awaitAgreement() {
 	r.t.Helper()
@@ -217,6 +237,20 @@ func (r rollout) awaitStartUpValue(n *harness.Node) {
 	}))
 }
 
+// checkRules checks that the level decides what a script means, whatever the node's build.
+func (r rollout) checkRules(n *harness.Node, clusterLevel uint32) {
+	r.t.Helper()
+	const script = `local n = 0 while true do if false then n = 100 end n = n + 1 if n > 2 then break end end
+	redis.call('rpush', 'loops', n) return n`
+	want := 3
+	if clusterLevel < level.Two {
+		want = 1 // the first release miscompiles it
+	}
+	if got, err := n.Client().Eval(r.t.Context(), script, nil).Int(); got != want {
+		r.t.Fatalf("at level %d, the script gave %d (%v) on %s, want %d", clusterLevel, got, err, n.Name, want)
+	}
+}
+
 // check checks that the nodes are at the level and hold the same, right data.
 func (r rollout) check(want uint32) {
 	t := r.t
@@ -229,6 +263,7 @@ func (r rollout) check(want uint32) {
 			}
 			return nil
 		}))
+		r.checkRules(n, want)
 		// Otherwise a node that went wrong could be mended without the test knowing.
 		if output := n.Output(); differenceFound.MatchString(output) {
 			t.Fatalf("an audit found a difference:\n%s", output)
