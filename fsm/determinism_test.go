@@ -14,11 +14,15 @@ import (
 	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 var seedFlag = flag.Uint64("seed", 0, "seed of the determinism test; 0 picks one")
 
 const stretchesPerLog = 600
+
+// neverDeferred is so little work that an entry which has done no more goes on to its next command.
+const neverDeferred = 1_000_000
 
 // stretch is a part of a log that may be cut into entries anywhere without
 // changing its meaning. It has one time, and a command that draws on the seed,
@@ -30,6 +34,7 @@ type stretch struct {
 
 	// What came of it on the node that made the log, one command to an entry.
 	replies  [][]byte
+	charges  []meter.Work
 	events   []string
 	snapshot []byte
 	digest   string
@@ -62,14 +67,28 @@ func makeLog(t *testing.T, seed uint64, family string) []stretch {
 			limit := []string{"0", "0", "0", "2000"}[random.IntN(4)]
 			s.ops = append(s.ops, fsm.ConfigSetOp(map[string]string{"maxmemory": limit}))
 		}
+		if random.IntN(10) == 0 {
+			s.ops = append(s.ops, workLimits(random))
+		}
 		r.events = nil
 		r.commit(s, nil, true)
 		for _, o := range s.ops {
 			s.replies = append(s.replies, r.commit(s, [][]fsm.Op{{o}}, true))
+			s.charges = append(s.charges, r.machine.EntryWork())
 		}
 		s.events, s.snapshot, s.digest = r.events, r.save(r.machine.Freeze()), r.digest()
 	}
 	return log
+}
+
+// workLimits lifts the limits or, one time in three, sets them so low that ordinary commands meet them.
+func workLimits(random *rand.Rand) fsm.Op {
+	command, script := 0, 0
+	if random.IntN(3) == 0 {
+		command, script = 200+random.IntN(2000), 500+random.IntN(20_000)
+	}
+	return fsm.ConfigSetOp(map[string]string{
+		"command-work-limit": fmt.Sprint(command), "script-work-limit": fmt.Sprint(script)})
 }
 
 // commit applies one entry of a stretch, as its origin or as another node.
@@ -111,10 +130,16 @@ func (v replica) replay(t *testing.T, seed uint64, log []stretch) {
 		r.events = nil
 		r.commit(s, nil, v.origin)
 		for from, to := 0, 0; from < len(s.ops); from = to {
-			to = min(len(s.ops), from+1+random.IntN(v.batch))
+			var want meter.Work
+			for end := min(len(s.ops), from+1+random.IntN(v.batch)); to < end && want < neverDeferred; to++ {
+				want += s.charges[to]
+			}
 			got := r.commit(s, slices.Collect(slices.Chunk(s.ops[from:to], 1+random.IntN(v.batch))), v.origin)
 			if want := slices.Concat(s.replies[from:to]...); v.origin && !bytes.Equal(got, want) {
 				fail("commands %d to %d got %.300q, want %.300q", from, to-1, got, want)
+			}
+			if charged := r.machine.EntryWork(); charged != want {
+				fail("commands %d to %d were charged %d, want %d", from, to-1, charged, want)
 			}
 			if v.restarts && random.IntN(20) == 0 {
 				r.restart()
@@ -158,6 +183,39 @@ func TestDeterminism(t *testing.T) {
 				v.replay(t, seed, log)
 			}
 		})
+	}
+}
+
+// Only the origin runs a transaction's reads and builds its replies, yet all must stop it at one point.
+func TestTransactionsRunOutAlikeOnEveryNode(t *testing.T) {
+	const limit = "4000"
+	stopped := 0
+	for _, family := range fsmtest.Families() {
+		origin, other, g := newRig(t), newRig(t), fsmtest.New(1, family, false)
+		for i := range 60 {
+			ops := []fsm.Op{fsm.ConfigSetOp(map[string]string{"transaction-work-limit": limit}), {}}
+			for len(ops) < 14 {
+				next := g.Next()
+				o := op(next.Args...)
+				o.DB, o.InTx = next.DB, true
+				if _, err := table.Resolve(o.Args); err == nil {
+					ops = append(ops, o)
+				}
+			}
+			ops[1] = fsm.ExecOp("", len(ops)-2, len(ops)-2, true)
+			s := &stretch{time: epoch + keyspace.Millis(50*i), seed: uint64(i)}
+			g.Now = int64(s.time)
+			replies := origin.commit(s, [][]fsm.Op{ops}, true)
+			stopped += bytes.Count(replies, []byte("transaction-work-limit allows"))
+			other.commit(s, [][]fsm.Op{ops}, false)
+			if origin.machine.EntryWork() != other.machine.EntryWork() || origin.digest() != other.digest() {
+				t.Fatalf("%s, transaction %d: the nodes differ after %.2000q", family, i, replies)
+			}
+			other.restart()
+		}
+	}
+	if stopped == 0 {
+		t.Error("no transaction met the limit")
 	}
 }
 

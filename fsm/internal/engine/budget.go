@@ -116,9 +116,9 @@ func (s *Step) Work() meter.Work { return s.budget.partWork }
 func (s *Step) OutOfWork() resp.Error {
 	const tooMuch = "ERR the %s needs more work than %s allows (%d); %s"
 	limits := s.Settings
-	effect := "this command changed nothing"
+	effect := "this command changed nothing, and those before it have taken effect"
 	if s.call.Spec.Group == command.Scripting {
-		effect = "the script was stopped, and the writes that it had made have taken effect"
+		effect = "this script was stopped, and all writes before that point have taken effect"
 	}
 	var text string
 	switch s.budget.bound {
@@ -126,8 +126,7 @@ func (s *Step) OutOfWork() resp.Error {
 		text = fmt.Sprintf(tooMuch, "script", "script-work-limit", limits.ScriptWorkLimit,
 			"it was stopped, and the writes that it had made have taken effect")
 	case byTransaction:
-		text = fmt.Sprintf(tooMuch, "transaction", "transaction-work-limit", limits.TransactionWorkLimit,
-			effect+"; the commands that have a reply of their own have taken effect")
+		text = fmt.Sprintf(tooMuch, "transaction", "transaction-work-limit", limits.TransactionWorkLimit, effect)
 	case byTransactionReads:
 		text = fmt.Sprintf("ERR the transaction's reads need more than half of transaction-work-limit (%d); "+
 			"its writes are not affected", limits.TransactionWorkLimit)

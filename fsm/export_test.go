@@ -1,0 +1,9 @@
+package fsm
+
+import "github.com/mayfly/mayfly/keyspace/meter"
+
+// EntryWork returns what the clients' writes in the last entry were charged.
+func (m *Machine) EntryWork() meter.Work { return m.entryWork }
+
+// LastWork returns what the command that has just finished was charged. It is for Client.Finished.
+func (m *Machine) LastWork() meter.Work { return m.step.Meter().Used() }
