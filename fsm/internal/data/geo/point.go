@@ -21,7 +21,9 @@ type point struct{ lon, lat float64 }
 func radians(degrees float64) float64 { return float64(degrees * degree) }
 
 // northSouth returns the metres between the latitudes of two points.
-func northSouth(a, b point) float64 { return earthRadius * math.Abs(radians(b.lat)-radians(a.lat)) }
+func northSouth(a, b point) float64 {
+	return float64(earthRadius * math.Abs(radians(b.lat)-radians(a.lat)))
+}
 
 // distance returns the metres along a great circle, by the haversine formula.
 func distance(a, b point) float64 {
@@ -31,7 +33,7 @@ func distance(a, b point) float64 {
 	}
 	from, to := radians(a.lat), radians(b.lat)
 	along := sin(float64((to - from) / 2))
-	return 2 * earthRadius * asin(math.Sqrt(float64(along*along)+float64(cos(from)*cos(to)*across*across)))
+	return float64(2 * earthRadius * asin(math.Sqrt(float64(along*along)+float64(cos(from)*cos(to)*across*across))))
 }
 
 // cell is one rectangle of the grid that halves each axis depth times. A

@@ -17,7 +17,7 @@ type shape struct {
 
 // contains also returns the metres from the center.
 func (s *shape) contains(p point) (metres float64, inside bool) {
-	reach := s.halfHeight * s.unit
+	reach := float64(s.halfHeight * s.unit)
 	if !s.box {
 		// Most points that are too far north or south need no trigonometry.
 		const margin = 1.000001
@@ -40,12 +40,12 @@ func (s *shape) depth() int {
 	if s.box {
 		reach = math.Sqrt(float64(s.halfWidth*s.halfWidth) + float64(s.halfHeight*s.halfHeight))
 	}
-	reach *= s.unit
+	reach = float64(reach * s.unit)
 	if reach == 0 {
 		return fullDepth
 	}
 	depth := -1
-	for ; reach < halfEquator; reach *= 2 {
+	for ; reach < halfEquator; reach += reach {
 		depth++
 	}
 	// Cells narrow towards the poles.
@@ -79,7 +79,8 @@ func (s *shape) cells() []cell {
 		low, high = s.bounds()
 		reachedLow, _ := middle.moved(-1, -1).corners()
 		_, reachedHigh := middle.moved(1, 1).corners()
-		if reachedLow.lon > low.lon || reachedLow.lat > low.lat || reachedHigh.lon < high.lon || reachedHigh.lat < high.lat {
+		if reachedLow.lon > low.lon || reachedLow.lat > low.lat ||
+			reachedHigh.lon < high.lon || reachedHigh.lat < high.lat {
 			middle = s.center.cell(middle.depth - 1)
 		}
 	}

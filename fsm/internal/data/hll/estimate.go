@@ -85,7 +85,7 @@ func sigma(x float64) float64 {
 		return math.Inf(1)
 	}
 	for sum, weight := x, 1.0; ; weight += weight {
-		x *= x
+		x = float64(x * x)
 		next := sum + float64(x*weight)
 		if next == sum {
 			return sum
