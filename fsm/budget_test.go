@@ -113,7 +113,8 @@ func TestLatePartsOfALongEntryGetLittle(t *testing.T) {
 	second.Payload = fsm.AppendPayload(nil, op("INCR", "n"), op("SETRANGE", "j", "4000000", "x"), op("INCR", "n"))
 	entry.Parts = append(entry.Parts, second)
 	w.check(w.machine.Apply(entry))
-	if want := []fsm.Outcome{fsm.Succeeded, fsm.Succeeded, fsm.Succeeded, fsm.Deferred}; !slices.Equal(w.outcomes, want) {
+	want := []fsm.Outcome{fsm.Succeeded, fsm.Succeeded, fsm.Succeeded, fsm.Deferred}
+	if !slices.Equal(w.outcomes, want) {
 		t.Errorf("the outcomes are %v, want %v", w.outcomes, want)
 	}
 }
@@ -135,7 +136,8 @@ func TestOneRequestCannotGoFarPastMaxMemory(t *testing.T) {
 			if used := w.used(); used <= limit || used > limit+allowance+value {
 				t.Errorf("a %s under %s left %d bytes", name, policy, used)
 			}
-			if name != "pipeline" && !strings.Contains(string(w.out.Buf), "the writes before this one have taken effect") {
+			const effect = "the writes before this one have taken effect"
+			if name != "pipeline" && !strings.Contains(string(w.out.Buf), effect) {
 				t.Errorf("a %s under %s got %.300q", name, policy, w.out.Buf)
 			}
 		}

@@ -23,7 +23,9 @@ func (m model) timers() (timers []timer) {
 			timers = append(timers, timer{c.deadline, name})
 		}
 	}
-	slices.SortFunc(timers, func(a, b timer) int { return cmp.Or(cmp.Compare(a.deadline, b.deadline), cmp.Compare(a.name, b.name)) })
+	slices.SortFunc(timers, func(a, b timer) int {
+		return cmp.Or(cmp.Compare(a.deadline, b.deadline), cmp.Compare(a.name, b.name))
+	})
 	return timers
 }
 
@@ -41,7 +43,8 @@ func (m model) check(t *testing.T, e keyspace.Entry) {
 	}
 	timers := append(m.timers(), timer{})
 	dead := slices.IndexFunc(timers, func(at timer) bool { return !at.deadline.Passed(50) })
-	if n := Dead(e, func(d keyspace.Deadline) bool { return d.Passed(50) }); n != dead || e.FieldDeadline != timers[0].deadline {
+	passed := func(d keyspace.Deadline) bool { return d.Passed(50) }
+	if n := Dead(e, passed); n != dead || e.FieldDeadline != timers[0].deadline {
 		t.Fatalf("%d dead and first deadline %d, want %d and %d", n, e.FieldDeadline, dead, timers[0].deadline)
 	}
 }

@@ -45,7 +45,8 @@ func (a timer) before(b timer) bool {
 }
 
 func newTable(seed uint64) *table {
-	return &table{fields: dict.New[content](seed), timers: btree.NewBTreeGOptions(timer.before, btree.Options{NoLocks: true})}
+	return &table{fields: dict.New[content](seed),
+		timers: btree.NewBTreeGOptions(timer.before, btree.Options{NoLocks: true})}
 }
 
 func (t *table) Size() int64 {
@@ -150,7 +151,8 @@ func (t *table) scan(m *meter.Meter, cursor uint64, count int, fn func(Field)) u
 
 func (t *table) expire(now keyspace.Millis, limit int, removed func(keyspace.Deadline)) {
 	// When everything goes, the trees need not be taken apart.
-	if last, _ := t.timers.Max(); last.deadline.Passed(now) && t.timers.Len() == t.fields.Len() && t.fields.Len() <= limit {
+	last, _ := t.timers.Max()
+	if last.deadline.Passed(now) && t.timers.Len() == t.fields.Len() && t.fields.Len() <= limit {
 		t.timers.Scan(func(at timer) bool {
 			removed(at.deadline)
 			return true

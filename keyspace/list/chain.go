@@ -176,7 +176,8 @@ func (c *chain) insert(i int, element []byte) {
 		pg.chunks = slices.Insert(pg.chunks, k+1, fresh)
 	default:
 		data, split := ch.data(), ch.offset(at)
-		pg.chunks = slices.Replace(pg.chunks, k, k+1, c.newChunk(data[:split], at), fresh, c.newChunk(data[split:], ch.n-at))
+		pg.chunks = slices.Replace(pg.chunks, k, k+1,
+			c.newChunk(data[:split], at), fresh, c.newChunk(data[split:], ch.n-at))
 	}
 	if interior {
 		c.mergeChunks(pg)

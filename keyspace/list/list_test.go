@@ -118,7 +118,8 @@ func TestAgainstASlice(t *testing.T) {
 	}{{4, 4, 200, 1}, {-2, 40, 300, 1}, {-5, 8, 20000, 1}, {0, 200, 6000, 3}, {-1, 3000, 2, 1}} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(uint64(i), 0))
-			elements := []string{"", "a", strings.Repeat("b", c.longest/8), strings.Repeat("c", c.longest/3), strings.Repeat("d", c.longest)}
+			elements := []string{"", "a", strings.Repeat("b", c.longest/8),
+				strings.Repeat("c", c.longest/3), strings.Repeat("d", c.longest)}
 			element := func() string { return elements[r.IntN(len(elements))] }
 			twins, pages, packed := []*twin{{}, {}, {}}, 0, 0
 			for range 500 {

@@ -73,7 +73,8 @@ func Decode(d *keyspace.Decoder) (*Stream, error) {
 	s := &Stream{Counters: Counters{decodeID(d), decodeID(d), d.Int()}}
 	var previous ID
 	for n := d.Uint(); n > 0 && d.Err() == nil; n-- {
-		b := block{base: decodeID(d), newest: decodeID(d), appended: int(min(d.Uint(), math.MaxInt32)), names: d.Bytes(), data: d.Bytes()}
+		b := block{base: decodeID(d), newest: decodeID(d), appended: int(min(d.Uint(), math.MaxInt32)),
+			names: d.Bytes(), data: d.Bytes()}
 		last, ok := b.recount()
 		if !ok || !previous.Less(b.base) || b.count > 0 && s.LastID.Less(last) || b.count == 0 && s.Blocks() > 0 {
 			d.Fail(errDamaged)

@@ -70,7 +70,8 @@ func (p *pair) someID(r *rand.Rand) ID {
 
 func (p *pair) add(t *testing.T, r *rand.Rand) {
 	id, _ := p.NextID(keyspace.Millis(p.LastID.Ms) + keyspace.Millis(r.IntN(2)*r.IntN(300)))
-	text := []string{"a|1", "a|", "|", "a|1|b|2", "b|" + strings.Repeat("v", r.IntN(300))}[r.IntN(5)] + fmt.Sprint(r.IntN(1000))
+	text := []string{"a|1", "a|", "|", "a|1|b|2", "b|" + strings.Repeat("v", r.IntN(300))}[r.IntN(5)] +
+		fmt.Sprint(r.IntN(1000))
 	if !p.Append(id, bytes.Split([]byte(text), []byte("|")), Limits{Entries: 5, Bytes: 400}) {
 		t.Fatalf("%v was refused after %v", id, p.LastID)
 	}
@@ -144,7 +145,8 @@ func (p *pair) change(t *testing.T, r *rand.Rand) {
 
 func (p *pair) check(t *testing.T, r *rand.Rand) {
 	from, to := p.someID(r), p.someID(r)
-	want := slices.DeleteFunc(slices.Clone(p.entries), func(e plainEntry) bool { return e.id.Less(from) || to.Less(e.id) })
+	want := slices.DeleteFunc(slices.Clone(p.entries),
+		func(e plainEntry) bool { return e.id.Less(from) || to.Less(e.id) })
 	backward := flatten(p.Backward(from, to))
 	slices.Reverse(backward)
 	if p.Len() != len(p.entries) || !slices.Equal(flatten(p.All()), p.entries) ||

@@ -62,7 +62,8 @@ func Edit(e keyspace.Entry, o Options) *Editor {
 // Expect takes the large form at once if n members, one of them of the given
 // length, could not be packed.
 func (ed *Editor) Expect(n, length int) {
-	if ed.large != nil || n <= ed.options.Entries && length <= ed.options.Value && len(ed.packed)+length <= maxPackedBytes {
+	if ed.large != nil ||
+		n <= ed.options.Entries && length <= ed.options.Value && len(ed.packed)+length <= maxPackedBytes {
 		return
 	}
 	l := newLarge(ed.options.Seed)

@@ -108,7 +108,8 @@ func (w *twin) check(t *testing.T, r *rand.Rand) {
 		member, score := z.At(rank)
 		stored, _ := z.Score(member)
 		if (item{score, string(member)}) != items[rank] || stored != score || z.Rank(member, score) != rank {
-			t.Fatalf("rank %d has %q, %v, stored as %v with rank %d", rank, member, score, stored, z.Rank(member, score))
+			t.Fatalf("rank %d has %q, %v, stored as %v with rank %d",
+				rank, member, score, stored, z.Rank(member, score))
 		}
 	}
 	bound, below, equal := randomScore(r), 0, 0

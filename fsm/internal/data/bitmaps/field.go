@@ -13,7 +13,8 @@ const (
 	maxBits = blob.MaxLen * 8
 
 	errOffset resp.Error = "ERR bit offset is not an integer or out of range"
-	errType   resp.Error = "ERR Invalid bitfield type. Use something like i16 u8. Note that u64 is not supported but i64 is."
+	errType   resp.Error = "ERR Invalid bitfield type. Use something like i16 u8. " +
+		"Note that u64 is not supported but i64 is."
 )
 
 // field is an integer inside a string, highest bit first. It need not start or

@@ -33,7 +33,8 @@ type feed struct {
 
 // Freeze needs the writer's lock. What is dead at now is left out.
 func Freeze(s *engine.State, now keyspace.Millis) *Backup {
-	b := &Backup{survey: s.Keys.Freeze(), trial: s.Keys.Freeze(), final: s.Keys.Freeze(), now: now, libraries: script.Libraries(s)}
+	b := &Backup{survey: s.Keys.Freeze(), trial: s.Keys.Freeze(), final: s.Keys.Freeze(),
+		now: now, libraries: script.Libraries(s)}
 	for db := range keyspace.Databases {
 		for _, args := range feeds.Definitions(s, db) {
 			if e, found := s.Keys.DB(db).Get(args[0]); found && e.Type != keyspace.Stream {

@@ -126,7 +126,8 @@ func extendStream(c *engine.Call, s *stream.Stream, piece *rdb.Value) bool {
 			editor.PutConsumer(names[i], consumer.Seen, consumer.Active)
 		}
 		for _, p := range g.Pending {
-			editor.Assign(stream.Pending{ID: stream.ID(p.ID), Consumer: names[p.Consumer], Delivered: p.Delivered, Deliveries: int64(p.Deliveries)})
+			editor.Assign(stream.Pending{ID: stream.ID(p.ID), Consumer: names[p.Consumer],
+				Delivered: p.Delivered, Deliveries: int64(p.Deliveries)})
 		}
 	}
 	return all

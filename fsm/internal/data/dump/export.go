@@ -72,14 +72,16 @@ func exportStream(m *meter.Meter, v *rdb.Value, s *stream.Stream) {
 	}
 	v.Stream = rdb.Stream{LastID: rdb.ID(s.LastID), MaxDeletedID: rdb.ID(s.MaxDeletedID), EntriesAdded: uint64(s.Added)}
 	for g := range s.Groups {
-		group, places := rdb.Group{Name: []byte(g.Name), LastID: rdb.ID(g.LastID), EntriesRead: g.Read}, map[string]int{}
+		group := rdb.Group{Name: []byte(g.Name), LastID: rdb.ID(g.LastID), EntriesRead: g.Read}
+		places := map[string]int{}
 		for c := range g.Consumers {
 			places[c.Name] = len(group.Consumers)
-			group.Consumers = append(group.Consumers, rdb.Consumer{Name: []byte(c.Name), Seen: c.Seen, Active: c.Active})
+			group.Consumers = append(group.Consumers,
+				rdb.Consumer{Name: []byte(c.Name), Seen: c.Seen, Active: c.Active})
 		}
 		for p := range g.PendingFrom(stream.ID{}) {
-			group.Pending = append(group.Pending,
-				rdb.Pending{ID: rdb.ID(p.ID), Consumer: places[p.Consumer], Delivered: p.Delivered, Deliveries: uint64(p.Deliveries)})
+			group.Pending = append(group.Pending, rdb.Pending{ID: rdb.ID(p.ID), Consumer: places[p.Consumer],
+				Delivered: p.Delivered, Deliveries: uint64(p.Deliveries)})
 		}
 		v.Stream.Groups = append(v.Stream.Groups, group)
 	}

@@ -18,7 +18,8 @@ var Family = &engine.Family{
 	Commands: []engine.Command{
 		{Name: "dump", Arity: 2, Flags: command.Read, Keys: command.FirstKey, Run: dump,
 			Summary: "Returns a key's value in Redis's payload format."},
-		{Name: "restore", Arity: -4, Flags: command.Write | command.Grows | command.Dangerous, Keys: command.FirstKey, Run: restore,
+		{Name: "restore", Arity: -4, Flags: command.Write | command.Grows | command.Dangerous,
+			Keys: command.FirstKey, Run: restore,
 			Summary: "Stores the value in a DUMP payload."},
 
 		{Name: "import|begin", Arity: 4, Flags: importing, Run: begin,

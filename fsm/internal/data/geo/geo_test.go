@@ -54,14 +54,19 @@ func TestCellsCoverTheShape(t *testing.T) {
 	inside := 0
 	for range 20_000 {
 		size := math.Ldexp(1, random.IntN(20))
-		s := shape{center: point{either(180), either(60)}, box: random.IntN(2) == 0, halfWidth: size, halfHeight: size, unit: 1}
+		s := shape{center: point{either(180), either(60)}, box: random.IntN(2) == 0,
+			halfWidth: size, halfHeight: size, unit: 1}
 		degrees := size / earthRadius / degree
 		score := point{math.Remainder(s.center.lon+either(2*degrees), 360), s.center.lat + either(degrees)}.score()
 		if _, ok := s.contains(pointAt(score)); !ok {
 			continue
 		}
 		inside++
-		if !slices.ContainsFunc(s.cells(), func(c cell) bool { from, to := c.scores(); return from <= score && score < to }) {
+		holds := func(c cell) bool {
+			from, to := c.scores()
+			return from <= score && score < to
+		}
+		if !slices.ContainsFunc(s.cells(), holds) {
 			t.Fatalf("a search of %+v misses %v", s, pointAt(score))
 		}
 	}

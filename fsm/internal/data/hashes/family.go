@@ -20,7 +20,8 @@ const (
 
 var (
 	firstKey  = command.FirstKey
-	valueType = &engine.ValueType{Type: keyspace.Hash, Decode: hash.Decode, Encoding: hash.Encoding, Fields: fieldExpiry{}}
+	valueType = &engine.ValueType{Type: keyspace.Hash, Decode: hash.Decode, Encoding: hash.Encoding,
+		Fields: fieldExpiry{}}
 )
 
 // Family declares the commands.

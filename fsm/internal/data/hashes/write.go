@@ -150,7 +150,9 @@ func hgetdel(c *engine.Call) error {
 
 // changeEach replies with an array, of which change writes one element for each name. If it
 // reports any change, the hash is saved with the event.
-func changeEach(c *engine.Call, h *hash.Editor, names [][]byte, event string, change func(f hash.Field, found bool) bool) {
+func changeEach(
+	c *engine.Call, h *hash.Editor, names [][]byte, event string, change func(f hash.Field, found bool) bool,
+) {
 	c.Out.Array(len(names))
 	changed := false
 	for _, name := range names {

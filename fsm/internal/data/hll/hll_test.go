@@ -26,7 +26,8 @@ func FuzzDecode(f *testing.F) {
 	f.Add(empty, []byte("a b c"), uint16(20))
 	f.Add(empty[:headerLen+1], []byte("a"), uint16(3000))
 	f.Add(append(bytes.Clone(empty), 0xff), []byte("a"), uint16(0))
-	f.Add(append(bytes.Clone(empty[:headerLen]), bytes.Repeat([]byte{0x81}, numRegisters/2)...), []byte("a b c d"), uint16(9000))
+	f.Add(append(bytes.Clone(empty[:headerLen]), bytes.Repeat([]byte{0x81}, numRegisters/2)...),
+		[]byte("a b c d"), uint16(9000))
 	f.Add((&registers{0: rankMask, numRegisters - 1: 1}).denseValue(header(empty)), []byte("a b"), uint16(0))
 	f.Fuzz(func(t *testing.T, value, elements []byte, sparseBytes uint16) {
 		stored := keyspace.Entry{Type: keyspace.String, Packed: bytes.Clone(value)}

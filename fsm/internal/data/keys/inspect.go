@@ -69,7 +69,8 @@ func refCount(c *engine.Call, _ keyspace.Entry) error {
 	return nil
 }
 
-const policyNote = " Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust."
+const policyNote = " Please note that when switching between policies at runtime " +
+	"LRU and LFU data will take some time to adjust."
 
 func countsUses(c *engine.Call) bool {
 	return c.Settings.Policy == setting.AllKeysLFU || c.Settings.Policy == setting.VolatileLFU

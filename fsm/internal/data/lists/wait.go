@@ -13,7 +13,9 @@ import (
 // Await returns the first of the keys that exists, which must be of the type.
 // If none does, the command is over: a blocking one waits for as long as the
 // argument at timeoutArg says, and one that cannot wait gets the empty reply.
-func Await(c *engine.Call, t keyspace.Type, keys [][]byte, timeoutArg int, empty func(*resp.Writer)) (key []byte, found bool, err error) {
+func Await(
+	c *engine.Call, t keyspace.Type, keys [][]byte, timeoutArg int, empty func(*resp.Writer),
+) (key []byte, found bool, err error) {
 	blocking := c.Spec.Is(command.Blocking)
 	var timeoutMs int64
 	if blocking {

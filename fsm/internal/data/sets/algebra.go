@@ -76,7 +76,8 @@ func difference(sets []operand) iter.Seq[[]byte] {
 	}
 	return filter(sets[0], func(member []byte) bool {
 		sets[0].Meter.Charge(meter.Search(len(excluded)) / 2)
-		return !excluded[string(member)] && !slices.ContainsFunc(larger, func(s operand) bool { return set.Has(s.Entry, member) })
+		return !excluded[string(member)] &&
+			!slices.ContainsFunc(larger, func(s operand) bool { return set.Has(s.Entry, member) })
 	})
 }
 

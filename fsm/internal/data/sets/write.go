@@ -14,12 +14,15 @@ import (
 // Limits returns the limits of a packed set under the current settings.
 func Limits(c *engine.Call) set.Limits {
 	s := c.Settings
-	return set.Limits{Integers: s.SetIntEntries, Entries: s.SetPackedEntries, Value: s.SetPackedValue, Seed: c.Keys.Seed()}
+	return set.Limits{Integers: s.SetIntEntries, Entries: s.SetPackedEntries, Value: s.SetPackedValue,
+		Seed: c.Keys.Seed()}
 }
 
 // change adds or removes members of an entry from c.Edit, and counts those for which that did
 // something. If any did, it stores the set, or deletes it when empty, and announces the event.
-func change(c *engine.Call, key []byte, e keyspace.Entry, members [][]byte, apply func(*set.Editor, []byte) bool, event string) (n int) {
+func change(
+	c *engine.Call, key []byte, e keyspace.Entry, members [][]byte, apply func(*set.Editor, []byte) bool, event string,
+) (n int) {
 	s := set.Edit(e, Limits(c))
 	defer s.Release()
 	for _, member := range members {

@@ -62,7 +62,8 @@ func parseGroupID(text []byte) (stream.ID, error) {
 		return stream.MaxID, nil
 	case "$", "+":
 		return stream.ID{}, resp.Errorf("ERR The %[1]s ID is meaningless in the context of XREADGROUP: "+
-			"you want to read the history of this consumer by specifying a proper ID, or use the > ID to get new messages. "+
+			"you want to read the history of this consumer by specifying a proper ID, "+
+			"or use the > ID to get new messages. "+
 			"The %[1]s ID would just return an empty result set.", text)
 	}
 	return parseID(text)

@@ -19,7 +19,8 @@ func parseGroupOptions(c *engine.Call, creating bool) (entriesRead int64, makeSt
 			makeStream = true
 		case resp.Is(c.Args[i], "entriesread") && i+1 < len(c.Args):
 			i++
-			entriesRead, err = parseAtLeast(c.Args[i], stream.Unknown, "ERR value for ENTRIESREAD must be positive or -1")
+			entriesRead, err = parseAtLeast(c.Args[i], stream.Unknown,
+				"ERR value for ENTRIESREAD must be positive or -1")
 		default:
 			err = errSubcommand(c)
 		}

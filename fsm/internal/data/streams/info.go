@@ -126,7 +126,8 @@ func (r report) fullConsumer(g *stream.Group, consumer stream.Consumer, count in
 	r.field("seen-time").Int64(int64(consumer.Seen))
 	r.field("active-time").Int64(int64(consumer.Active))
 	r.field("pel-count").Int(consumer.Pending())
-	replyEach(r.field("pending"), g.HeldFrom(consumer.Name, stream.ID{}), count, func(out *resp.Writer, p stream.Pending) {
+	held := g.HeldFrom(consumer.Name, stream.ID{})
+	replyEach(r.field("pending"), held, count, func(out *resp.Writer, p stream.Pending) {
 		out.Array(3)
 		replyID(out, p.ID)
 		out.Int64(int64(p.Delivered))

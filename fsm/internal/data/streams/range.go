@@ -27,7 +27,9 @@ func xrevrange(c *engine.Call) error {
 	return readRange(c, c.Args[3], c.Args[2], (*stream.Stream).Backward)
 }
 
-func readRange(c *engine.Call, start, end []byte, walk func(s *stream.Stream, from, to stream.ID) iter.Seq[stream.Entry]) error {
+func readRange(
+	c *engine.Call, start, end []byte, walk func(s *stream.Stream, from, to stream.ID) iter.Seq[stream.Entry],
+) error {
 	from, to, err := parseInterval(start, end)
 	count := int64(math.MaxInt64)
 	for args := c.Args[4:]; err == nil && len(args) > 0; args = args[2:] {

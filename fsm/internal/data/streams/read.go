@@ -76,9 +76,11 @@ func parseReading(c *engine.Call, inGroup bool) (r reading, err error) {
 
 func errUnbalanced(inGroup bool) error {
 	if inGroup {
-		return resp.Error("ERR Unbalanced 'xreadgroup' list of streams: for each stream key an ID or '>' must be specified.")
+		return resp.Error("ERR Unbalanced 'xreadgroup' list of streams: " +
+			"for each stream key an ID or '>' must be specified.")
 	}
-	return resp.Error("ERR Unbalanced 'xread' list of streams: for each stream key an ID, '+', or '$' must be specified.")
+	return resp.Error("ERR Unbalanced 'xread' list of streams: " +
+		"for each stream key an ID, '+', or '$' must be specified.")
 }
 
 func onlyInGroup(inGroup bool, option string) error {
@@ -141,7 +143,8 @@ func hasAfter(s *stream.Stream, id stream.ID) bool {
 func readsAfter(s *stream.Stream, text []byte) (id stream.ID, err error) {
 	switch string(text) {
 	case ">":
-		err = resp.Error("ERR The > ID can be specified only when calling XREADGROUP using the GROUP <group> <consumer> option.")
+		err = resp.Error("ERR The > ID can be specified only when calling XREADGROUP " +
+			"using the GROUP <group> <consumer> option.")
 	case "$":
 		if s != nil {
 			id = s.LastID
@@ -195,8 +198,9 @@ func (r reading) waitAfter(args [][]byte, after []stream.ID) engine.Wait {
 			lowest[string(r.keys[i])] = id
 		}
 	}
-	return engine.Wait{Keys: r.keys, TimeoutMs: r.timeoutMs, Retry: retry, Ready: func(c *engine.Call, key []byte) bool {
+	ready := func(c *engine.Call, key []byte) bool {
 		s, _ := view(c, key) // a value of another type does not end the wait
 		return hasAfter(s, lowest[string(key)])
-	}}
+	}
+	return engine.Wait{Keys: r.keys, TimeoutMs: r.timeoutMs, Retry: retry, Ready: ready}
 }

@@ -70,7 +70,8 @@ func lcs(c *engine.Call) error {
 	case o.indexes:
 		c.Out.Map(2)
 		c.Out.BulkString("matches")
-		replyRuns(c.Out, slices.DeleteFunc(runs, func(r run) bool { return int64(r.length) < o.minLength }), o.withLengths)
+		runs = slices.DeleteFunc(runs, func(r run) bool { return int64(r.length) < o.minLength })
+		replyRuns(c.Out, runs, o.withLengths)
 		c.Out.BulkString("len")
 		c.Out.Int(len(common))
 	case o.length:

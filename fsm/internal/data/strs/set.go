@@ -95,7 +95,8 @@ func setWith(c *engine.Call, value []byte, o *options) (err error) {
 	if found && old.Type != keyspace.String && o.has(returnOld|ifEqual) {
 		return engine.ErrWrongType
 	}
-	refused := o.has(ifMissing) && found || o.has(ifPresent|ifEqual) && !found || o.has(ifEqual) && !equal(old, o.expected)
+	refused := o.has(ifMissing) && found || o.has(ifPresent|ifEqual) && !found ||
+		o.has(ifEqual) && !equal(old, o.expected)
 	switch {
 	case o.has(returnOld):
 		reply(c.Out, old)

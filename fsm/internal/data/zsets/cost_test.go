@@ -37,7 +37,8 @@ func (b *bench) prepare(commands ...string) func() []byte {
 			ops[i].Args = append(ops[i].Args, []byte(word))
 		}
 	}
-	entry := &fsm.Entry{Level: level.Newest, Time: b.now, Parts: []fsm.Part{{Payload: fsm.AppendPayload(nil, ops...), Client: b, Out: &b.out}}}
+	entry := &fsm.Entry{Level: level.Newest, Time: b.now,
+		Parts: []fsm.Part{{Payload: fsm.AppendPayload(nil, ops...), Client: b, Out: &b.out}}}
 	return func() []byte {
 		b.out.Truncate(0)
 		if err := b.Apply(entry); err != nil {

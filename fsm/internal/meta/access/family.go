@@ -29,7 +29,8 @@ const (
 
 // Family declares the commands.
 var Family = &engine.Family{
-	Group: command.Server, SectionName: "users", Section: func() engine.Section { return &section{users: new(acl.Initial())} },
+	Group: command.Server, SectionName: "users",
+	Section: func() engine.Section { return &section{users: new(acl.Initial())} },
 	Commands: []engine.Command{
 		{Name: SetUser, Arity: -2, Flags: command.Internal, Run: setUser},
 		{Name: DeleteUsers, Arity: -2, Flags: command.Internal, Run: deleteUsers},

@@ -26,7 +26,8 @@ const (
 var Family = &engine.Family{
 	Group: command.Stream, SectionName: "feeds", Section: func() engine.Section { return new(table) },
 	Commands: []engine.Command{
-		{Name: "expire.feed|add", Arity: -3, Flags: command.Write | command.Grows | command.Admin, Keys: command.SecondKey, Run: add,
+		{Name: "expire.feed|add", Arity: -3, Flags: command.Write | command.Grows | command.Admin,
+			Keys: command.SecondKey, Run: add,
 			Summary: "Records the database's expired keys in a stream."},
 		{Name: "expire.feed|del", Arity: 3, Flags: command.Write | command.Admin, Keys: command.SecondKey, Run: del,
 			Summary: "Stops a feed and keeps its stream."},

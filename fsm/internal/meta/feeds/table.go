@@ -62,7 +62,8 @@ func (t *table) KeyRemoved(c *engine.Call, key []byte, e keyspace.Entry, evicted
 			continue
 		}
 		if plain == nil {
-			plain = [][]byte{keyField, key, typeField, []byte(e.Type.String()), deadlineField, strconv.AppendInt(nil, int64(e.Deadline), 10)}
+			plain = [][]byte{keyField, key, typeField, []byte(e.Type.String()),
+				deadlineField, strconv.AppendInt(nil, int64(e.Deadline), 10)}
 		}
 		if !f.values {
 			f.append(*c, plain)
