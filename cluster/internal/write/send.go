@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/mayfly/mayfly/cluster/internal/consensus"
@@ -21,6 +22,9 @@ func (w *Writer) Run() {
 	// Stopping cannot wait for this goroutine, which may be stuck behind a hung disk.
 	context.AfterFunc(w.ctx, w.stop)
 	for w.due.Wait(w.ctx) {
+		// Proposers that are ready to run join this batch. Go runs a woken goroutine ahead of them, so with a fast
+		// disk each batch would be committed before a second proposer had had its turn.
+		runtime.Gosched()
 		for w.awaitBatch() {
 			w.send()
 		}
