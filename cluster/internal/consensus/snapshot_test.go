@@ -1,11 +1,14 @@
 package consensus
 
 import (
+	"errors"
 	"io"
 	"strings"
 	"testing"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/mayfly/mayfly/cluster/internal/store"
 )
 
 // install sends a snapshot, and returns what reached the follower's Raft, if anything.
@@ -76,5 +79,15 @@ func TestStalledSnapshotLeavesRaftFreeToVote(t *testing.T) {
 	source.CloseWithError(io.ErrUnexpectedEOF)
 	if !t.Failed() && (<-sent == nil || len(follower.inbox) > 0) {
 		t.Error("a snapshot that was cut short was accepted")
+	}
+}
+
+func TestLeaderThatDiffersSendsNoSnapshot(t *testing.T) {
+	leader, _ := pair(t)
+	leader.folder.Update(func(id *store.Identity) bool { id.Diverged = true; return true })
+	req := &raft.InstallSnapshotRequest{Size: 5}
+	err := leader.InstallSnapshot("follower", "", req, new(raft.InstallSnapshotResponse), strings.NewReader("wrong"))
+	if !errors.Is(err, store.ErrDiverged) {
+		t.Errorf("InstallSnapshot returned %v", err)
 	}
 }

@@ -3,7 +3,7 @@
 //	Count passes the threshold -> Run -> Raft -> Snapshot (freeze) -> Save (paced) -> Raft compacts -> Log.Shrink
 //
 // It promises that the log stays within a small multiple of the threshold, and that snapshots at most double what a
-// node writes. It assumes that freezing the state is cheap.
+// node writes. A snapshot that fails is tried again until one succeeds. It assumes that freezing the state is cheap.
 //
 // Raft's apply goroutine calls Count, Snapshot and Restore, and its snapshot goroutine calls Save. They share one
 // atomic counter.
