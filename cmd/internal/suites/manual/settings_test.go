@@ -9,12 +9,9 @@ import (
 	"github.com/mayfly/mayfly/fsm/setting"
 )
 
-// accepted says what values a setting takes, such as "SECONDS, 0 or more".
+// accepted says what values a setting takes, such as "SECONDS, 0 or more". The placeholder gives the unit.
 func accepted(s *setting.Setting) string {
 	text := strings.ReplaceAll(code(s.Placeholder()), "|", "`, `")
-	if s.Unit() != "" && !strings.EqualFold(s.Unit(), s.Placeholder()) {
-		text += " in " + s.Unit()
-	}
 	if s.Range() != "" {
 		text += ", " + s.Range()
 	}
