@@ -82,6 +82,9 @@ func (c *Cluster) Barrier(deadline time.Time) (now int64, err error) {
 	return c.reader.Barrier(deadline)
 }
 
+// TryBarrier is Barrier with a timeout that nothing moves, for a caller that must answer promptly either way.
+func (c *Cluster) TryBarrier(timeout time.Duration) error { return c.reader.TryBarrier(timeout) }
+
 // Now returns this node's estimate of cluster time in Unix milliseconds. From CaughtUp on it never goes back. Before
 // that it may be the local wall clock.
 func (c *Cluster) Now() int64 { return c.clock.Now() / 1000 }

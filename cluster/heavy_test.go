@@ -53,6 +53,9 @@ func TestRequestsOutwaitALongApply(t *testing.T) {
 	simulate(t, func(t *testing.T, network *fakeNetwork) {
 		nodes := startCluster(t, 3, network.attach)
 		beginLongApply(t, nodes[0], 4*requestTimeout)
+		if err := nodes[1].TryBarrier(time.Second); !errors.Is(err, ErrNoQuorum) {
+			t.Errorf("a barrier with a fixed timeout returned %v", err)
+		}
 		var clients sync.WaitGroup
 		for _, n := range nodes {
 			clients.Go(func() {

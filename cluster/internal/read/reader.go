@@ -100,9 +100,18 @@ func New(ctx context.Context, cfg Config) *Reader {
 }
 
 // Barrier returns once this node has applied everything committed before the call. It returns the leader's cluster
-// time in Unix milliseconds, or ErrNoQuorum.
+// time in Unix milliseconds, or ErrNoQuorum. Heavy work moves the deadline.
 func (r *Reader) Barrier(deadline time.Time) (now int64, err error) {
-	w := waiter{reader: r, deadline: deadline}
+	return r.barrier(waiter{reader: r, deadline: deadline})
+}
+
+// TryBarrier is Barrier with a timeout that nothing moves.
+func (r *Reader) TryBarrier(timeout time.Duration) error {
+	_, err := r.barrier(waiter{reader: r, deadline: time.Now().Add(timeout), fixed: true})
+	return err
+}
+
+func (r *Reader) barrier(w waiter) (now int64, err error) {
 	defer w.release()
 	var at point
 	confirmed := false

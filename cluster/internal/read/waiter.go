@@ -26,6 +26,7 @@ func (p *timerPool) stop(timer *time.Timer) {
 type waiter struct {
 	reader   *Reader
 	deadline time.Time
+	fixed    bool        // whether the deadline holds even behind heavy work
 	timer    *time.Timer // nil until the first wait
 }
 
@@ -42,7 +43,7 @@ func (w *waiter) until(done <-chan struct{}) bool {
 		case <-w.timer.C:
 		}
 		left := time.Until(w.reader.cfg.Progress.Extend(w.deadline))
-		if left <= 0 {
+		if w.fixed || left <= 0 {
 			return false
 		}
 		w.timer.Reset(left)

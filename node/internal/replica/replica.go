@@ -181,7 +181,7 @@ func (r *Replica) AwaitCatchUp(ctx context.Context) bool {
 // what other nodes have acknowledged.
 func (r *Replica) TryBarrier() {
 	if r.Cluster.Status().LeaderID != "" {
-		_, _ = r.Cluster.Barrier(time.Now().Add(250 * time.Millisecond)) // the node's own view will do
+		_ = r.Cluster.TryBarrier(250 * time.Millisecond) // the node's own view will do
 	}
 }
 
@@ -219,6 +219,5 @@ func (r *Replica) Ready() error {
 	case !r.CaughtUp():
 		return errors.New("the node has not caught up with a cluster yet")
 	}
-	_, err := r.Cluster.Barrier(time.Now().Add(time.Second))
-	return err
+	return r.Cluster.TryBarrier(time.Second)
 }
