@@ -57,6 +57,21 @@ func TestReadsCannotStopATransactionsWrites(t *testing.T) {
 	}
 }
 
+// A pipeline of such transactions is never deferred, since its writes are cheap.
+func TestLongReadInATransactionLeavesTheLock(t *testing.T) {
+	w := newWorkRig(t, 0)
+	w.do("SETRANGE k 20000000 x")
+	var postponed fsm.Postponed
+	entry := w.entry(transaction(op("BITCOUNT", "k"), op("DEL", "k"))...)
+	entry.Parts[0].Postponed = &postponed
+	w.check(w.machine.Apply(entry))
+	during := onOneLine(w.out.Buf)
+	postponed.Finish(t.Context())
+	if after := onOneLine(w.out.Buf); during != "*2" || after != "*2 :4 :1" {
+		t.Errorf("the replies are %q after the entry, and %q in the end", during, after)
+	}
+}
+
 func TestLevelOneHasNoLimits(t *testing.T) {
 	w := newWorkRig(t, 0)
 	limit := fsm.ConfigSetOp(map[string]string{"command-work-limit": "1", "transaction-work-limit": "1"})

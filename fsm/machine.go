@@ -189,7 +189,7 @@ func (m *Machine) run(part *Part, position int, op *Op) error {
 		out = &part.Postponed.replies
 	}
 	m.step.Allowance = 0
-	if part.Postponed != nil && !op.InTx {
+	if part.Postponed.hasRoom(op) {
 		m.step.Allowance = max(quickWork-m.readWork, leastAllowance)
 	}
 	outcome, err := m.step.Run(position, op, out)

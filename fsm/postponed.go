@@ -22,6 +22,7 @@ type Postponed struct {
 	commands []postponedCommand
 	// replies holds those of the commands that have run.
 	replies resp.Writer
+	forks   int
 }
 
 // postponedCommand is a long read or, if read is nil, a command that has run.
@@ -41,6 +42,12 @@ type longRead struct {
 
 func (p *Postponed) waiting() bool { return p != nil && len(p.commands) > 0 }
 
+// maxForks bounds the forks of one part. A batch is short but for its transactions, whose further
+// reads run under the lock, within the transaction's limit.
+const maxForks = 1024
+
+func (p *Postponed) hasRoom(op *Op) bool { return p != nil && (!op.InTx || p.forks < maxForks) }
+
 // postpone takes over a read of the running step.
 func (m *Machine) postpone(part *Part, position int, op Op) {
 	p := part.Postponed
@@ -48,6 +55,7 @@ func (m *Machine) postpone(part *Part, position int, op Op) {
 		p.client, p.out = part.Client, part.Out
 		p.replies = resp.Writer{Quota: part.Out.Quota}
 	}
+	p.forks++
 	op.Args = slices.Clone(op.Args)
 	read := &longRead{op: op, fork: m.fork(), now: m.step.Now, seed: m.step.Seed}
 	p.commands = append(p.commands, postponedCommand{position: position, read: read})

@@ -45,13 +45,18 @@ type budget struct {
 	// requestCeiling and partCeiling are the sizes of the data past which the running transaction or
 	// script, and the step, may add no more. Each is zero until a command that adds data needs it.
 	requestCeiling, partCeiling int64
-	deferring                   bool
+	// refusals keeps the replies to the members of a transaction that has run out.
+	refusals  [byAllowance]resp.Error
+	deferring bool
 }
 
 // begin comes before each command, also one that this node does not run.
 func (b *budget) begin(inTx bool) {
 	if !inTx || !b.inTx {
 		b.txWrites, b.txReads, b.requestCeiling = 0, 0, 0
+	}
+	if inTx && !b.inTx {
+		clear(b.refusals[:]) // the settings that they quote may have changed
 	}
 	b.inTx = inTx
 }
@@ -114,12 +119,21 @@ func (s *Step) Work() meter.Work { return s.budget.partWork }
 
 // OutOfWork returns the reply to a command or script that has passed its limit.
 func (s *Step) OutOfWork() resp.Error {
+	if s.call.Spec.Group == command.Scripting {
+		return s.outOfWork(scriptStopped)
+	}
+	return s.outOfWork(commandUndone)
+}
+
+// What has taken effect when a transaction runs out.
+const (
+	commandUndone = "this command changed nothing, and those before it have taken effect"
+	scriptStopped = "this script was stopped, and all writes before that point have taken effect"
+)
+
+func (s *Step) outOfWork(effect string) resp.Error {
 	const tooMuch = "ERR the %s needs more work than %s allows (%d); %s"
 	limits := s.Settings
-	effect := "this command changed nothing, and those before it have taken effect"
-	if s.call.Spec.Group == command.Scripting {
-		effect = "this script was stopped, and all writes before that point have taken effect"
-	}
 	var text string
 	switch s.budget.bound {
 	case byScript:
@@ -134,6 +148,15 @@ func (s *Step) OutOfWork() resp.Error {
 		text = fmt.Sprintf(tooMuch, "command", "command-work-limit", limits.CommandWorkLimit, "it changed nothing")
 	}
 	return resp.Error(text)
+}
+
+// refusalOfTheRest is OutOfWork for a command whose transaction had run out before it began.
+func (s *Step) refusalOfTheRest() resp.Error {
+	refusal := &s.budget.refusals[s.budget.bound]
+	if *refusal == "" {
+		*refusal = s.outOfWork(commandUndone)
+	}
+	return *refusal
 }
 
 // defers reports whether the op, and so all after it, must wait for another entry so that other

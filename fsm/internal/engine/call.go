@@ -132,6 +132,11 @@ func (s *Step) execute(position int, row *command.Row[Handler], op *Op, out *res
 		}
 	}()
 	s.startMeter(&row.Spec, op.InTx)
+	if s.meter.Left() < 0 {
+		// Its transaction has run out. There may be a million more, so each must cost next to nothing.
+		out.Error(string(s.refusalOfTheRest()))
+		return Failed, nil
+	}
 	err = s.call.Invoke(row)
 	s.settle(&row.Spec)
 	if s.budget.bound == byAllowance && s.meter.Left() < 0 {
