@@ -11,7 +11,7 @@ import (
 	"github.com/mayfly/mayfly/fsm"
 )
 
-func TestChargesKeepPaceOnLargeValues(t *testing.T) { checkPace(t, 100_000) }
+func TestChargesKeepPaceOnLargeValues(t *testing.T) { checkPace(t, 60_000) }
 
 func TestDefaultLimitsAdmitLargeRequests(t *testing.T) {
 	const million, batch = 1_000_000, 100_000

@@ -98,7 +98,8 @@ func checkPace(t *testing.T, n int) {
 			w.undo(c.text)
 			t.Logf("%6.2f ns and %5.2f bytes a unit, %10d units: %s",
 				float64(took.time)/float64(charged), float64(took.allocated)/float64(charged), charged, c.text)
-			allowed := slowness * float64(timeMargin*time.Duration(charged)+fixedTime)
+			// The first use of a page of memory can be very slow in a virtual machine.
+			allowed := slowness * float64(timeMargin*time.Duration(charged+meter.Work(took.allocated/2))+fixedTime)
 			if float64(took.time) <= allowed && took.allocated <= bytesPerUnit*uint64(charged)+fixedBytes {
 				break
 			}

@@ -17,7 +17,7 @@ import (
 )
 
 // distancePrice is the price of turning a score into a point and measuring the way to it.
-const distancePrice meter.Work = 120
+const distancePrice meter.Work = 220
 
 // match is a member inside the shape. Its name points into storage.
 type match struct {
