@@ -10,8 +10,13 @@ linters:
     - errcheck
     - govet
     - ineffassign
+    - lll
     - staticcheck
     - unused
+  settings:
+    lll:
+      line-length: 120
+      tab-width: 4
 
 issues:
   max-issues-per-linter: 0
