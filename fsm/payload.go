@@ -80,7 +80,8 @@ func openPayload(payload []byte) ([]byte, error) {
 		return nil, nil
 	}
 	if payload[0] != payloadVersion {
-		return nil, fmt.Errorf("entry has format version %d: it was written by a newer Mayfly; upgrade this node", payload[0])
+		return nil, fmt.Errorf("entry has format version %d: it was written by a newer Mayfly; upgrade this node",
+			payload[0])
 	}
 	return payload[1:], nil
 }

@@ -23,5 +23,7 @@ func ExecOp(watch string, length, members int, grows bool) Op {
 	if grows {
 		flag = "1"
 	}
-	return Op{Args: [][]byte{[]byte(tx.Exec), []byte(watch), []byte(strconv.Itoa(length)), []byte(strconv.Itoa(members)), []byte(flag)}}
+	return Op{Args: [][]byte{
+		[]byte(tx.Exec), []byte(watch), []byte(strconv.Itoa(length)), []byte(strconv.Itoa(members)), []byte(flag),
+	}}
 }

@@ -49,7 +49,8 @@ func TestLoadNamesWhatIsWrong(t *testing.T) {
 		"hash seed is wrong":  save(t, filled(100, rising)),
 		"no decoder":          good,
 	} {
-		if _, err := Load(NewDecoder(bytes.NewReader(data)), 2, nil); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := Load(NewDecoder(bytes.NewReader(data)), 2, nil)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -42,7 +42,10 @@ func (s *Server) open(conn *wire.Conn) (wire.Handler, error) {
 		return nil, resp.Error("ERR max number of clients reached")
 	}
 	s.clients++
-	c := &client{Server: s, conn: conn, out: resp.Writer{Quota: conn.Out}, loggedIn: s.Password == "", subscriptions: [2]map[string]struct{}{{}, {}}}
+	c := &client{
+		Server: s, conn: conn, out: resp.Writer{Quota: conn.Out}, loggedIn: s.Password == "",
+		subscriptions: [2]map[string]struct{}{{}, {}},
+	}
 	return c, nil
 }
 

@@ -136,7 +136,8 @@ func Sinh(x float64) float64 {
 
 // Cosh is the hyperbolic cosine.
 func Cosh(x float64) float64 {
-	switch x = math.Abs(x); {
+	x = math.Abs(x)
+	switch {
 	case !(x < 1000):
 		return x + math.Inf(1)
 	case x > 40:

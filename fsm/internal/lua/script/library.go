@@ -185,7 +185,9 @@ func libraryName(source string) (name, body string, err error) {
 	for i, word := range words[1:] {
 		if len(word) < 5 || !resp.Is(word[:5], "name=") {
 			return "", "", resp.Errorf("ERR Invalid metadata value given: %s", word)
-		} else if name = string(word[5:]); i > 0 {
+		}
+		name = string(word[5:])
+		if i > 0 {
 			return "", "", resp.Error("ERR Invalid metadata value, name argument was given multiple times")
 		}
 	}
