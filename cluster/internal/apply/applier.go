@@ -90,7 +90,7 @@ func (a *Applier) Apply(c consensus.Committed) error {
 	switch {
 	case a.cfg.Failed():
 		return consensus.ErrUnknownOutcome
-	case a.ahead:
+	case a.ahead: // a reloaded state already covers this entry
 		a.ahead = c.Index < progress.Index()
 		return nil
 	case c.Members != nil:
@@ -104,16 +104,18 @@ func (a *Applier) Apply(c consensus.Committed) error {
 	case e.Term != c.Term: // the leader lost and regained the lead between sealing and appending
 		progress.advance(c.Index)
 		return consensus.ErrNotApplied
-	case e.Kind == format.Mark:
+	case e.Kind == format.Mark: // an audit hashes the state here
 		progress.advance(c.Index)
 		a.beginDigest()
 		return nil
 	}
 
+	// local holds the proposals that wait for this entry. Only its origin has any.
 	var local *write.Batch
 	if (Origin{e.Origin, e.Boot}) == a.cfg.Self {
 		local = a.cfg.Writer.Claim(e.Seq)
 	}
+	// An origin may resend, so its session drops an entry that is a duplicate or has been overtaken.
 	if e.Kind.HasOrigin() && !a.sessions[e.Origin].admits(e) {
 		progress.advance(c.Index)
 		if local != nil {

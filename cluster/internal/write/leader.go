@@ -48,36 +48,38 @@ func (l *Leader) serveForward(call peer.Request) ([]byte, error) {
 	if entry.Origin != call.From || !entry.Kind.HasOrigin() {
 		return nil, errors.New("the entry is not the caller's own")
 	}
-	t := l.cfg.Consensus.View().Own
-	if t == nil || !t.AwaitOpen() {
+	// Only a leader has a term of its own. The term opens for writes once its first entry is applied.
+	term := l.cfg.Consensus.View().Own
+	if term == nil || !term.AwaitOpen() {
 		return nil, consensus.ErrNotLeader
 	}
 	if !l.cfg.Progress.IsMember(call.From) {
 		return nil, errors.New("the caller is not a member")
 	}
-	index, err := l.Append(t, call.From, call.Body)
+	index, err := l.Append(term, call.From, call.Body)
 	if errors.Is(err, consensus.ErrNotApplied) {
 		return nil, err
 	}
-	return format.AppendUints(nil, t.Number, index), nil
+	return format.AppendUints(nil, term.Number, index), nil
 }
 
 // Append hands an encoded entry to Raft, which keeps the bytes and, once they are committed, gives them to
 // apply.Applier.Apply on every node. It returns the index once this node has applied it, and fails with ErrNotApplied
 // or ErrUnknownOutcome. The origin is empty for the leader's own entries, which wait for no others.
-func (l *Leader) Append(t *consensus.Term, origin string, data []byte) (index uint64, err error) {
+func (l *Leader) Append(term *consensus.Term, origin string, data []byte) (index uint64, err error) {
+	// The slots bound the entries that are submitted and not yet applied.
 	select {
 	case l.slots <- struct{}{}:
 		defer func() { <-l.slots }()
-	case <-t.Ctx.Done():
+	case <-term.Ctx.Done():
 	}
-	if t.Ctx.Err() != nil {
+	if term.Ctx.Err() != nil {
 		return 0, consensus.ErrNotApplied
 	}
 	if origin == "" {
-		return l.submit(t, data).Wait()
+		return l.submit(term, data).Wait()
 	}
-	g, submission := l.submitInGroup(t, origin, data)
+	g, submission := l.submitInGroup(term, origin, data)
 	defer l.committed(g)
 	return submission.Wait()
 }

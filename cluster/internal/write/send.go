@@ -46,7 +46,8 @@ func (w *Writer) awaitBatch() bool {
 }
 
 // send makes the next batch and takes it to the leader, where Leader.serveForward receives it. It returns once the
-// batch has ended: applied here, given up by all its proposals, or put back in the queue.
+// batch has ended: applied here, given up by all its proposals, or put back in the queue. A batch, in this package,
+// is the proposals that share one log entry.
 func (w *Writer) send() {
 	// Proposals leave the queue only when there is a leader to hand them to, so while there is none they can fail
 	// as not applied.
@@ -81,7 +82,7 @@ func (w *Writer) send() {
 		}
 		err = w.forward(to, b)
 	}
-	<-b.ended
+	<-b.ended // waiting here keeps one entry in flight at a time
 }
 
 // A route is a way to the leader, good for one attempt.

@@ -114,7 +114,7 @@ func (w *Writer) Propose(p *Proposal, deadline time.Time) error {
 	wake := w.linger.arrive(&p.proposer, now) || len(w.queue) == 1 || w.full()
 	w.mu.Unlock()
 	if wake {
-		w.due.Raise()
+		w.due.Raise() // wakes Run, which calls send
 	}
 	return <-p.done
 }

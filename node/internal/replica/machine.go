@@ -16,8 +16,9 @@ import (
 // machine is the replica as the cluster sees it.
 type machine struct{ *Replica }
 
-// Apply runs on every node. On the one that proposed a part, it also writes the
-// replies, straight into the buffer of the session that waits in Run.
+// Apply passes a committed entry to fsm.Machine.Apply, on every node. Each part is one
+// proposal. On the node that proposed it, the replies go straight into the buffer of
+// the session that waits in runner.Run.
 func (m machine) Apply(e *cluster.Entry) error {
 	m.entry = fsm.Entry{
 		Time: keyspace.Millis(e.Time), Seed: e.Seed, Level: e.Level,
@@ -34,6 +35,7 @@ func (m machine) Apply(e *cluster.Entry) error {
 	err := m.Machine.Apply(&m.entry)
 	clear(m.entry.Parts)
 	m.Reclaimer.Applied(m.entry.Time)
+	// Writes copy what a snapshot has yet to save. The pause lets the snapshot gain ground.
 	if m.snapshots.Load() > 0 && m.copiesOverCap() {
 		time.Sleep(copyPause)
 	}

@@ -14,7 +14,8 @@ func (c *Session) runBatch() {
 	}
 }
 
-// execute has the backend answer the batch, up to the first failure.
+// execute has the backend answer the batch, up to the first failure. It loops because
+// the backend may answer only the front of a long batch.
 func (c *Session) execute() error {
 	if c.down {
 		return ErrDown
