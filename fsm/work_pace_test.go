@@ -80,7 +80,7 @@ func (w *workRig) undo(commands string) {
 // with the machine's slowness, as under the race detector, and a case has several tries.
 func checkPace(t *testing.T, n int) {
 	const (
-		timeMargin, fixedTime    = 10, 100 * time.Microsecond
+		timeMargin, fixedTime    = 10, 20 * time.Microsecond
 		bytesPerUnit, fixedBytes = 16, 64 << 10
 		tries                    = 5
 	)
@@ -95,11 +95,15 @@ func checkPace(t *testing.T, n int) {
 	for _, c := range cases {
 		for try := 1; ; try++ {
 			charged, took := w.measure(c.text)
-			w.undo(c.text)
+			fixed := fixedTime
+			if w.machine.EntryWork() > 0 || c.text != lastCommand(c.text) {
+				fixed *= 5 // each try starts on fresh copies, which are not in the processor's cache
+				w.undo(c.text)
+			}
 			t.Logf("%6.2f ns and %5.2f bytes a unit, %10d units: %s",
 				float64(took.time)/float64(charged), float64(took.allocated)/float64(charged), charged, c.text)
 			// The first use of a page of memory can be very slow in a virtual machine.
-			allowed := slowness * float64(timeMargin*time.Duration(charged+meter.Work(took.allocated/2))+fixedTime)
+			allowed := slowness * float64(timeMargin*time.Duration(charged+meter.Work(took.allocated/2))+fixed)
 			if float64(took.time) <= allowed && took.allocated <= bytesPerUnit*uint64(charged)+fixedBytes {
 				break
 			}
