@@ -42,7 +42,24 @@ type refusal struct {
 }
 
 // Compile compiles source. The chunk's name starts each error.
-func Compile(chunk, source string) (p *Program, err error) {
+func Compile(chunk, source string) (*Program, error) {
+	splitting := strings.Count(source, "function") >= manyFunctions
+	for ; ; splitting = false {
+		r := &rewriter{constants: map[string]lua.LValue{}, chunk: chunk, splitting: splitting}
+		proto, err := r.compile(source)
+		if err == nil {
+			r.link(proto)
+			return &Program{proto, 256*len(r.constants) + trim(proto)}, nil
+		}
+		// Only the whole chunk tells for sure whether there is an error, and which comes first.
+		if !splitting {
+			return nil, err
+		}
+	}
+}
+
+func (r *rewriter) compile(source string) (proto *lua.FunctionProto, err error) {
+	chunk := r.chunk
 	defer func() {
 		switch problem := recover().(type) {
 		case nil:
@@ -56,13 +73,14 @@ func Compile(chunk, source string) (p *Program, err error) {
 	if err != nil {
 		panic(explain(err, source))
 	}
-	r := &rewriter{constants: map[string]lua.LValue{}}
-	proto, err := lua.Compile(r.body(nil, statements), chunk)
+	proto, err = lua.Compile(r.body(nil, statements), chunk)
 	if err != nil {
 		panic(explain(err, source))
 	}
-	r.link(proto)
-	return &Program{proto, 256*len(r.constants) + trim(proto)}, nil
+	if r.splitting {
+		r.rejoin(proto)
+	}
+	return proto, nil
 }
 
 func explain(err error, source string) refusal {

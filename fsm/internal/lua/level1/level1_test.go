@@ -82,3 +82,13 @@ func TestOutcomesAreTheFirstReleases(t *testing.T) {
 		t.Errorf("of %d outcomes:\n%s", len(want), diff)
 	}
 }
+
+func TestCompilingApartGivesTheSameCode(t *testing.T) {
+	level1.CheckCompilingApart(t, `local a, b = function() end, 1
+		local function f(...) return function() return arg, function(b) return function() return b end end end end
+		function a:m() return self, function() return f end end
+		for k in a do b = function() local k return function() return k end end end`)
+	for seed := range uint64(100) {
+		level1.CheckCompilingApart(t, strings.ReplaceAll(luatest.Program(seed), "goto", "go"))
+	}
+}

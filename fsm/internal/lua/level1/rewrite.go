@@ -29,6 +29,13 @@ type rewriter struct {
 	seen   map[string]bool
 
 	line, depth, search int
+
+	chunk string
+	// splitting says to compile functions apart. lowestUsed is the position among the
+	// locals of the oldest that the current function uses.
+	splitting  bool
+	apart      []compiledApart
+	lowestUsed int
 }
 
 func (r *rewriter) refuse(format string, args ...any) {
@@ -61,6 +68,15 @@ func (r *rewriter) declare(names ...string) {
 // scope is "local", "upvalue" or "global".
 func (r *rewriter) scope(name string) string {
 	r.searched(len(r.locals))
+	if name == "arg" { // which the compiler declares by itself
+		r.lowestUsed = -1
+	}
+	for i, local := range slices.Backward(r.locals) {
+		if local == name {
+			r.lowestUsed = min(r.lowestUsed, i)
+			break
+		}
+	}
 	switch {
 	case slices.Contains(r.locals[r.base:], name):
 		return "local"

@@ -140,8 +140,7 @@ func (r *rewriter) expr(expr ast.Expr) ast.Expr {
 		name := r.describe(e.Expr)
 		return r.call(line, "# "+name, measurer(name), r.expr(e.Expr))
 	case *ast.FunctionExpr:
-		e.Stmts = r.body(e.ParList.Names, e.Stmts)
-		return r.call(line, "closure", noteClosure, e)
+		return r.call(line, "closure", noteClosure, r.function(e))
 	}
 	return expr
 }
