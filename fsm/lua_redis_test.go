@@ -4,6 +4,7 @@ package fsm_test
 
 import (
 	"bufio"
+	"encoding/binary"
 	"flag"
 	"io"
 	"testing"
@@ -73,4 +74,43 @@ func TestLuaProgramsAgreeWithRedis(t *testing.T) {
 		}
 	}
 	t.Logf("%d of %d programs agree, on %d bytes of results", *programs-differ, *programs, logged)
+}
+
+// Redis's C library is not always nearest to the truth either, so a small share may differ in the last bit or two.
+func TestLuaMathAgreesWithRedis(t *testing.T) {
+	const source = `local f, scale, shift, results = math[ARGV[1]], ARGV[2], ARGV[3], {}
+		for i = 1, 2000 do
+			local x, y = (i * 0.6180339887 % 1 - shift) * scale, (i * 0.7548776662 % 1 - 0.5) * 60
+			results[i] = struct.pack('<d', f(x, y))
+		end
+		return table.concat(results)`
+	redis, machine := fsmtest.NewSession(t, 2, launchRedis(t)), luatest.NewMachine(t)
+	for _, c := range []struct {
+		function, scale, shift string
+		leastEqual             int
+	}{
+		{"exp", "1500", "0.5", 1990}, {"exp", "2", "0.5", 1990}, {"log", "1e9", "0", 1990}, {"log", "2", "0", 1990},
+		{"pow", "100", "0", 1990}, {"pow", "1e11", "0", 1990}, {"sin", "20", "0.5", 1990},
+		{"sin", "1e300", "0.5", 1990},
+		{"cos", "1e12", "0.5", 1990}, {"tan", "20", "0.5", 1980}, {"asin", "2", "0.5", 1990},
+		{"acos", "2", "0.5", 1990},
+		{"atan", "20", "0.5", 1990}, {"atan2", "50", "0.5", 1990}, {"fmod", "1e200", "0.5", 2000},
+		{"log10", "1e6", "0", 1800}, {"sinh", "20", "0.5", 1300}, {"cosh", "200", "0.5", 1300},
+		{"tanh", "8", "0.5", 1300},
+	} {
+		command := []string{"EVAL", source, "0", c.function, c.scale, c.shift}
+		want, got, equal := []byte(redis.Do(command...).Text), []byte(machine.Do(command...).Text), 0
+		for i := 0; i < len(want); i += 8 {
+			apart := int64(binary.LittleEndian.Uint64(want[i:]) - binary.LittleEndian.Uint64(got[i:]))
+			if apart == 0 {
+				equal++
+			} else if apart < -2 || apart > 2 {
+				t.Fatalf("%v: result %d is %d places from Redis's", c, i/8+1, apart)
+			}
+		}
+		t.Logf("%s to %s: %d of 2000 are equal", c.function, c.scale, equal)
+		if equal < c.leastEqual {
+			t.Errorf("%v: too few are equal", c)
+		}
+	}
 }

@@ -41,7 +41,7 @@ type redisPlayer struct {
 }
 
 // launchRedis starts a server, and returns a way to connect to it.
-func launchRedis(t *testing.T) (dial func() io.ReadWriter) {
+func launchRedis(t testing.TB) (dial func() io.ReadWriter) {
 	if _, err := exec.LookPath("redis-server"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip(err)
 	}

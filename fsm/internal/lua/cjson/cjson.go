@@ -77,6 +77,7 @@ func configure(options ...option) vm.Func {
 		if m.Count() > len(options) {
 			m.BadArg(len(options)+1, "found too many arguments")
 		}
+		m.Charge(vm.Option, len(options))
 		var values []vm.Value
 		for i, o := range options {
 			o.set(m, i+1)

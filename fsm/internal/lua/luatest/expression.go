@@ -20,23 +20,28 @@ var leaves = [kinds][]string{
 var branches = [kinds][]string{
 	number: {
 		"$n + $n", "$n - $n", "($n + $n)", "($N * ($n) % 97)", "($n) / $d", "($n) % $d", "($n) % -$d", "(- $N)",
-		"(($n) % 5) ^ 2", "2 ^ $d", "$n - $n + $n", "#($s)", "#$L", "($L[$d] or $n)", "($L[#$L] or 0)", "$R.x", "$R['y']",
-		"($c and $n or $n)", "(($c or $n) and $n)", "(tonumber($v) or $n)", "('$d' + $n)", "($N - ' 0x$d ')", "(out($n))",
+		"(($n) % 5) ^ 2", "2 ^ $d", "$n - $n + $n", "#($s)", "#$L", "($L[$d] or $n)", "($L[#$L] or 0)", "$R.x",
+		"$R['y']",
+		"($c and $n or $n)", "(($c or $n) and $n)", "(tonumber($v) or $n)", "('$d' + $n)", "($N - ' 0x$d ')",
+		"(out($n))",
 		"($F($n, $m))", "(($f)($n))", "$N + $F($n)", "select('#', $m)", "math.floor($n)", "math.max($n, $n)",
 		"$O + ($n)", "(($n) - $O)", "($O * $O)", "($O / 2)", "($O % $S)", "(2 ^ $O)", "(- $O)", "($O .. $S)",
 		"($S .. $d .. $O .. $S):len()", "($O($n, $m))", "($O:add($n))", "$O.x", "$O.missing", "($r).y", "#$l",
 		"($N\n+\n$n)", "(select(-1, $n, $n))",
 	},
 	text: {
-		"($s .. $s):sub(1, 12)", "(($n) .. $s):sub(-9)", "($S .. ($n) .. $S .. ($s)):sub(2, 14)", "tostring($v)", "type($x)",
+		"($s .. $s):sub(1, 12)", "(($n) .. $s):sub(-9)", "($S .. ($n) .. $S .. ($s)):sub(2, 14)", "tostring($v)",
+		"type($x)",
 		"$S:upper()", "($s):rep($d):sub(1, 9)", "($c and $s or $s)", "(out($s))", "table.concat($l, '-'):sub(1, 9)",
-		"string.format('%d:%.3s:%5.1f', $n, $S:upper(), $n):sub(1, 14)", "tostring($O)", "($S:gsub('%d', '%0.', 1)):sub(1, 9)",
+		"string.format('%d:%.3s:%5.1f', $n, $S:upper(), $n):sub(1, 14)", "tostring($O)",
+		"($S:gsub('%d', '%0.', 1)):sub(1, 9)",
 		"($S:match('%a+') or $s)", "$S:reverse()",
 	},
 	scalar: {
 		"$n", "$s", "$c", "$c", "($v and $v)", "($v or $v)", "($v and $v or $v)", "($v or $v and $v)", "(not $V)",
 		"(($v or $v) and ($v or $v))", "$L[$n]", "$R.goto", "(out($m))", "(select($d, $v, $v, $v, $m))", "({$m})[$d]",
-		"({$v, [2] = $v, k = $v, [$S] = $v, $m})[$d]", "({[$S] = $v, [$d] = $v})[$S]", "(pcall($F, $x))", "rawget($O, $S)",
+		"({$v, [2] = $v, k = $v, [$S] = $v, $m})[$d]", "({[$S] = $v, [$d] = $v})[$S]", "(pcall($F, $x))",
+		"rawget($O, $S)",
 	},
 	list: {
 		"{$n}", "{$n, $n; $n}", "{unpack($L)}", "{$n, (out($n, $n))}", "{out($n, $n)}", "($c and $L or $l)",
@@ -86,7 +91,8 @@ func (g *generator) values() string {
 
 // anything makes a value of any type, in a form that an error may name.
 func (g *generator) anything() string {
-	return g.expand("$N", "$S", "$V", "$V", "$L", "$R", "$O", "$F", "$R.none", "$R.x", "$L[9]", "(nil)", "('k')", "(out())")
+	return g.expand("$N", "$S", "$V", "$V", "$L", "$R", "$O", "$F", "$R.none", "$R.x", "$L[9]", "(nil)", "('k')",
+		"(out())")
 }
 
 // functionBody makes parameters and a body. Calls use up the fuel, so recursion ends.

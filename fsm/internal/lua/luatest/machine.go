@@ -41,7 +41,8 @@ func Op(args ...string) (op fsm.Op) {
 // ApplyPart applies an entry of one part.
 func (m *Machine) ApplyPart(part fsm.Part) {
 	m.t.Helper()
-	if err := m.Apply(&fsm.Entry{Level: m.Level, Time: 1_800_000_000_123, Seed: 1, Parts: []fsm.Part{part}}); err != nil {
+	entry := &fsm.Entry{Level: m.Level, Time: 1_800_000_000_123, Seed: 1, Parts: []fsm.Part{part}}
+	if err := m.Apply(entry); err != nil {
 		m.t.Fatal(err)
 	}
 }

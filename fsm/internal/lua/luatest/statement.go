@@ -20,8 +20,10 @@ var assignments = []string{
 var mistakes = []string{
 	"out($x + $x)", "out($x .. $x)", "out($N .. $x .. $S)", "out($x < $x)", "out($x >= 1)", "out(- $x)", "out(#$x)",
 	"out($x.k)", "out($R.none.k)", "$V.k = 1", "$R.none[1] = 1", "$V()", "$R.none($m)", "$V:method()", "$R:none()",
-	"out(missing)", "missing = 1", "out(({[$V] = 1})[1])", "for i = $x, 2 do break end", "for i = 1, $x, $x do break end",
-	"for k in $V do end", "error($v)", "error($s, $d - 1)", "error({code = 1})", "error({err = $s})", "assert($v, $s)",
+	"out(missing)", "missing = 1", "out(({[$V] = 1})[1])", "for i = $x, 2 do break end",
+	"for i = 1, $x, $x do break end",
+	"out(pcall(function() for k in $V do end end))",
+	"error($v)", "error($s, $d - 1)", "error({code = 1})", "error({err = $s})", "assert($v, $s)",
 	"assert($v)", "out($N\n*\n$x\n)", "setmetatable($x, 1)", "out(string.rep($x))", "out($S:rep($R))", "ipairs($x)",
 	"out(math.floor($x))", "out(select($N - 3, 1, 2))", "out(string.len($x))", "out(tonumber($x), tonumber($S, 16))",
 	"out(unpack($x, 1, 1))", "out(next($V))", "out(string.sub($x, $x))", "out(rawequal($x, $x), getmetatable($x))",
@@ -121,7 +123,8 @@ func (g *generator) loop() string {
 	}
 	switch g.rand.IntN(5) {
 	case 0:
-		bounds := g.expand("1, $d", "$d, 1, -1", "1, 2, 0.5", "'1', '2'", "($n) % 3, ($n) % 4", "3, 1", "0.1, 0.35, 0.1")
+		bounds := g.expand("1, $d", "$d, 1, -1", "1, 2, 0.5", "'1', '2'", "($n) % 3, ($n) % 4", "3, 1",
+			"0.1, 0.35, 0.1")
 		v := g.fresh(number)
 		enter(v)
 		return "for " + v.name + " = " + bounds + " do " + g.statements() + "end"

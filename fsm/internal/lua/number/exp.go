@@ -6,9 +6,9 @@ var (
 	ln2    = wide{0x1.62e42fefa39efp-1, math.Ln2 - 0x1.62e42fefa39efp-1}
 	log10e = wide{0x1.bcb7b1526e50ep-2, math.Log10E - 0x1.bcb7b1526e50ep-2}
 
-	// powers[i] is 2^(i/128).
+	// powers[i] is 2^(mul(i, 1./128)).
 	powers = table(128, func(i float64) wide {
-		x := ln2.times(exact(i / 128))
+		x := ln2.times(exact(mul(i, 1./128)))
 		return series(exact(1), func(term wide, k float64) wide { return term.times(x).over(exact(k)) })
 	})
 	// logarithms[i] is log(i/256 + 1/2), which is 2 atanh((i-128) / (i+384)).
@@ -23,7 +23,7 @@ var (
 // expParts returns e^x as a fraction near 1 and a power of two, for x within ±1000.
 func expParts(x wide) (fraction wide, exponent int) {
 	steps := math.RoundToEven(mul(x.hi, 128/math.Ln2))
-	r := x.minus(ln2.times(exact(steps / 128)))
+	r := x.minus(ln2.times(exact(mul(steps, 1./128))))
 	tail := mul(mul(r.hi, r.hi), polynomial(r.hi, 1./2, 1./6, 1./24, 1./120, 1./720, 1./5040))
 	base := powers[int(steps)&127]
 	return base.plus(base.times(ordered(r.hi, r.lo+mul(r.hi, r.lo)+tail))), int(steps) >> 7

@@ -29,11 +29,11 @@ var (
 	halfPi = wide{0x1.921fb54442d18p0, 0x1.1a62633145c07p-54}
 
 	// sines[i] and cosines[i] are those of i/128, up to a little past π/4.
-	sines   = table(104, func(i float64) wide { return alternating(i/128, exact(i/128), 1) })
-	cosines = table(104, func(i float64) wide { return alternating(i/128, exact(1), 0) })
+	sines   = table(104, func(i float64) wide { return alternating(mul(i, 1./128), exact(mul(i, 1./128)), 1) })
+	cosines = table(104, func(i float64) wide { return alternating(mul(i, 1./128), exact(1), 0) })
 	// arctangents[i] is that of i/128, by Euler's series.
 	arctangents = table(129, func(i float64) wide {
-		x := exact(i / 128)
+		x := exact(mul(i, 1./128))
 		divisor := x.times(x).plus(exact(1))
 		ratio := x.times(x).over(divisor)
 		return series(x.over(divisor), func(term wide, k float64) wide {

@@ -31,7 +31,8 @@ func FuzzSource(f *testing.F) {
 	seeds := []string{
 		"#!lua flags=no-writes\nreturn 1",
 		"local a, b = {1, x = 2, ...}, -2^3 for k, v in pairs(a) do a[k], b = v .. 'x', #a % 2 end return a, b",
-		"--[=[ x ]=] local function f(a, ...) repeat local x = a until x return f, arg end return f 'a\\10' {0x1, [[b]]}",
+		"--[=[ x ]=] local function f(a, ...) repeat local x = a until x return f, arg end " +
+			"return f 'a\\10' {0x1, [[b]]}",
 	}
 	for seed := range uint64(10) {
 		seeds = append(seeds, luatest.Program(seed))
@@ -48,7 +49,8 @@ func FuzzLibrary(f *testing.F) {
 }
 
 func FuzzJSON(f *testing.F) {
-	fuzz(f, []string{`{"a":[1,-2e3,0x1,null,"\ud83d\ude00\n"]}`}, withInput("return cjson.encode(cjson.decode(ARGV[1]))"))
+	fuzz(f, []string{`{"a":[1,-2e3,0x1,null,"\ud83d\ude00\n"]}`},
+		withInput("return cjson.encode(cjson.decode(ARGV[1]))"))
 }
 
 func FuzzMessagePack(f *testing.F) {

@@ -10,7 +10,8 @@ import (
 
 const (
 	breakAfterLoop = "local seen = 0; for i = 1, 2 do seen = seen + 1 end for _ in pairs({1}) do break end return seen"
-	openingJump    = "local n = 0; while true do if false then n = 100 end n = n + 1; if n > 2 then break end end return n"
+	openingJump    = "local n = 0; while true do if false then n = 100 end " +
+		"n = n + 1; if n > 2 then break end end return n"
 )
 
 func numbered(format string, n int) string {
@@ -26,8 +27,8 @@ func numbered(format string, n int) string {
 var meanings = map[string]struct{ source, want string }{
 	"a break after a loop":          {breakAfterLoop, "(integer) 2"},
 	"a loop that opens with a jump": {openingJump, "(integer) 3"},
-	"a capture before a break": {"local f for i=1,3 do if i==2 then local x=42 f=function() return x end break end end " +
-		"local a,b,c,d,e,g=1,2,3,4,5,6 return f()", "(integer) 42"},
+	"a capture before a break": {"local f for i=1,3 do if i==2 then local x=42 f=function() return x end " +
+		"break end end local a,b,c,d,e,g=1,2,3,4,5,6 return f()", "(integer) 42"},
 	"goto is a name":    {"local t = {goto = 3} return t.goto", "(integer) 3"},
 	"10,000 statements": {"local a=1 " + strings.Repeat("a=a+1 ", 10_000) + "return a", "(integer) 10001"},
 	"a long sum":        {"local a=1 return a" + strings.Repeat("+a", 200_000), "(integer) 200001"},
@@ -43,7 +44,8 @@ var meanings = map[string]struct{ source, want string }{
 	"a million tail calls": {"local function f(n) if n == 0 then return 'end' end return f(n - 1) end return f(1e6)",
 		`"end"`},
 	"a stack that moves under a join": {`local function deep(n) return n > 0 and deep(n - 1) + 0 or 0 end
-		local o = setmetatable({}, {__concat = function() return deep(2000) end}) return 'a' .. 'b' .. o .. 'c'`, `"ab0"`},
+		local o = setmetatable({}, {__concat = function() return deep(2000) end})
+		return 'a' .. 'b' .. o .. 'c'`, `"ab0"`},
 	"zero as a key": {"local t, z = {}, 0 t[z] = 1 t[-z] = 2 return {t[z], next(t, z)}", "[2]"},
 	"fields removed during a walk": {`local t, n = {}, 0 for i = 1, 100 do t['k' .. i] = i end
 		for k, v in pairs(t) do t[k] = nil for _ in pairs(t) do end n = n + v end return {n, next(t)}`, "[5050]"},

@@ -44,7 +44,8 @@ func TestWhatKilledTheFirstReleaseEndsAtLevelOne(t *testing.T) {
 func TestWhatLevelOneStoredRunsAtLevelTwo(t *testing.T) {
 	const notLua = "local n = 1;; return n"
 	library := func(name, topLevel, body string) string {
-		return "#!lua name=" + name + "\n" + topLevel + " redis.register_function('" + name + "', function() " + body + " end)"
+		return "#!lua name=" + name + "\n" + topLevel +
+			" redis.register_function('" + name + "', function() " + body + " end)"
 	}
 	// Its top level registers miscompiled1 at level 1, and miscompiled3 by Lua's rules.
 	shifting := library("shifting", strings.Replace(openingJump, "return n",

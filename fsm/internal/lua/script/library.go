@@ -75,9 +75,9 @@ func isName(name string) bool {
 func (r *runner) register(code program) *registry {
 	found, random := &registry{}, r.Rand
 	r.loading, r.Rand = found, nil
-	r.Bind("redis", loaderLibrary)
+	r.bindRedis(loaderLibrary)
 	r.Call(code.Load(r.VM))
-	r.Bind("redis", redisLibrary)
+	r.bindRedis(redisLibrary)
 	r.loading, r.Rand = nil, random
 	return found
 }

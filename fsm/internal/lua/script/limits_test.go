@@ -39,7 +39,8 @@ var runaways = map[string]string{
 	"items":       "while true do local t = {} for i = 1, 1e4 do t[i] = i end end",
 	"queue":       "local t = {} for i = 0.5, 1e18 do t[i] = i t[i - 100] = nil end",
 	"walks":       "local t = {} for i = 1, 1e4 do t[i .. ''] = i end while true do for k in pairs(t) do end end",
-	"holes":       "local t = {} for i = 1, 1e4 do t[i] = i end for i = 1, 1e4 do t[i] = nil end while not next(t) do end",
+	"holes": "local t = {} for i = 1, 1e4 do t[i] = i end for i = 1, 1e4 do t[i] = nil end " +
+		"while not next(t) do end",
 	"joins":       "local s = ('x'):rep(1e5) while true do local t = s .. 'y' end",
 	"short joins": "local s = 'x' while true do local t = s .. 'y' .. s end",
 	"coercions":   "local s = '12.5' while true do local t = s + 1 .. '' end",
@@ -49,6 +50,9 @@ var runaways = map[string]string{
 	"near match":  "local u = 'ab' .. ('x'):rep(18) while true do u:rep(2e4):find(u:rep(1e4) .. 'z', 1, true) end",
 	"commands":    "while true do redis.call('incr', 'n') end",
 	"failures":    "while true do redis.pcall('nope') end",
+	"sweeps":      "redis.call('setrange', 's', 1e6, 'x') while true do redis.pcall('bitcount', 's') end",
+	"searches": `for i = 1, 1000 do redis.call('geoadd', 'g', i / 1000, 0, i) end
+		while true do redis.pcall('geosearch', 'g', 'fromlonlat', 0, 0, 'byradius', 500, 'km', 'count', 1) end`,
 }
 
 func expectStopped(t *testing.T, m *luatest.Machine, source, want string) {

@@ -73,7 +73,8 @@ func TestChargesKeepPaceWithTheWorkDone(t *testing.T) {
 				least = spend(t, budget, source)
 			}
 			if least > mostTimesSlower*yardstick {
-				t.Errorf("%s(%s): a unit takes %.1f ns, and one of a plain loop %.1f", name, arguments, least, yardstick)
+				t.Errorf("%s(%s): a unit takes %.1f ns, and one of a plain loop %.1f", name, arguments, least,
+					yardstick)
 			}
 		}
 	}

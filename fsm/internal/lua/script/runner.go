@@ -76,12 +76,20 @@ func (p *pool) newRunner() *runner {
 	r.Host, r.random = r, func() *rand.Rand { return r.outer.Rand() }
 	r.limits = vm.Limits{OutOfWork: r.outOfWork, OutOfMemory: r.outOfMemory}
 	stdlib.Open(r.VM)
-	r.Bind("redis", redisLibrary)
+	r.bindRedis(redisLibrary)
 	r.Bind("bit", bit.Library.Value())
 	r.Bind("cjson", cjson.Library.Value())
 	r.Bind("cmsgpack", cmsgpack.Library.Value())
 	r.Bind("struct", structs.Library.Value())
 	return r
+}
+
+// bindRedis sets the redis table, which Valkey also calls server.
+func (r *runner) bindRedis(library vm.Value) {
+	r.Bind("redis", library)
+	if !r.AtLevelOne() {
+		r.Bind("server", library)
+	}
 }
 
 func runnerOf(m *vm.VM) *runner { return m.Host.(*runner) }

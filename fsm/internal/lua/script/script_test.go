@@ -97,6 +97,7 @@ func TestSandbox(t *testing.T) {
 		p.expectFailure("user_script:1: Script attempted to access nonexistent global variable '"+name+"'", 1,
 			"return "+name)
 	}
+	p.expect("PONG", "EVAL", "return server.call('ping')", "0")
 	p.expect(`["1800000000", "123000"]`, "EVAL", "return redis.call('time')", "0")
 	p.expect(`"# Server\r\nredis_version:8.0.0\r\nredis_mode:standalone\r\n\r\n# Replication\r\nrole:master\r\n\r\n`+
 		`# Cluster\r\ncluster_enabled:0\r\n"`, "EVAL", "return redis.call('info')", "0")

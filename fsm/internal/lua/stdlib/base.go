@@ -107,11 +107,6 @@ func raise(m *vm.VM) int {
 	return 0
 }
 
-func protected(m *vm.VM, fn vm.Value, args []vm.Value) (results []vm.Value, failure *vm.Failure) {
-	failure = m.Try(func() { results = m.CallAll(fn, args) })
-	return results, failure
-}
-
 // succeeded returns true and the results of a call, which lie just above the top of the stack.
 func succeeded(m *vm.VM, results []vm.Value) int {
 	var few [4]vm.Value
@@ -120,7 +115,7 @@ func succeeded(m *vm.VM, results []vm.Value) int {
 
 // pcall gives the text of a command's error in place of its table, as in Redis.
 func pcall(m *vm.VM) int {
-	results, failure := protected(m, m.Any(1), m.Args(2))
+	results, failure := m.TryCall(m.Any(1), m.Args(2))
 	if failure == nil {
 		return succeeded(m, results)
 	}
@@ -135,11 +130,11 @@ func pcall(m *vm.VM) int {
 
 func xpcall(m *vm.VM) int {
 	handler := m.Any(2)
-	results, failure := protected(m, m.Arg(1), nil)
+	results, failure := m.TryCall(m.Arg(1), nil)
 	if failure == nil {
 		return succeeded(m, results)
 	}
-	results, failure = protected(m, handler, []vm.Value{failure.Value})
+	results, failure = m.TryCall(handler, []vm.Value{failure.Value})
 	if failure != nil {
 		return m.Return(vm.False, vm.String("error in error handling"))
 	}
@@ -233,6 +228,7 @@ func unpack(m *vm.VM) int {
 	if last-first+1+m.Count() > vm.MaxValues {
 		m.Raise("too many results to unpack")
 	}
+	m.Charge(vm.ResultMade, max(last-first+1, 0))
 	for i := first; i <= last; i++ {
 		m.Return(m.GetAt(t, i))
 	}

@@ -104,7 +104,7 @@ func random(m *vm.VM) int {
 	if m.Rand == nil {
 		m.Raise("math.random cannot be used while a library loads")
 	}
-	m.Charge(vm.ArgumentRead, 4) // about what a draw takes
+	m.Charge(vm.RandomDraw, 1)
 	r, low := float64(m.Rand().Uint64()>>11)/(1<<53), 1
 	switch m.Count() {
 	case 0:
@@ -123,7 +123,7 @@ func random(m *vm.VM) int {
 }
 
 func randomSeed(m *vm.VM) int {
-	m.Charge(vm.Transcendental, 1) // about what a new generator takes
+	m.Charge(vm.Option, 1)
 	seeded := rand.New(rand.NewPCG(uint64(m.Int(1)), 0))
 	m.Rand = func() *rand.Rand { return seeded }
 	return 0

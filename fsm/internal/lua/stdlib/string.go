@@ -64,6 +64,7 @@ func toBytes(m *vm.VM) int {
 	if len(s) > vm.MaxValues {
 		m.Raise("stack overflow (string slice too long)")
 	}
+	m.Charge(vm.ResultMade, max(len(s)-1, 0))
 	for i := range len(s) {
 		m.Return(vm.Int(int(s[i])))
 	}

@@ -179,16 +179,13 @@ func (l *lexer) long(level int, what string) string {
 			l.at += level + 2
 			return string(text)
 		}
-		switch {
-		case level == 0 && c == '[' && l.peek(1) == '[':
-			l.failNear("[", "nesting of [[...]] is deprecated")
-		case isLineBreak(c):
+		if isLineBreak(c) {
 			l.skipLineBreak()
-			text = append(text, '\n')
-		default:
+			c = '\n'
+		} else {
 			l.at++
-			text = append(text, c)
 		}
+		text = append(text, c)
 	}
 	l.failNear(endToken, "unfinished long "+what)
 	return ""

@@ -81,9 +81,9 @@ func (m *VM) Writable(t *Table) {
 
 func (m *VM) checkKey(key Value) {
 	if key.isNumber() && math.IsNaN(key.number()) {
-		m.Raise("table index is NaN")
+		m.fault("table index is NaN")
 	} else if key.IsNil() {
-		m.Raise("table index is nil")
+		m.fault("table index is nil")
 	}
 }
 

@@ -50,6 +50,14 @@ func (b *Buffer) Fill(s string) {
 
 // Add appends a string.
 func (b *Buffer) Add(s string) {
+	// Most pieces are short and fit. This is Reserve and Fill for those, with no calls.
+	if m, n := b.VM, len(s); n < 64 && n <= b.text.Cap()-b.Len() && n <= m.BytesLeft() && b.Len() < maxString-n {
+		m.memory.counted += n
+		m.memory.pinned += n
+		m.Spend(int(m.prices.work[pieceAdded].units) + m.prices.work[byteAllocated].of(n))
+		b.text.WriteString(s)
+		return
+	}
 	b.Reserve(len(s))
 	b.Fill(s)
 }

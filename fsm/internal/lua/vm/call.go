@@ -41,7 +41,7 @@ func (native) Reset()              {}
 func (n native) Call(arguments, results int) {
 	m := n.m
 	if m.nesting == maxNesting {
-		m.Raise("C stack overflow")
+		m.fault("C stack overflow")
 	}
 	m.nesting++
 	m.Spend(callbackPrice)

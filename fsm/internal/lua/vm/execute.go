@@ -102,7 +102,8 @@ func (m *VM) perform(f *frame, in code.Instruction) {
 		a = Int(m.Len(b.AsTable()))
 	case code.Concat:
 		var few [8]Value
-		a = m.Concat(append(few[:0], registers[in.B:][:in.C]...), func(i int) string { return f.operandName(in.B + uint8(i)) })
+		parts := append(few[:0], registers[in.B:][:in.C]...)
+		a = m.Concat(parts, func(i int) string { return f.operandName(in.B + uint8(i)) })
 	default:
 		m.performStatement(f, in, a, b, c)
 		return
@@ -115,7 +116,7 @@ func (m *VM) performStatement(f *frame, in code.Instruction, a, b, c Value) {
 	constants, holds := f.function.program.constants, false
 	switch in.Op {
 	case code.SetGlobal:
-		m.Raise(ReadOnlyText)
+		m.fault(ReadOnlyText)
 	case code.SetIndex:
 		m.assign(f, in, c, a)
 		return
@@ -169,7 +170,7 @@ func (m *VM) assign(f *frame, in code.Instruction, key, v Value) {
 	case t == nil:
 		m.Misuse("index", object, f.operandName(in.B))
 	case t.readOnly:
-		m.Raise(ReadOnlyText)
+		m.fault(ReadOnlyText)
 	case t.Meta == nil:
 		m.RawSet(t, key, v)
 	default:
@@ -230,7 +231,7 @@ func (m *VM) prepareLoop(f *frame, in code.Instruction) {
 	for i, what := range [...]string{"initial value", "limit", "step"} {
 		n, ok := m.ToNumber(state[i])
 		if !ok {
-			m.Raise("'for' %s must be a number", what)
+			m.fault("'for' %s must be a number", what)
 		}
 		state[i] = Number(n)
 	}

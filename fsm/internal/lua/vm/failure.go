@@ -18,14 +18,29 @@ type Failure struct {
 	Fatal bool
 }
 
-// Try calls body, and returns the error that it raised unless that is fatal.
-func (m *VM) Try(body func()) *Failure {
+// TryCall is CallAll, but returns the error that the call raised unless that is fatal.
+func (m *VM) TryCall(fn Value, args []Value) ([]Value, *Failure) {
 	m.Charge(protectedCall, 1)
-	failure := m.protect(body)
+	// The call is handed over in the VM, since a closure would be allocated each time.
+	m.tried = attempt{fn, args}
+	failure := m.protect(m.attempt)
+	results := m.tried.values
+	m.tried = attempt{}
 	if failure != nil && failure.Fatal {
 		m.interpreter.Throw(failure)
 	}
-	return failure
+	return results, failure
+}
+
+// attempt is a protected call, with its arguments before it runs and its results afterwards.
+type attempt struct {
+	function Value
+	values   []Value
+}
+
+func (m *VM) runAttempt() {
+	results := m.CallAll(m.tried.function, m.tried.values)
+	m.tried.values = results
 }
 
 func (m *VM) protect(body func()) *Failure {
@@ -40,13 +55,21 @@ func (m *VM) protect(body func()) *Failure {
 // Throw raises a value as an error.
 func (m *VM) Throw(v Value) { m.interpreter.Throw(&Failure{Value: v, Line: m.line()}) }
 
-// Raise raises a message, with the position of the Lua code that is at fault in front.
-func (m *VM) Raise(format string, args ...any) {
-	level := 1
-	if m.frame.isLua() {
-		level = 0
+// Raise raises a library function's message, with its caller's position in front.
+func (m *VM) Raise(format string, args ...any) { m.raiseAt(1, format, args) }
+
+// fault raises an operator's message. That has a position only if Lua code itself used the operator.
+func (m *VM) fault(format string, args ...any) {
+	if m.AtLevelOne() { // whose operators are all functions
+		m.raiseAt(1, format, args)
 	}
-	m.Throw(m.NewString(m.Where(level) + fmt.Sprintf(format, args...)))
+	m.raiseAt(0, format, args)
+}
+
+func (m *VM) raiseAt(level int, format string, args []any) {
+	message := m.Where(level) + fmt.Sprintf(format, args...)
+	m.Charge(messageByte, len(message))
+	m.Throw(m.NewString(message))
 }
 
 // Abort ends the run, whatever pcall surrounds it.
@@ -77,9 +100,9 @@ func (m *VM) Where(level int) string {
 // Misuse raises a type error. The name is such as "local 'x'", or empty.
 func (m *VM) Misuse(verb string, v Value, name string) {
 	if name == "" {
-		m.Raise("attempt to %s a %s value", verb, v.TypeName())
+		m.fault("attempt to %s a %s value", verb, v.TypeName())
 	}
-	m.Raise("attempt to %s %s (a %s value)", verb, name, v.TypeName())
+	m.fault("attempt to %s %s (a %s value)", verb, name, v.TypeName())
 }
 
 // MissingGlobal is the __index of the globals.

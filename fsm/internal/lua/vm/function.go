@@ -45,6 +45,12 @@ func (m *VM) NewClosure(f Func, held ...Value) Value {
 
 // Return pushes results and returns their number.
 func (m *VM) Return(values ...Value) int {
+	if len(values) == 1 && m.top < m.highest && m.work >= m.prices.oneValue() {
+		m.work -= m.prices.oneValue()
+		m.stack[m.top] = values[0]
+		m.top++
+		return 1
+	}
 	m.Charge(ValueMoved, len(values))
 	m.Push(values...)
 	return len(values)

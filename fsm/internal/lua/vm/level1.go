@@ -12,7 +12,7 @@ import (
 // levelOnePrices are in steps, of which an instruction was one. What is left out was free.
 var levelOnePrices = priceList{
 	tableBytes: 96, itemBytes: 48, fieldBytes: 160, maxFrames: 4000,
-	work: [...]price{
+	work: [kindsOfWork]price{
 		ByteCompared: {1, 6}, ByteScanned: eighth, ByteParsed: each(1), ByteDigested: eighth,
 		ValueMoved: each(1), ItemShifted: quarter, KeyShifted: each(4), Comparison: each(2),
 		RemainderBit: each(1), LongDigits: each(2),

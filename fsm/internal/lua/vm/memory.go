@@ -11,6 +11,8 @@ const (
 	libraryClosureBytes = 1024
 	// A string of at most shortString bytes counts once for each reference to it.
 	shortString = 64
+	// largeBlock is the size past which Go allocates whole pages.
+	largeBlock = 32 << 10
 )
 
 // memory bounds what a run holds.
@@ -47,6 +49,9 @@ func (m *VM) Alloc(n int) {
 	}
 	m.memory.counted += n
 	m.Charge(byteAllocated, n)
+	if n > largeBlock {
+		m.Charge(largeByteAllocated, n)
+	}
 }
 
 // Pin keeps n allocated bytes in the count until the running library function returns.

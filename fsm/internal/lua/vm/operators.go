@@ -59,7 +59,7 @@ func (m *VM) Index(object, key Value) Value {
 			object = handler
 		}
 	}
-	m.Raise("loop in gettable")
+	m.fault("loop in gettable")
 	return Nil
 }
 
@@ -72,7 +72,7 @@ func (m *VM) Assign(object, key, v Value) {
 		}
 		switch handler := t.Meta.field(newIndexEvent.key); {
 		case t.readOnly:
-			m.Raise(ReadOnlyText)
+			m.fault(ReadOnlyText)
 		case handler.IsNil() || !m.RawGet(t, key).IsNil():
 			m.RawSet(t, key, v)
 			return
@@ -84,7 +84,7 @@ func (m *VM) Assign(object, key, v Value) {
 			object = handler
 		}
 	}
-	m.Raise("loop in settable")
+	m.fault("loop in settable")
 }
 
 // Concat joins values from the right, a run of strings at a time. It changes them, so they
@@ -176,8 +176,8 @@ func (m *VM) Less(a, b Value, orEqual bool) bool {
 		}
 	}
 	if a.Type() == b.Type() {
-		m.Raise("attempt to compare two %s values", a.TypeName())
+		m.fault("attempt to compare two %s values", a.TypeName())
 	}
-	m.Raise("attempt to compare %s with %s", a.TypeName(), b.TypeName())
+	m.fault("attempt to compare %s with %s", a.TypeName(), b.TypeName())
 	return false
 }

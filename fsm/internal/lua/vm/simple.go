@@ -73,6 +73,12 @@ func (m *VM) runSimple(f *frame) code.Instruction {
 					continue
 				}
 			}
+		case code.GetMethod:
+			if v, cost := m.method(r[in.B], constants[in.N]); !v.IsNil() {
+				r[in.A], r[in.A+1] = v, r[in.B]
+				work -= cost
+				continue
+			}
 		case code.GetIndex:
 			t, key := r[in.B].AsTable(), r[in.C]
 			if t == nil {
@@ -247,6 +253,25 @@ func (m *VM) runSimple(f *frame) code.Instruction {
 		f.next, m.work = next, work
 		return *in
 	}
+}
+
+// method finds a name in a string's methods, or in a table or its class, and gives the price. It
+// returns nil if the name is not there, or lies further off.
+func (m *VM) method(object, name Value) (Value, int) {
+	t := object.AsTable()
+	if object.has(stringTag) {
+		t = m.Methods
+	} else if t == nil {
+		return Nil, 0
+	}
+	if v := t.field(name); !v.IsNil() {
+		return v, searchCost(t, name)
+	}
+	class := t.Meta.field(indexEvent.key).AsTable()
+	if class == nil {
+		return Nil, 0
+	}
+	return class.field(name), searchCost(t, name) + searchPrice + searchCost(class, name)
 }
 
 // branch returns where a conditional jump goes on.

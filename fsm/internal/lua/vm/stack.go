@@ -77,7 +77,7 @@ func (m *VM) pushFrame(fn *Function, result, wanted int) *frame {
 
 func (m *VM) newFrame() *frame {
 	if m.frame.depth == maxFrames {
-		m.Raise("stack overflow")
+		m.fault("stack overflow")
 	}
 	m.frame.callee = &frame{caller: m.frame, depth: m.frame.depth + 1}
 	return m.frame.callee
@@ -93,7 +93,7 @@ func (m *VM) need(end int) {
 
 func (m *VM) grow(end int) {
 	if end > maxStack {
-		m.Raise("stack overflow")
+		m.fault("stack overflow")
 	}
 	m.highest = end
 	if end+code.Registers > len(m.stack) {

@@ -4,7 +4,7 @@
 // library function needs: its arguments, errors, and a way to charge for work and memory.
 // One goroutine uses a VM at a time. Programs and read-only tables may be shared by many.
 //
-// An error is a Go panic, which Try and Run recover. So is a bug: the run then fails, and
+// An error is a Go panic, which TryCall and Run recover. So is a bug: the run then fails, and
 // the VM is not used again.
 package vm
 
@@ -71,6 +71,9 @@ type VM struct {
 	bottom frame
 	// nesting counts calls from Go back into Lua.
 	nesting int
+	// attempt is runAttempt, which makes the call in tried.
+	attempt func()
+	tried   attempt
 
 	chunk string
 	// ids holds the numbers that tostring shows.
@@ -90,6 +93,7 @@ func New() *VM {
 func newVM(prices *priceList) *VM {
 	m := &VM{Options: map[string]int{}, Globals: Guard(&Table{readOnly: true}), prices: prices}
 	m.stack, m.frame = make([]Value, initialStack), &m.bottom
+	m.attempt = m.runAttempt
 	return m
 }
 
@@ -139,13 +143,15 @@ func (m *VM) OwnWork() int { return m.limits.Work - m.work - m.outside }
 
 // Charge charges for n pieces of work.
 func (m *VM) Charge(w Work, n int) {
-	p := &m.prices.work[w]
-	m.work -= n * int(p.units) >> (p.shift & 63)
+	m.work -= m.prices.work[w].of(n)
 	if m.work < 0 {
 		m.outOfWork()
 	}
 }
 
+// outOfWork stays out of line so that its callers are small enough to be inlined.
+//
+//go:noinline
 func (m *VM) outOfWork() { m.Abort("%s", m.limits.OutOfWork()) }
 
 // WorkLeft is what remains of the run's budget. It is negative once that is passed.
