@@ -2,7 +2,8 @@
 // in another [Disk], to fail, hang or cut the power at any write, sync or rename.
 //
 // A node assumes no more of a disk than this:
-//   - A file's bytes survive a power cut once the file is synced. Until then, any part of them may be lost.
+//   - A file's bytes survive a power cut once the file is synced. Until then, each sector that was written holds
+//     either its old bytes or its new ones, and the file may have any length between the old and the new.
 //   - A name that is created, renamed or removed survives once its directory is synced. A rename is atomic.
 //   - A write to a [Database] is atomic, and in the mode [Synced] it survives once it returns.
 //
@@ -16,6 +17,9 @@ import (
 
 	"github.com/hashicorp/raft"
 )
+
+// SectorBytes is the most that a disk is trusted to write whole or not at all.
+const SectorBytes = 512
 
 // ErrLocked means that another process holds a lock.
 var ErrLocked = errors.New("locked by another running node")

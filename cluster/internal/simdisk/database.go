@@ -34,7 +34,7 @@ type database struct {
 // OpenDatabase implements disk.Disk. Like Bolt, it makes a file in two steps, and opens one with an empty write.
 func (d *Disk) OpenDatabase(path string, mode disk.Mode) (disk.Database, error) {
 	db := &database{file: file{disk: d, path: path}, mode: mode}
-	blank := &node{data: []byte("half made")}
+	blank := &node{data: []byte("half made"), dirty: []span{{0, len("half made")}}}
 	err := d.do(Open, path, func() (err error) {
 		if mode == disk.ReadOnly && d.find(path) == nil {
 			return errCorrupt

@@ -8,16 +8,22 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/mayfly/mayfly/cluster/disk"
 )
 
 // A node is a directory, a file or a database. Each has what a process sees, and what is sure to survive a power cut.
 type node struct {
 	names, syncedNames map[string]*node // nil unless it is a directory
 	data, syncedData   []byte
+	// dirty covers every byte of data that may differ from syncedData.
+	dirty []span
 	// A database's tables are never changed, only replaced. They are nil while it is corrupt.
 	tables, syncedTables, previousTables *tables
 	inDoubt                              bool
 }
+
+type span struct{ from, to int }
 
 func newDirectory() *node { return &node{names: map[string]*node{}, syncedNames: map[string]*node{}} }
 
@@ -27,13 +33,23 @@ func (n *node) losePower(random *rand.Rand) {
 		n.names[name].losePower(random)
 	}
 	if !bytes.Equal(n.data, n.syncedData) {
-		torn := n.data[:random.IntN(len(n.data)+1)]
-		n.data = bytes.Clone([][]byte{n.syncedData, torn, n.data}[random.IntN(3)])
+		n.data = bytes.Clone([][]byte{n.syncedData, n.torn(random), n.data}[random.IntN(3)])
 	}
 	if n.tables != n.syncedTables {
 		n.tables = []*tables{n.syncedTables, nil, n.tables}[random.IntN(3)]
 	}
-	n.syncedData, n.syncedTables = bytes.Clone(n.data), n.tables
+	n.syncedData, n.syncedTables, n.dirty = bytes.Clone(n.data), n.tables, nil
+}
+
+// torn returns a file whose length is between the synced and the present one, with each sector from either.
+func (n *node) torn(random *rand.Rand) []byte {
+	shorter, longer := min(len(n.data), len(n.syncedData)), max(len(n.data), len(n.syncedData))
+	mixed := make([]byte, shorter+random.IntN(longer-shorter+1))
+	for at := 0; at < len(mixed); at += disk.SectorBytes {
+		source := [][]byte{n.syncedData, n.data}[random.IntN(2)]
+		copy(mixed[at:min(at+disk.SectorBytes, len(mixed))], source[min(at, len(source)):])
+	}
+	return mixed
 }
 
 // A change creates, renames or removes a name. The first has no from, and the last no to.
@@ -62,7 +78,12 @@ func (c change) persist() {
 }
 
 func (m *machine) sync(n *node) {
-	n.syncedData, n.syncedTables = bytes.Clone(n.data), n.tables
+	n.syncedData = append(n.syncedData, make([]byte, max(0, len(n.data)-len(n.syncedData)))...)[:len(n.data)]
+	for _, s := range n.dirty {
+		from, to := min(s.from, len(n.data)), min(s.to, len(n.data))
+		copy(n.syncedData[from:to], n.data[from:to])
+	}
+	n.syncedTables, n.dirty = n.tables, nil
 	m.pending = slices.DeleteFunc(m.pending, func(c change) bool {
 		if c.from != n && c.to != n {
 			return false
@@ -116,6 +137,7 @@ func (f *file) ReadAt(p []byte, offset int64) (n int, err error) {
 
 func (f *file) WriteAt(p []byte, offset int64) (n int, err error) {
 	err = f.disk.do(Write, f.path, func() error {
+		f.node.dirty = append(f.node.dirty, span{min(int(offset), len(f.node.data)), int(offset) + len(p)})
 		missing := max(0, int(offset)+len(p)-len(f.node.data))
 		f.node.data = append(f.node.data, make([]byte, missing)...)
 		n = copy(f.node.data[offset:], p)
