@@ -11,14 +11,21 @@ import (
 // OS is the machine's own file system, with raft-boltdb for databases.
 type OS struct{}
 
+// A dataFile is open for writing, and so is no directory. A system may have a cheaper Sync for it.
+type dataFile struct{ *os.File }
+
 // Create implements Disk.
-func (OS) Create(path string) (File, error) { return openFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC) }
+func (OS) Create(path string) (File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return dataFile{file}, nil
+}
 
 // Open implements Disk.
-func (OS) Open(path string) (File, error) { return openFile(path, os.O_RDONLY) }
-
-func openFile(path string, flag int) (File, error) {
-	file, err := os.OpenFile(path, flag, 0o600)
+func (OS) Open(path string) (File, error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
