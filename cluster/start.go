@@ -121,8 +121,9 @@ func (c *Cluster) buildReplication(sm StateMachine) {
 	})
 	c.snapshots = snapshot.New(c.ctx, snapshot.Config{
 		Threshold: cfg.SnapshotBytes, Consensus: c.consensus, State: c.applier, Applied: c.progress.Index,
-		Folder: c.folder, Log: cfg.Logger,
+		Peers: savers{c}, Folder: c.folder, Log: cfg.Logger,
 	})
+	c.net.Handle(peer.OpSaving, savers{c}.serve)
 }
 
 func (c *Cluster) buildMembership() (err error) {

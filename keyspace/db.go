@@ -49,10 +49,9 @@ func (d *DB) Mutable(key []byte) (e Entry, found bool) {
 	if !found {
 		return e, false
 	}
-	r := p.record()
-	p.segment.read(r, &e)
+	p.segment.read(p.record(), &e)
 	if e.Object != nil {
-		e.Object = p.table.own(p.span).ownObject(r)
+		e.Object = p.table.edit(p.span, p.slot, key, &e)
 	}
 	return e, true
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"slices"
+	"sync/atomic"
 )
 
 // A Fork is the keyspace as it was at one moment, for lookups and scans that need no lock while
@@ -12,27 +13,50 @@ import (
 type Fork struct {
 	// Keys may only be read. It shares its hints with the live keyspace, and must not update them.
 	Keys *Keyspace
-	view *View
+
+	memory *memory
+	// held is nil once the fork is released.
+	held atomic.Pointer[[]*hold]
 }
 
 // Fork takes time in proportion to the number of segments. It may run beside readers, but not beside
 // a writer. The caller must release the fork.
 func (k *Keyspace) Fork() *Fork {
 	forked := &Keyspace{seed: k.seed, hashMask: k.hashMask, used: k.used}
+	var held []*hold
 	for db := range k.dbs {
 		forked.dbs[db].ks = forked
 		for t := range k.dbs[db].eachTable {
 			copied := *t
 			copied.ks, copied.spans, copied.guide = forked, slices.Clone(t.spans), slices.Clone(t.guide)
-			copied.queue = slices.Clone(t.queue)
+			copied.queue, copied.cursors = slices.Clone(t.queue), nil
 			forked.dbs[db].tables[t.shard] = &copied
+			for _, sp := range t.spans {
+				held = append(held, sp.segment.hold)
+			}
 		}
 	}
-	return &Fork{Keys: forked, view: k.Freeze()}
+	// In a loop of their own, the atomic operations do not serialise the cache misses above.
+	for _, h := range held {
+		h.acquire()
+	}
+	k.memory.views.Add(1)
+	f := &Fork{Keys: forked, memory: &k.memory}
+	f.held.Store(&held)
+	return f
 }
 
 // Release lets writers change in place what the fork held. Keys must not be read afterwards.
-func (f *Fork) Release() { f.view.Release() }
+func (f *Fork) Release() {
+	held := f.held.Swap(nil)
+	if held == nil {
+		return
+	}
+	for _, h := range *held {
+		f.memory.release(h)
+	}
+	f.memory.views.Add(-1)
+}
 
 // Changes yields the databases in which a key of the live keyspace differs from the fork's. It may
 // include one where the key was rewritten with the same content. It is a read of live.

@@ -26,7 +26,7 @@ const (
 //
 // A database is a table for each shard, a table is a list of segments in hash order, and a segment
 // is about a thousand records in a slab, with a hash index and a deadline heap over them. Growing,
-// shrinking, compacting and copying for a view all work on one segment, so none of them pauses.
+// shrinking, compacting and copying for a reader all work on one segment, so none of them pauses.
 type Keyspace struct {
 	seed uint64
 	// hashMask is all ones, except in tests that need hashes to collide.

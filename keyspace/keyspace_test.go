@@ -148,6 +148,7 @@ func TestCopiedFollowsWhatOnlyViewsHold(t *testing.T) {
 	k := filled(n, rising)
 	d, key := k.DB(0), new(keyer)
 	d.Put(key.of(n), Entry{Type: String, Packed: make([]byte, large)})
+	d.Put(key.of(n+1), Entry{Type: String, Packed: make([]byte, large)})
 	v := k.Freeze()
 
 	e, _ := d.Get(key.of(n))
@@ -156,18 +157,18 @@ func TestCopiedFollowsWhatOnlyViewsHold(t *testing.T) {
 	if got := k.Copied(); got <= 0 || got > large/8 {
 		t.Errorf("Copied = %d after a new deadline on a large value", got)
 	}
-	d.Delete(key.of(n))
+	d.Delete(key.of(n + 1))
 	if got := k.Copied(); got < large {
 		t.Errorf("Copied = %d after deleting %d bytes", got, large)
 	}
 	d.Flush()
 	all := k.Copied()
-	if all < large+n*64 || all > large+n*100 {
+	if all < 2*large+n*64 || all > 2*large+n*100 {
 		t.Errorf("Copied = %d after a flush", all)
 	}
 	var atLastKey int64
 	err := v.Each(func(int, []byte, Entry) error { atLastKey = k.Copied(); return nil })
-	if err != nil || atLastKey > all/2 || k.Copied() != 0 {
+	if err != nil || atLastKey > all*2/3 || k.Copied() != 0 {
 		t.Errorf("Copied = %d at the last key and %d after it: %v", atLastKey, k.Copied(), err)
 	}
 }

@@ -14,9 +14,10 @@ type page [pageSize]byte
 // memory is what the shards of a keyspace and its views share. It is safe for concurrent use.
 type memory struct {
 	spare chan *page
-	// views counts the open views. It never rises beside a writer, so one that sees zero shares nothing.
+	// views counts the open views and forks. It never rises beside a writer, so one that sees zero
+	// shares nothing.
 	views atomic.Int32
-	// copied is the sum of the bytes charged to holds that are still active.
+	// copied is the sum of the bytes charged to active holds and open cursors.
 	copied atomic.Int64
 }
 
@@ -39,7 +40,7 @@ func (m *memory) recycle(p *page) {
 	}
 }
 
-// hold counts the views that have yet to pass a segment, and the bytes that only they keep alive.
+// hold counts the views and forks that are reading a segment, and the bytes that only they keep alive.
 // The two share a word so that a charge cannot slip in after the last release.
 type hold struct{ state atomic.Int64 }
 
@@ -51,11 +52,21 @@ const (
 func (h *hold) acquire()     { h.state.Add(1) }
 func (h *hold) active() bool { return h.state.Load()&holderMask != 0 }
 
+// release gives back the bytes with the last holder. A view may hold a flushed segment again later.
 func (m *memory) release(h *hold) {
-	if state := h.state.Add(-1); state&holderMask == 0 {
-		m.copied.Add(-(state >> holderBits))
+	for {
+		state := h.state.Load()
+		if state&holderMask > 1 && h.state.CompareAndSwap(state, state-1) {
+			return
+		}
+		if state&holderMask == 1 && h.state.CompareAndSwap(state, 0) {
+			m.copied.Add(-(state >> holderBits))
+			return
+		}
 	}
 }
+
+func (s *segment) release() { s.ks.memory.release(s.hold) }
 
 // charge notes that the keyspace has let go of n bytes which the views of h, if any, still need.
 // The segment of h must have left the keyspace for good.

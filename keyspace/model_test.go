@@ -60,6 +60,9 @@ type model struct {
 	readers       sync.WaitGroup
 	// gates holds back the readers of views.
 	gates []chan struct{}
+	// walks are the views that are read in step with the writes.
+	walks []*walk
+	forks []forked
 }
 
 func newModel(t *testing.T, seed, hashMask uint64, universe int) *model {
@@ -172,6 +175,8 @@ func (m *model) step(puts int) {
 	case n < 89:
 		m.k.DB(db).UpdateHint(key, func(old uint32) uint32 { return old + 7 })
 		m.hints[db][string(key)] += 7
+	case n < 91:
+		m.move(db, key, e)
 	default:
 		m.editAndMove(db, key)
 	}
@@ -190,6 +195,14 @@ func (m *model) editAndMove(db int, key []byte) {
 	}
 	m.put(toDB, to, e)
 	m.delete(db, key)
+}
+
+// move gives a key's Object to another key without asking for a mutable one.
+func (m *model) move(db int, key []byte, e Entry) {
+	if to := m.key(); !bytes.Equal(to, key) {
+		m.put(db, to, e)
+		m.delete(db, key)
+	}
 }
 
 func (m *model) sorted(facts map[string]fact) []fact {
@@ -214,10 +227,7 @@ func (m *model) sorted(facts map[string]fact) []fact {
 // openView freezes the keyspace and starts a reader, which stalls part of the way through until
 // its gate is opened.
 func (m *model) openView() {
-	var want []fact
-	for db := range m.dbs {
-		want = append(want, m.sorted(m.facts[db])...)
-	}
+	want := m.everything()
 	v, gate := m.k.Freeze(), make(chan struct{})
 	m.gates = append(m.gates, gate)
 	stall, firstDB := m.rng.IntN(len(want)+1), len(m.facts[0])
@@ -252,6 +262,12 @@ func (m *model) closeViews() {
 		m.openGate()
 	}
 	m.readers.Wait()
+	for len(m.walks) > 0 {
+		m.advanceWalk(math.MaxInt)
+	}
+	for len(m.forks) > 0 {
+		m.closeFork()
+	}
 }
 
 func (m *model) check() {
@@ -370,6 +386,7 @@ func save(t testing.TB, k *Keyspace) []byte {
 func (m *model) run(steps, puts int) {
 	for range steps {
 		m.step(puts)
+		m.advanceWalk(m.rng.IntN(2 + 8*m.universe/steps))
 		switch m.rng.IntN(steps) {
 		case 0, 1, 2:
 			m.openView()
@@ -381,6 +398,12 @@ func (m *model) run(steps, puts int) {
 			m.hints[0], m.hints[1] = m.hints[1], m.hints[0]
 		case 7:
 			m.check()
+		case 8, 9, 10, 11:
+			m.openWalk()
+		case 12:
+			m.openFork()
+		case 13, 14:
+			m.closeFork()
 		}
 	}
 	m.check()
@@ -405,11 +428,15 @@ func TestModel(t *testing.T) {
 			defer m.closeViews()
 			steps := max(4*c.universe, 5000)
 			m.run(steps, 70)
+			m.openWalk() // segments merge under it
 			m.run(2*steps, 0)
+			m.openWalk() // segments split under it
 			m.run(steps, 70)
 			m.reload()
 			m.run(steps, 40)
 			m.openView()
+			m.openWalk()
+			m.advanceWalk(len(m.facts[0]) + len(m.facts[1])/2)
 			m.k.DB(1).Flush()
 			clear(m.facts[1])
 			m.run(steps/2, 20)

@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 )
@@ -49,6 +50,15 @@ func saveEntry(enc *Encoder, key []byte, e *Entry) {
 	if e.Object != nil {
 		flags |= savedObject
 	}
+	if flags&^savedDeadline == uint64(e.Type) && enc.w.Available() >= len(key)+len(e.Packed)+4*binary.MaxVarintLen64 {
+		// Most entries are plain and small, and are built in the buffer with one call instead of six.
+		buf := appendSized(binary.AppendUvarint(enc.w.AvailableBuffer(), flags), key)
+		if e.Deadline != 0 {
+			buf = binary.AppendVarint(buf, int64(e.Deadline))
+		}
+		enc.raw(appendSized(buf, e.Packed))
+		return
+	}
 	enc.Uint(flags)
 	enc.Bytes(key)
 	if e.Deadline != 0 {
@@ -65,6 +75,10 @@ func saveEntry(enc *Encoder, key []byte, e *Entry) {
 	} else {
 		enc.Bytes(e.Packed)
 	}
+}
+
+func appendSized(buf, p []byte) []byte {
+	return append(binary.AppendUvarint(buf, uint64(len(p))), p...)
 }
 
 // Load reads what Save wrote from a keyspace with the given seed, and leaves d just after it. It

@@ -15,6 +15,8 @@ type table struct {
 	guide      []int32
 	guideShift uint
 	queue      queue
+	// cursors is nil unless a view may be reading the table.
+	cursors *cursors
 
 	keys     int
 	volatile int
@@ -94,9 +96,17 @@ func (t *table) own(i int) *segment {
 }
 
 func (t *table) put(hash uint64, key []byte, e *Entry) {
+	if t.cursors != nil {
+		t.lock()
+		defer t.unlock()
+	}
 	i := t.locate(hash, key)
 	s := t.own(i)
-	if at, found := s.find(hash, key); found {
+	at, found := s.find(hash, key)
+	if t.cursors != nil {
+		t.setAside(s, at, found, position{hash, key}, e)
+	}
+	if found {
 		t.debit(s.charged(s.at(s.slots[at].ref())))
 		s.update(at, key, e)
 	} else {
@@ -113,8 +123,29 @@ func (t *table) put(hash uint64, key []byte, e *Entry) {
 	}
 }
 
-func (t *table) remove(i, at int) {
+// edit returns the Object of the entry in a slot of span i, in a form that no view can see.
+func (t *table) edit(i, at int, key []byte, e *Entry) Object {
+	if t.cursors != nil {
+		t.lock()
+		defer t.unlock()
+	}
 	s := t.own(i)
+	if t.cursors != nil {
+		t.setAside(s, at, true, position{t.ks.hash(key), key}, e)
+	}
+	return s.ownObject(s.at(s.slots[at].ref()))
+}
+
+func (t *table) remove(i, at int) {
+	if t.cursors != nil {
+		t.lock()
+		defer t.unlock()
+	}
+	s := t.own(i)
+	if t.cursors != nil {
+		key := s.key(s.at(s.slots[at].ref()))
+		t.setAside(s, at, true, position{t.ks.hash(key), key}, nil)
+	}
 	t.debit(s.charged(s.at(s.slots[at].ref())))
 	s.remove(at)
 	t.queue.update(s)
@@ -150,6 +181,14 @@ func (t *table) drop() {
 	t.ks.used[t.shard].bytes -= t.used
 	if !t.ks.memory.viewed() {
 		return
+	}
+	if t.cursors != nil {
+		t.lock()
+		defer t.unlock()
+		// The views go on reading the table, which is never written again.
+		for _, c := range t.cursors.list {
+			c.charge(t.used)
+		}
 	}
 	for _, sp := range t.spans {
 		s := sp.segment

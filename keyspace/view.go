@@ -2,64 +2,56 @@ package keyspace
 
 import (
 	"errors"
-	"sync/atomic"
+	"sync"
 )
 
 var errViewSpent = errors.New("keyspace view was released or already read")
 
-// View is the keyspace as it was at one moment. It can be read once, by any goroutine and with no
+// View is the keyspace as it was at one moment. Any one goroutine at a time can read it, with no
 // lock, while writes go on.
 //
-// It is a list of the segments of that moment, with a hold on each. A writer that meets a held
-// segment leaves it to the view and carries on with a clone, which shares each page and each large
-// value until that changes. The view drops a hold as soon as it has passed the segment, and from
-// then on the segment is written in place again.
+// It copies nothing in advance. It walks the live tables in order, with a cursor in each. The first
+// write to a key that a cursor has yet to reach sets the key's old record aside, and the walk takes
+// that record in place of the live one. So a write costs the view one record at most, and a write
+// behind the cursor costs it nothing.
+//
+//	                     cursor
+//	live table   a  b  c   |  d  e' f  g      e was overwritten, g created and h deleted
+//	old records            |     e     -  h
+//	the view     a  b  c   |  d  e  f     h
 type View struct {
 	memory         *memory
 	keys, volatile [Databases]int
-	// claimed is set by the first call of Each or Release. That call alone touches segments.
-	claimed  atomic.Bool
-	released atomic.Bool
-	// segments are those not yet passed.
-	segments []frozen
+	// cursors has one for each table of that moment, in order.
+	cursors []*cursor
+
+	// mu guards the fields below. A view counts as open until it is spent and nobody is reading it.
+	mu      sync.Mutex
+	reading bool
+	spent   bool
 }
 
-type frozen struct {
-	db      int
-	segment *segment
-	hold    *hold
-}
-
-// Freeze returns a view of the keyspace, in time proportional to the number of segments. It is a
-// write. The caller must release the view.
+// Freeze returns a view of the keyspace, in time that does not depend on the number of keys. It is
+// a write. The caller must release the view.
 func (k *Keyspace) Freeze() *View {
 	v := &View{memory: &k.memory}
-	n := 0
+	// The old records have a keyspace of their own, so that they count towards nothing in this one.
+	aside := New(k.seed)
+	aside.hashMask = k.hashMask
+	aside.memory.views.Add(1)
 	for db := range k.dbs {
 		for t := range k.dbs[db].eachTable {
 			v.keys[db] += t.keys
 			v.volatile[db] += t.volatile
-			n += len(t.spans)
+			v.cursors = append(v.cursors, t.openCursor(db, aside))
 		}
-	}
-	v.segments = make([]frozen, 0, n)
-	for db := range k.dbs {
-		for t := range k.dbs[db].eachTable {
-			for _, sp := range t.spans {
-				v.segments = append(v.segments, frozen{db, sp.segment, sp.segment.hold})
-			}
-		}
-	}
-	// In a loop of their own, the atomic operations do not serialise the cache misses above.
-	for _, f := range v.segments {
-		f.hold.acquire()
 	}
 	k.memory.views.Add(1)
 	return v
 }
 
-// Copied estimates the bytes that are kept alive only by open views. It leaves out chunks that an
-// Object has copied for itself. It needs no lock.
+// Copied estimates the bytes that are kept alive only by open views and forks. It leaves out chunks
+// that an Object has copied for itself. It needs no lock.
 func (k *Keyspace) Copied() int64 { return k.memory.copied.Load() }
 
 // Len returns the number of keys that a database had.
@@ -69,52 +61,62 @@ func (v *View) Len(db int) int { return v.keys[db] }
 func (v *View) Volatile(db int) int { return v.volatile[db] }
 
 // Each visits every key in (database, hash, key) order, until fn returns an error, and releases the
-// view. The key and the entry are valid only during the call of fn. Each fails if the view has been
-// read before, or is released before the end.
-func (v *View) Each(fn func(db int, key []byte, e Entry) error) error {
-	if v.claimed.Swap(true) {
+// view. The key and the entry are valid only during the call of fn. Each fails if it has been called
+// before, or if the view is released before the end.
+func (v *View) Each(fn func(db int, key []byte, e Entry) error) error { return v.read(true, fn) }
+
+// Preview is Each for a reader that needs another pass: it leaves the view as it was. Until that
+// last pass, the view keeps the old record of every key that is written.
+func (v *View) Preview(fn func(db int, key []byte, e Entry) error) error { return v.read(false, fn) }
+
+func (v *View) read(lastPass bool, fn func(db int, key []byte, e Entry) error) error {
+	if !v.startReading() {
 		return errViewSpent
 	}
-	defer v.close()
-	for len(v.segments) > 0 {
-		if v.released.Load() {
-			return errViewSpent
+	defer v.stopReading()
+	if lastPass {
+		defer v.Release()
+	}
+	for _, c := range v.cursors {
+		if err := c.walk(lastPass, fn); err != nil {
+			return err
 		}
-		db, s := v.segments[0].db, v.segments[0].segment
-		for _, sl := range s.slots {
-			if sl == 0 {
-				continue
-			}
-			var e Entry
-			key := s.read(s.at(sl.ref()), &e)
-			if err := fn(db, key, e); err != nil {
-				return err
-			}
-		}
-		v.pass()
 	}
 	return nil
 }
 
+func (v *View) startReading() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.spent || v.reading {
+		return false
+	}
+	v.reading = true
+	return true
+}
+
+func (v *View) stopReading() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.reading = false
+	if v.spent {
+		v.memory.views.Add(-1)
+	}
+}
+
 // Release gives up the view. It may be called at any time, from any goroutine, and more than once.
-// A call of Each that is under way stops at the end of its segment.
+// A pass that is under way stops at the end of its segment.
 func (v *View) Release() {
-	v.released.Store(true)
-	if !v.claimed.Swap(true) {
-		v.close()
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.spent {
+		return
 	}
-}
-
-func (v *View) pass() {
-	v.memory.release(v.segments[0].hold)
-	v.segments[0] = frozen{}
-	v.segments = v.segments[1:]
-}
-
-func (v *View) close() {
-	for len(v.segments) > 0 {
-		v.pass()
+	v.spent = true
+	for _, c := range v.cursors {
+		c.close()
 	}
-	v.segments = nil
-	v.memory.views.Add(-1)
+	if !v.reading {
+		v.memory.views.Add(-1)
+	}
 }

@@ -98,6 +98,12 @@ func (f *Frozen) Index() uint64 { return f.header.index }
 // Release lets the state machine drop what it has kept for this view.
 func (f *Frozen) Release() { f.machine.Release() }
 
+// Urgent reports whether the state machine's snapshot has such a method, and says by it that it is costly to keep.
+func (f *Frozen) Urgent() bool {
+	s, ok := f.machine.(interface{ Urgent() bool })
+	return ok && s.Urgent()
+}
+
 // Save writes the state in the checksummed blocks of a snapshot.
 func (f *Frozen) Save(to io.Writer) error {
 	w, err := format.NewSnapshotWriter(untilStopped{f.ctx, to})

@@ -40,6 +40,7 @@ const (
 	OpDigest
 	OpVerdict
 	OpState
+	OpSaving
 	opCount
 )
 

@@ -35,7 +35,7 @@ func (p *paced) Write(block []byte) (int, error) {
 	// The log cannot be compacted until the save ends, so one that falls behind hurries.
 	behind := m.Unsaved()-p.snapshot.covers > m.threshold()/2
 	rest := restAfter(time.Since(p.resumed), runtime.GOMAXPROCS(0))
-	if rest > 0 && !behind && time.Now().Before(p.busyUntil) {
+	if rest > 0 && !behind && time.Now().Before(p.busyUntil) && !p.snapshot.Urgent() {
 		wait.Sleep(m.ctx, rest)
 	}
 	p.resumed = time.Now()

@@ -1,6 +1,6 @@
 // Package snapshot decides when a snapshot is taken, how fast it is written and how much log is kept behind it.
 //
-//	Count passes the threshold -> Run -> Raft -> Snapshot (freeze) -> Save (paced) -> Raft compacts -> Log.Shrink
+//	Count -> Run (in turn) -> Raft -> Snapshot (freeze) -> Save (paced) -> Raft compacts -> Log.Shrink
 //
 // It promises that the log stays within a small multiple of the threshold, and that snapshots at most double what a
 // node writes. A snapshot that fails is tried again until one succeeds. It assumes that freezing the state is cheap.
@@ -47,6 +47,7 @@ type Config struct {
 	Threshold int64
 	Consensus Consensus
 	State     State
+	Peers     Peers
 	// Applied returns the index of the last entry applied.
 	Applied func() uint64
 	Folder  *store.Folder
@@ -61,11 +62,12 @@ type Manager struct {
 	unsaved atomic.Int64
 	// requested is set while a snapshot is wanted however little log there is.
 	requested atomic.Bool
+	turn      turn
 }
 
 // New returns a manager that works, once Run is called, until ctx ends.
 func New(ctx context.Context, cfg Config) *Manager {
-	m := &Manager{cfg: cfg, ctx: ctx, due: wait.NewSignal()}
+	m := &Manager{cfg: cfg, ctx: ctx, due: wait.NewSignal(), turn: turn{peers: cfg.Peers}}
 	cfg.Folder.Log.Keep(m.threshold() / 2)
 	return m
 }
@@ -108,7 +110,11 @@ func (m *Manager) Run() {
 		} else if !requested && m.Unsaved() < m.threshold() {
 			continue
 		}
-		if m.take() {
+		take := m.takeInTurn
+		if requested {
+			take = m.take
+		}
+		if take() {
 			pause = firstRetry
 		}
 	}

@@ -2,7 +2,6 @@ package replica
 
 import (
 	"io"
-	"time"
 
 	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/fsm"
@@ -35,43 +34,10 @@ func (m machine) Apply(e *cluster.Entry) error {
 	err := m.Machine.Apply(&m.entry)
 	clear(m.entry.Parts)
 	m.Reclaimer.Applied(m.entry.Time)
-	// Writes copy what a snapshot has yet to save. The pause lets the snapshot gain ground.
-	if m.snapshots.Load() > 0 && m.copiesOverCap() {
-		time.Sleep(copyPause)
-	}
 	return err
 }
 
-// While a snapshot is written, what writes replace is kept for it. Past the cap
-// each entry is followed by a pause, in which the snapshot gains ground.
-const (
-	leastCopyCap = 128 << 20
-	copyPause    = 5 * time.Millisecond
-)
-
-func (m machine) copiesOverCap() (over bool) {
-	m.Machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
-		over = keys.Copied() > max(leastCopyCap, keys.Used()/4)
-	})
-	return over
-}
-
 func (m machine) Forget(o cluster.Origin) { m.Machine.Forget(fsm.Origin(o)) }
-
-func (m machine) Snapshot() cluster.Snapshot {
-	m.snapshots.Add(1)
-	return snapshot{m.Machine.Freeze(), m.Replica}
-}
-
-type snapshot struct {
-	*fsm.Frozen
-	of *Replica
-}
-
-func (s snapshot) Release() {
-	s.Frozen.Release()
-	s.of.snapshots.Add(-1)
-}
 
 func (m machine) Restore(r io.Reader) error {
 	if err := m.Machine.Restore(r); err != nil {

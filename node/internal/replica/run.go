@@ -32,6 +32,9 @@ func (r *runner) Run(request *session.Request) (session.Result, error) {
 	if !request.Writes && !request.ThroughLog {
 		return r.read(request)
 	}
+	if request.Writes {
+		r.yieldToSnapshots()
+	}
 	if request.Growth > 0 {
 		if !r.Reclaimer.Admit(request.Growth, request.Deadline) {
 			return session.Result{}, errNoRoom

@@ -13,12 +13,12 @@ import (
 // Backup is the data at one moment, to be written as an RDB file while writes go on.
 //
 // The file's version and size are sent ahead of it, and both depend on every
-// key. A view can be read only once, so a backup holds three of the same moment:
-// to choose the version, to count the bytes, and to write them.
+// key. So a backup reads its view three times: to choose the version, to count
+// the bytes, and to write them.
 type Backup struct {
-	survey, trial, final *keyspace.View
-	now                  keyspace.Millis
-	libraries            [][]byte
+	view      *keyspace.View
+	now       keyspace.Millis
+	libraries [][]byte
 	// Feeds come after the keys, so that nothing is appended to a stream while it
 	// is being imported. A feed whose key holds another type could not be added
 	// then, so it comes before.
@@ -33,8 +33,7 @@ type feed struct {
 
 // Freeze needs the writer's lock. What is dead at now is left out.
 func Freeze(s *engine.State, now keyspace.Millis) *Backup {
-	b := &Backup{survey: s.Keys.Freeze(), trial: s.Keys.Freeze(), final: s.Keys.Freeze(),
-		now: now, libraries: script.Libraries(s)}
+	b := &Backup{view: s.Keys.Freeze(), now: now, libraries: script.Libraries(s)}
 	for db := range keyspace.Databases {
 		for _, args := range feeds.Definitions(s, db) {
 			if e, found := s.Keys.DB(db).Get(args[0]); found && e.Type != keyspace.Stream {
@@ -48,11 +47,7 @@ func Freeze(s *engine.State, now keyspace.Millis) *Backup {
 }
 
 // Release frees what the backup holds, and ends a Plan or Save that is under way.
-func (b *Backup) Release() {
-	b.survey.Release()
-	b.trial.Release()
-	b.final.Release()
-}
+func (b *Backup) Release() { b.view.Release() }
 
 // Plan settles on a version, the lowest that holds the data if given zero, and
 // returns the file's size. It fails if the version cannot hold everything.
@@ -63,21 +58,20 @@ func (b *Backup) Plan(version int) (size int64, err error) {
 		if len(b.libraries) > 0 {
 			b.version = rdb.FunctionVersion
 		}
-		err = b.each(b.survey, func(_ *rdb.Key, v *rdb.Value) error {
+		err = b.each(b.view.Preview, func(_ *rdb.Key, v *rdb.Value) error {
 			b.version = max(b.version, v.Version())
 			return nil
 		})
 	}
-	b.survey.Release()
 	var n counter
 	if err == nil {
-		err = b.write(b.trial, &n)
+		err = b.write(b.view.Preview, &n)
 	}
 	return int64(n), err
 }
 
 // Save writes the file that Plan measured.
-func (b *Backup) Save(w io.Writer) error { return b.write(b.final, w) }
+func (b *Backup) Save(w io.Writer) error { return b.write(b.view.Each, w) }
 
 type counter int64
 
@@ -86,10 +80,13 @@ func (n *counter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (b *Backup) each(view *keyspace.View, fn func(*rdb.Key, *rdb.Value) error) error {
+// pass is a view's Preview or Each.
+type pass func(func(db int, key []byte, e keyspace.Entry) error) error
+
+func (b *Backup) each(read pass, fn func(*rdb.Key, *rdb.Value) error) error {
 	passed := func(d keyspace.Deadline) bool { return d.Passed(b.now) }
 	var key rdb.Key
-	return view.Each(func(db int, name []byte, e keyspace.Entry) error {
+	return read(func(db int, name []byte, e keyspace.Entry) error {
 		v := export(e, passed)
 		if passed(e.Deadline) || (e.Type == keyspace.Hash && v.Len == 0) {
 			return nil
@@ -99,7 +96,7 @@ func (b *Backup) each(view *keyspace.View, fn func(*rdb.Key, *rdb.Value) error) 
 	})
 }
 
-func (b *Backup) write(view *keyspace.View, to io.Writer) error {
+func (b *Backup) write(read pass, to io.Writer) error {
 	w := rdb.NewWriter(to, b.version)
 	for _, code := range b.libraries {
 		if err := w.Function(code); err != nil {
@@ -109,7 +106,7 @@ func (b *Backup) write(view *keyspace.View, to io.Writer) error {
 	if err := writeFeeds(w, b.earlyFeeds); err != nil {
 		return err
 	}
-	if err := b.each(view, w.Key); err != nil {
+	if err := b.each(read, w.Key); err != nil {
 		return err
 	}
 	if err := writeFeeds(w, b.lateFeeds); err != nil {
