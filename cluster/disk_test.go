@@ -43,7 +43,8 @@ func TestCrashAtAnyStepOfTheFirstBootstrap(t *testing.T) {
 			})
 			if n.tryStart() == nil {
 				select {
-				case <-n.Failed():
+				case failure := <-n.Failed():
+					t.Log(failure)
 				case <-n.CaughtUp():
 					finished = true
 				}

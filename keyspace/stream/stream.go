@@ -199,7 +199,8 @@ func (s *Stream) TrimPrice(t Trim, most meter.Work) (price meter.Work) {
 		price += meter.Search(s.Blocks())
 		removed += b.count
 		goes := t.ByID && b.newest.Less(t.MinID) || !t.ByID && s.length-removed >= t.MaxLen
-		return goes && price <= most && !(t.WholeBlocks && t.Limit > 0 && removed > t.Limit)
+		pastLimit := t.WholeBlocks && t.Limit > 0 && removed > t.Limit
+		return goes && price <= most && !pastLimit
 	})
 	return price
 }
