@@ -54,6 +54,7 @@ func init() {
 			{syntax: "BITPOS <string> (0|1) [" + index + "]"},
 			{syntax: "BITPOS <string> (0|1) " + index + " " + index + " [BYTE|BIT]", weight: 20},
 			{syntax: "BITOP (AND|OR|XOR) <string> <string>...", weight: 15},
+			{syntax: "BITOP (DIFF|DIFF1|ANDOR|ONE) <string> <string>...", own: true},
 			{syntax: "BITOP NOT <string> <string>", weight: 5},
 			{syntax: "BITFIELD <string> [GET " + field + "|" + overflow + "]...", weight: 5},
 			{syntax: "BITFIELD <string> ([" + overflow + "] (SET|INCRBY) " + field + " (<int>|<field-limit>))...",

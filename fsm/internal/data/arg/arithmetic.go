@@ -1,6 +1,7 @@
 package arg
 
 import (
+	"math"
 	"math/big"
 	"regexp"
 	"strconv"
@@ -86,24 +87,69 @@ func ParseLongDouble(m *meter.Meter, b []byte) (*LongDouble, bool) {
 // IsInf reports whether the number is an infinity.
 func (x *LongDouble) IsInf() bool { return x.f.IsInf() }
 
-// Sum returns x+y as Redis stores it: rounded to 17 decimal places, with no
-// exponent and no trailing zeros.
+// LongDoubleRange returns the least and the greatest finite number.
+func LongDoubleRange() (least, most *LongDouble) {
+	least, most = new(LongDouble), new(LongDouble)
+	most.f.SetMantExp(new(big.Float).SetUint64(math.MaxUint64), longDoubleMaxExp-longDoubleBits)
+	least.f.Neg(&most.f)
+	return least, most
+}
+
+// Compare returns -1, 0 or 1 as x is less than, equal to or greater than y.
+func (x *LongDouble) Compare(y *LongDouble) int { return x.f.Cmp(&y.f) }
+
+// Clamp returns x, or the bound that it is beyond.
+func (x *LongDouble) Clamp(lower, upper *LongDouble) *LongDouble {
+	switch {
+	case x.Compare(lower) < 0:
+		return lower
+	case x.Compare(upper) > 0:
+		return upper
+	}
+	return x
+}
+
+// Plus adds two finite numbers. A sum beyond the format's range is an infinity.
+func (x *LongDouble) Plus(y *LongDouble) *LongDouble {
+	sum := new(LongDouble)
+	sum.f.SetPrec(longDoubleBits).Add(&x.f, &y.f)
+	if sum.f.MantExp(nil) > longDoubleMaxExp {
+		sum.f.SetInf(sum.f.Signbit())
+	}
+	return sum
+}
+
+// Minus is Plus for a difference.
+func (x *LongDouble) Minus(y *LongDouble) *LongDouble {
+	var negated LongDouble
+	negated.f.Neg(&y.f)
+	return x.Plus(&negated)
+}
+
+// Sum returns the Text of x+y, if that is finite.
 func (x *LongDouble) Sum(m *meter.Meter, y *LongDouble) ([]byte, error) {
 	const errNotFinite resp.Error = "ERR increment would produce NaN or Infinity"
 	if x.IsInf() || y.IsInf() {
 		return nil, errNotFinite
 	}
-	sum := new(big.Float).SetPrec(longDoubleBits).Add(&x.f, &y.f)
-	switch exp := sum.MantExp(nil); {
-	case exp > longDoubleMaxExp:
+	sum := x.Plus(y)
+	if sum.IsInf() {
 		return nil, errNotFinite
-	case exp < -64: // far below the last place, and slow to expand
-		return []byte("0"), nil
 	}
-	m.Charge(longDoublePrice + meter.Work(max(sum.MantExp(nil), 0))*2*meter.Step)
-	text := strings.TrimSuffix(strings.TrimRight(sum.Text('f', 17), "0"), ".")
+	return sum.Text(m), nil
+}
+
+// Text returns a finite number as Redis stores it: rounded to 17 decimal places,
+// with no exponent and no trailing zeros.
+func (x *LongDouble) Text(m *meter.Meter) []byte {
+	exp := x.f.MantExp(nil)
+	if exp < -64 { // far below the last place, and slow to expand
+		return []byte("0")
+	}
+	m.Charge(longDoublePrice + meter.Work(max(exp, 0))*2*meter.Step)
+	text := strings.TrimSuffix(strings.TrimRight(x.f.Text('f', 17), "0"), ".")
 	if text == "-0" {
 		text = "0"
 	}
-	return []byte(text), nil
+	return []byte(text)
 }

@@ -24,7 +24,7 @@ var Family = &engine.Family{Group: command.Bitmap, Commands: []engine.Command{
 	{Name: "bitpos", Arity: -3, Flags: read, Keys: command.FirstKey, Run: bitpos,
 		Summary: "Finds the first bit that is set, or clear, optionally in a range."},
 	{Name: "bitop", Arity: -4, Flags: stores, Keys: command.Keys{First: 2, Last: -1, Step: 1}, Run: bitop,
-		Summary: "Stores the AND, OR, XOR or NOT of strings."},
+		Summary: "Stores a bitwise combination of strings, such as their AND or OR."},
 	{Name: "bitfield", Arity: -2, Flags: stores, Keys: command.FirstKey, Run: bitfield,
 		Summary: "Reads, writes and adds to integers of any width inside a string."},
 	{Name: "bitfield_ro", Arity: -2, Flags: read | fast, Keys: command.FirstKey, Run: bitfield,

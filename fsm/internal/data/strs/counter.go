@@ -33,14 +33,33 @@ func decrby(c *engine.Call) error {
 	return add(c, -n)
 }
 
-func add(c *engine.Call, delta int64) error {
+// lookupInteger returns the command's key with its number, which is 0 if it is missing.
+func lookupInteger(c *engine.Call) (keyspace.Entry, int64, error) {
 	e, found, err := c.Typed(c.Args[1], keyspace.String)
-	if err != nil {
-		return err
-	}
 	n, ok := integer(e)
 	if found && !ok {
-		return resp.ErrNotInteger
+		err = resp.ErrNotInteger
+	}
+	return e, n, err
+}
+
+// lookupFloat is lookupInteger for a decimal number.
+func lookupFloat(c *engine.Call) (keyspace.Entry, *arg.LongDouble, error) {
+	e, found, err := c.Typed(c.Args[1], keyspace.String)
+	if !found {
+		return e, new(arg.LongDouble), err
+	}
+	value, ok := arg.ParseLongDouble(c.Meter(), AppendRange(nil, e, 0, arg.LongDoubleTooLong))
+	if !ok {
+		err = resp.ErrNotFloat
+	}
+	return e, value, err
+}
+
+func add(c *engine.Call, delta int64) error {
+	e, n, err := lookupInteger(c)
+	if err != nil {
+		return err
 	}
 	n, err = arg.AddInts(n, delta)
 	if err != nil {
@@ -52,16 +71,12 @@ func add(c *engine.Call, delta int64) error {
 }
 
 func incrbyfloat(c *engine.Call) error {
-	e, found, err := c.Typed(c.Args[1], keyspace.String)
+	e, value, err := lookupFloat(c)
 	if err != nil {
 		return err
 	}
-	value, valid := new(arg.LongDouble), true
-	if found {
-		value, valid = arg.ParseLongDouble(c.Meter(), AppendRange(nil, e, 0, arg.LongDoubleTooLong))
-	}
 	delta, ok := arg.ParseLongDouble(c.Meter(), c.Args[2])
-	if !valid || !ok {
+	if !ok {
 		return resp.ErrNotFloat
 	}
 	sum, err := value.Sum(c.Meter(), delta)

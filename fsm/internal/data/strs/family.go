@@ -6,6 +6,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/internal/data/arg"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/level"
 )
 
 const (
@@ -26,6 +27,8 @@ var Family = &engine.Family{Group: command.String, Value: valueType, Commands: [
 		Summary: "Reads a string."},
 	{Name: "mget", Arity: -2, Flags: read | fast, Keys: command.AllKeys, Run: mget,
 		Summary: "Reads several strings at one moment."},
+	{Name: "digest", Arity: 2, Flags: read | fast, Keys: firstKey, Run: digest, Level: level.Two,
+		Summary: "Gives a string's hash, for the conditions IFDEQ and IFDNE."},
 	{Name: "getex", Arity: -2, Flags: write | fast, Keys: firstKey, Run: getex,
 		Summary: "Reads a string and sets or removes its deadline."},
 	{Name: "getdel", Arity: 2, Flags: write | fast, Keys: firstKey, Run: getdel,
@@ -49,6 +52,8 @@ var Family = &engine.Family{Group: command.String, Value: valueType, Commands: [
 		Summary: "Stores several strings in one step."},
 	{Name: "msetnx", Arity: -3, Flags: stores, Keys: pairKeys, Run: msetnx,
 		Summary: "Stores several strings if all their keys are free."},
+	{Name: "msetex", Arity: -4, Flags: stores, Keys: command.Keys{Find: findCountedPairs}, Run: msetex,
+		Level: level.Two, Summary: "Stores several strings in one step, optionally with a condition and a deadline."},
 
 	{Name: "incr", Arity: 2, Flags: stores | fast, Keys: firstKey, Run: incr,
 		Summary: "Adds one to a counter."},
@@ -60,6 +65,10 @@ var Family = &engine.Family{Group: command.String, Value: valueType, Commands: [
 		Summary: "Takes an integer from a counter."},
 	{Name: "incrbyfloat", Arity: 3, Flags: stores | fast, Keys: firstKey, Run: incrbyfloat,
 		Summary: "Adds a decimal number to the one that a string holds."},
+	{Name: "increx", Arity: -2, Flags: stores | fast, Keys: firstKey, Run: increx, Level: level.Two,
+		Summary: "Adds to a counter within bounds, and optionally sets its deadline."},
+	{Name: "cl.throttle", Arity: -5, Flags: stores | fast, Keys: firstKey, Run: throttle, Level: level.Two,
+		Summary: "Takes tokens from a rate limiter, or says when to try again."},
 
 	{Name: "strlen", Arity: 2, Flags: read | fast, Keys: firstKey, Run: strlen,
 		Summary: "Counts a string's bytes."},

@@ -3,7 +3,6 @@ package strs
 import (
 	"github.com/mayfly/mayfly/fsm/internal/data/keys"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
-	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
 )
 
@@ -54,35 +53,4 @@ func getdel(c *engine.Call) error {
 		c.Delete(c.Args[1])
 	}
 	return err
-}
-
-func delex(c *engine.Call) error {
-	if len(c.Args) == 2 {
-		_, found := c.Peek(c.Args[1])
-		deleteIf(c, found)
-		return nil
-	}
-	if len(c.Args) != 4 {
-		return c.Spec.ArityError()
-	}
-	wantEqual := resp.Is(c.Args[2], "ifeq")
-	if !wantEqual && !resp.Is(c.Args[2], "ifne") {
-		return resp.ErrSyntax
-	}
-	return compareAndDelete(c, c.Args[3], wantEqual)
-}
-
-func delifeq(c *engine.Call) error { return compareAndDelete(c, c.Args[2], true) }
-
-func compareAndDelete(c *engine.Call, value []byte, wantEqual bool) error {
-	e, found, err := c.Typed(c.Args[1], keyspace.String)
-	deleteIf(c, found && equal(e, value) == wantEqual)
-	return err
-}
-
-func deleteIf(c *engine.Call, condition bool) {
-	if condition {
-		c.Delete(c.Args[1])
-	}
-	c.Out.Flag(condition)
 }

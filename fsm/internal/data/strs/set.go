@@ -10,17 +10,21 @@ import (
 )
 
 // option is a set of the options of SET and GETEX.
-type option uint8
+type option uint16
 
 const (
 	ifMissing option = 1 << iota
 	ifPresent
 	ifEqual
+	ifNotEqual
+	ifDigestEqual
+	ifDigestNotEqual
 	returnOld
 	keepTTL
 	persist
 
-	conditions = ifMissing | ifPresent | ifEqual
+	comparisons = ifEqual | ifNotEqual | ifDigestEqual | ifDigestNotEqual
+	conditions  = ifMissing | ifPresent | comparisons
 )
 
 type options struct {
@@ -32,6 +36,14 @@ type options struct {
 }
 
 func (o *options) has(some option) bool { return o.given&some != 0 }
+
+// deadline returns the deadline that was given, or zero.
+func (o *options) deadline(c *engine.Call) (keyspace.Deadline, error) {
+	if o.unit == 0 {
+		return 0, nil
+	}
+	return o.unit.Deadline(c, o.time)
+}
 
 // parseOptions reads a deadline and the allowed options. As in Redis, an option
 // may be repeated, and then the last holds.
@@ -46,15 +58,15 @@ func parseOptions(args [][]byte, allowed option) (o options, err error) {
 			o.given |= ifMissing
 		case resp.Is(word, "xx"):
 			o.given |= ifPresent
-		case resp.Is(word, "ifeq") && more:
-			i++
-			o.given, o.expected = o.given|ifEqual, args[i]
 		case resp.Is(word, "get"):
 			o.given |= returnOld
 		case resp.Is(word, "keepttl"):
 			o.given |= keepTTL
 		case resp.Is(word, "persist"):
 			o.given |= persist
+		case more && comparisonNamed(word) != 0:
+			i++
+			o.given, o.expected = o.given|comparisonNamed(word), args[i]
 		default:
 			return o, resp.ErrSyntax
 		}
@@ -67,7 +79,11 @@ func parseOptions(args [][]byte, allowed option) (o options, err error) {
 }
 
 func set(c *engine.Call) error {
-	o, err := parseOptions(c.Args[3:], conditions|returnOld|keepTTL)
+	allowed := conditions | returnOld | keepTTL
+	if c.AtLevelOne() {
+		allowed = setOptionsAtLevelOne
+	}
+	o, err := parseOptions(c.Args[3:], allowed)
 	if err != nil {
 		return err
 	}
@@ -92,11 +108,17 @@ func setWith(c *engine.Call, value []byte, o *options) (err error) {
 	if o.has(returnOld) {
 		keys.CountRead(c, key, found)
 	}
-	if found && old.Type != keyspace.String && o.has(returnOld|ifEqual) {
+	if found && old.Type != keyspace.String && o.has(returnOld|comparisons) {
 		return engine.ErrWrongType
 	}
-	refused := o.has(ifMissing) && found || o.has(ifPresent|ifEqual) && !found ||
-		o.has(ifEqual) && !equal(old, o.expected)
+	refused := o.has(ifMissing) && found || o.has(ifPresent|ifEqual|ifDigestEqual) && !found
+	if found && o.has(comparisons) {
+		met, err := holds(o.given&comparisons, old, o.expected)
+		if err != nil {
+			return err
+		}
+		refused = !met
+	}
 	switch {
 	case o.has(returnOld):
 		reply(c.Out, old)

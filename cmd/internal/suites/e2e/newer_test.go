@@ -1,0 +1,91 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/helper"
+
+	"github.com/mayfly/mayfly/cmd/internal/lab/harness"
+)
+
+// inBothProtocols runs a test with go-redis against an empty node, in RESP2 and in RESP3.
+func inBothProtocols(t *testing.T, test func(ctx context.Context, client *redis.Client)) {
+	lab := newLab(t)
+	c, err := lab.StartCluster(1)
+	must(t, err)
+	node, err := c.Leader()
+	must(t, err)
+	for _, protocol := range []int{2, 3} {
+		options := node.Options()
+		options.Protocol = protocol
+		client := lab.Client(options)
+		must(t, client.FlushAll(t.Context()).Err())
+		test(t.Context(), client)
+	}
+}
+
+func TestNewerStringCommandsThroughGoRedis(t *testing.T) {
+	inBothProtocols(t, func(ctx context.Context, client *redis.Client) {
+		long, minute := strings.Repeat("0123456789", 5000), &redis.ExpirationOption{Mode: redis.EX, Value: 60}
+		must(t, errors.Join(
+			is(client.SetRange(ctx, "k", 0, long), int64(len(long))),
+			is(client.Digest(ctx, "k"), helper.DigestString(long)),
+			isNil(client.SetIFDNE(ctx, "k", "a", helper.DigestString(long), 0)),
+			is(client.SetIFDEQ(ctx, "k", "a", helper.DigestString(long), 0), "OK"),
+			is(client.SetIFNEGet(ctx, "k", "b", "c", 0), "a"),
+			is(client.DelExArgs(ctx, "k", redis.DelExArgs{Mode: "IFDEQ", MatchDigest: helper.DigestString("b")}), 1),
+
+			is(client.MSetEX(ctx, redis.MSetEXArgs{Condition: redis.NX, Expiration: minute},
+				"x", "\x03", "y", "\x05"), 1),
+			is(client.BitOpDiff(ctx, "bits", "x", "y"), 1), is(client.Get(ctx, "bits"), "\x02"),
+			is(client.BitOpDiff1(ctx, "bits", "x", "y"), 1), is(client.Get(ctx, "bits"), "\x04"),
+			is(client.BitOpAndOr(ctx, "bits", "x", "y"), 1), is(client.Get(ctx, "bits"), "\x01"),
+			is(client.BitOpOne(ctx, "bits", "x", "y"), 1), is(client.Get(ctx, "bits"), "\x06"),
+
+			is(client.IncrEXInt(ctx, "n", redis.IncrEXIntArgs{
+				By: 9, HasBy: true, UBound: 4, HasUBound: true, Saturate: true, Expiration: minute, ENX: true,
+			}), redis.IncrEXIntResult{Value: 4, AppliedIncrement: 4}),
+			is(client.IncrEXFloat(ctx, "n", redis.IncrEXFloatArgs{By: 0.25}),
+				redis.IncrEXFloatResult{Value: 4.25, AppliedIncrement: 0.25}),
+		))
+	})
+}
+
+// Clients of all three nodes use part of each limit, and after the leader's death those of the other
+// two ask for more than the rest. Neither limit regains anything within the test.
+func TestRateLimitsHoldAcrossNodesAndAFailover(t *testing.T) {
+	const limit, clientsPerNode = 200, 4
+	c, ctx := startTrio(t), t.Context()
+	var byWindow, byThrottle atomic.Int64
+	ask := func(times int, nodes ...*harness.Node) {
+		var clients sync.WaitGroup
+		for i := range clientsPerNode * len(nodes) {
+			client := nodes[i%len(nodes)].Client()
+			clients.Go(func() {
+				for range times {
+					window, err1 := client.Do(ctx, "INCREX", "w", "UBOUND", limit, "EX", 86400, "ENX").Int64Slice()
+					throttle, err2 := client.Do(ctx, "CL.THROTTLE", "t", limit-1, 1, 86400).Int64Slice()
+					if err := errors.Join(err1, err2); err != nil {
+						t.Error(err)
+						return
+					}
+					byWindow.Add(window[1])
+					byThrottle.Add(1 - throttle[0])
+				}
+			})
+		}
+		clients.Wait()
+	}
+	ask(10, c.leader, c.follower, c.other)
+	c.leader.Kill()
+	ask(20, c.follower, c.other)
+	if byWindow.Load() != limit || byThrottle.Load() != limit {
+		t.Errorf("INCREX allowed %d and CL.THROTTLE %d, want %d", byWindow.Load(), byThrottle.Load(), limit)
+	}
+}
