@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"os"
@@ -26,6 +27,10 @@ type Config struct {
 	// picks a free one. Listen may hold several addresses, with commas between;
 	// one that starts with a minus sign is passed over if it is not available.
 	Listen, HTTPListen, PeerListen string
+	// UnixSocket, if set, is the path of a further socket for clients. Its mode is
+	// UnixSocketPerm, unless that is zero. With a socket, Listen may be "none".
+	UnixSocket     string
+	UnixSocketPerm fs.FileMode
 	// Advertise and PeerAdvertise are how clients and peers reach the node, if
 	// that differs. DNS names work.
 	Advertise, PeerAdvertise string
@@ -59,6 +64,11 @@ type Config struct {
 	Settings map[string]string
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
+	// LogLevel, if set, is the level of Logger's handler. The setting loglevel then changes it.
+	LogLevel *slog.LevelVar
+	// LogFile and ConfigFile say where Logger writes and where the configuration came
+	// from. The node only reports them, in CONFIG GET and INFO.
+	LogFile, ConfigFile string
 }
 
 // Setting describes a setting that Config.Settings and CONFIG SET take.
@@ -115,7 +125,10 @@ func (c *Config) httpHosts() []string {
 // reachable is the address to give others for a listener. One on all interfaces
 // takes its host from an advertised address or, failing that, the host's name.
 func (c *Config) reachable(l net.Listener) string {
-	addr := l.Addr().(*net.TCPAddr)
+	addr, isTCP := l.Addr().(*net.TCPAddr)
+	if !isTCP {
+		return l.Addr().String() + ":0"
+	}
 	if !addr.IP.IsUnspecified() {
 		return addr.String()
 	}

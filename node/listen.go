@@ -24,12 +24,22 @@ func (ls *listeners) open(cfg *Config) (err error) {
 		return err
 	}
 	for addr := range strings.SplitSeq(cfg.Listen, ",") {
+		if addr == noTCP {
+			continue
+		}
 		addr, optional := strings.CutPrefix(addr, "-")
 		if l, err := ls.listen("clients", addr, tls.RequireAndVerifyClientCert); err == nil {
 			ls.clients = append(ls.clients, l)
 		} else if !optional {
 			return err
 		}
+	}
+	if cfg.UnixSocket != "" {
+		l, err := listenUnix(cfg.UnixSocket, cfg.UnixSocketPerm)
+		if err != nil {
+			return err
+		}
+		ls.clients, ls.all = append(ls.clients, l), append(ls.all, l)
 	}
 	if len(ls.clients) == 0 {
 		return errors.New("cannot listen for clients on any of " + cfg.Listen)
@@ -55,6 +65,14 @@ func (ls *listeners) listen(purpose, addr string, mostAuth tls.ClientAuthType) (
 	}
 	ls.all = append(ls.all, l)
 	return l, nil
+}
+
+// port is the clients' TCP port, or zero if they have none.
+func (ls *listeners) port() int {
+	if addr, ok := ls.clients[0].Addr().(*net.TCPAddr); ok {
+		return addr.Port
+	}
+	return 0
 }
 
 func (ls *listeners) certificateRequired() bool {

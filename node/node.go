@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"sync"
 	"time"
@@ -75,22 +74,29 @@ func (n *Node) start(cfg *Config) (err error) {
 	if n.ports.sentinel != nil {
 		membership.Meta.SentinelAddr = cmp.Or(cfg.SentinelAdvertise, cfg.reachable(n.ports.sentinel))
 	}
-	n.replica, err = replica.New(replica.Options{Cluster: membership, Settings: cfg.Settings, MostClients: most.redis})
+	n.replica, err = replica.New(replica.Options{
+		Cluster: membership, Settings: cfg.startupSettings(), MostClients: most.redis, SetLogLevel: cfg.setLogLevel,
+	})
 	if err != nil {
 		return err
 	}
-	addr, localReads := n.ports.clients[0].Addr().(*net.TCPAddr), cfg.Reads == "local"
 	sessions := session.NewServer(n.replica, session.Options{
-		LocalReads: localReads, MostClients: most.redis, Logger: cfg.Logger,
+		LocalReads: cfg.Reads == "local", MostClients: most.redis, Logger: cfg.Logger,
 	})
 	admin.Register(n.replica, sessions, admin.Options{
-		Version: Version, Dir: cfg.Dir, Addr: addr, LocalReads: localReads, Logger: cfg.Logger, Shutdown: n.requestStop,
+		Version: Version, Startup: cfg.described(&n.ports), Logger: cfg.Logger, Shutdown: n.requestStop,
 	})
-	observed := observe.New(n.replica, sessions, observe.Options{Version: Version, Port: addr.Port, Logger: cfg.Logger})
+	observed := observe.New(n.replica, sessions, observe.Options{
+		Version: Version, Port: n.ports.port(), ConfigFile: cfg.ConfigFile, Logger: cfg.Logger,
+	})
 	site := web.New(observed, web.Options{
 		Pprof: cfg.Pprof, Hosts: cfg.httpHosts(), CertificateRequired: n.ports.certificateRequired(),
 		MaxConnections: most.http,
 	})
+	isCommand := func(name []byte) bool { return sessions.Table().Named(name) != nil }
+	if err := n.replica.Settings().Renames.Check(isCommand); err != nil {
+		return err
+	}
 	if err := n.replica.Start(sessions.NodeCommands()); err != nil {
 		return err
 	}

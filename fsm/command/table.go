@@ -107,7 +107,7 @@ func (t *Table[H]) Resolve(args [][]byte) (*Row[H], error) {
 	if row == nil || t.short[place].packed != packed {
 		row = lookup(t.byName, args[0])
 		if row == nil {
-			return nil, unknown(args)
+			return nil, Unknown(args)
 		}
 	}
 	if row.Subs != nil && len(args) > 1 {
@@ -156,7 +156,8 @@ func sorted[H any](byName map[string]*Row[H]) []*Row[H] {
 	return rows
 }
 
-func unknown(args [][]byte) error {
+// Unknown is the reply to a command that does not exist.
+func Unknown(args [][]byte) error {
 	var shown []byte
 	for _, arg := range args[1:] {
 		if len(shown) >= 128 {

@@ -4,6 +4,9 @@ package setting
 // ones that the state machine sees. Each field is also in Values, and its row in
 // the table is marked Shared. Once published it is never changed.
 type Replicated struct {
+	Databases int
+	Renames   Renames
+
 	Strategy     Strategy
 	Hz           int
 	ExpireEffort int
@@ -30,6 +33,8 @@ type Replicated struct {
 // Replicated returns a copy of the replicated settings.
 func (v *Values) Replicated() *Replicated {
 	return &Replicated{
+		Databases:         v.Databases,
+		Renames:           v.Renames,
 		Strategy:          v.Strategy,
 		Hz:                v.Hz,
 		ExpireEffort:      v.ExpireEffort,

@@ -29,6 +29,12 @@ type Setting struct {
 	// Level is the level that introduced the setting. An older build stops at a
 	// name that it does not know, so below that level the name stays out of the log.
 	Level uint32
+	// AtStart settings are given when a node starts, and CONFIG SET refuses them.
+	AtStart bool
+	// Reason, if set, is why the setting has only its default. Harmless then says that to pass over
+	// another value loses no data and opens nothing, so a config file that has one gets only a warning.
+	Reason   string
+	Harmless bool
 	field
 }
 
@@ -47,10 +53,12 @@ func (s *Setting) Range() string { return s.bounds }
 // All returns the table in the order it is documented.
 func All() []*Setting { return table }
 
-// Find returns the setting with the name or alias, in any letter case, or nil.
+var bothTables = slices.Concat(table, redisTable)
+
+// Find returns the setting of All or Redis with the name or alias, in any letter case, or nil.
 func Find(name string) *Setting {
 	name = strings.ToLower(name)
-	for _, s := range table {
+	for _, s := range bothTables {
 		if s.Name == name || slices.Contains(s.Aliases, name) {
 			return s
 		}
@@ -67,7 +75,7 @@ func (s *Setting) Get(v *Values) string { return s.get(v) }
 // Resolve returns the defaults overlaid with each layer of names and values in turn.
 func Resolve(layers ...map[string]string) (*Values, error) {
 	v := new(Values)
-	for _, s := range table {
+	for _, s := range bothTables {
 		if err := s.Set(v, s.Default); err != nil {
 			return nil, fmt.Errorf("default of %s: %w", s.Name, err)
 		}

@@ -1,9 +1,11 @@
 package setting
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/mayfly/mayfly/fsm/level"
+	"github.com/mayfly/mayfly/keyspace"
 )
 
 const most = math.MaxInt32
@@ -37,9 +39,23 @@ var table = []*Setting{
 		field: integer(func(v *Values) *int { return &v.SlowlogLen }, 0, math.MaxInt)},
 	{Name: "latency-monitor-threshold", Default: "0", Help: "milliseconds that put an event in LATENCY; 0 is off",
 		field: integer(func(v *Values) *int { return &v.LatencyMs }, 0, math.MaxInt).in(milliseconds)},
+	{Name: "latency-tracking", Default: "yes", Level: level.Two, Help: "keep a histogram of each command's times",
+		field: yesNo(func(v *Values) *bool { return &v.LatencyTracking })},
+	{Name: "latency-tracking-info-percentiles", Default: "50 99 99.9", Level: level.Two, field: percentilesField,
+		Help: "percentiles that INFO latencystats gives"},
 	{Name: "tracking-table-max-keys", Default: "1000000",
 		Help:  "keys that a node remembers for CLIENT TRACKING; 0 is no limit",
 		field: integer(func(v *Values) *int { return &v.TrackingMaxKeys }, 0, math.MaxInt)},
+	{Name: "acllog-max-len", Default: "128", Level: level.Two, Help: "entries that ACL LOG keeps",
+		field: integer(func(v *Values) *int { return &v.ACLLogLen }, 0, 10000)},
+	{Name: "loglevel", Default: "notice", Level: level.Two, field: logLevelField,
+		Help: "the lowest level to log; --log-level under Redis's names"},
+
+	{Name: "databases", Default: "16", Shared: true, AtStart: true, Level: level.Two,
+		Help:  "databases that clients may use",
+		field: databasesField()},
+	{Name: "rename-command", Shared: true, AtStart: true, Secret: true, Level: level.Two, field: renamesField,
+		Help: "new names for commands, in scripts too; an empty one removes the command"},
 
 	{Name: "expire-strategy", Default: "deadline", Shared: true,
 		Help:  "how the leader finds expired keys: deadline, sample or lazy",
@@ -135,4 +151,15 @@ func hzField() field {
 	})
 	f.bounds = describeBounds(1, fastest)
 	return f
+}
+
+func databasesField() field {
+	return number(func(v *Values) *int { return &v.Databases }, 1, keyspace.Databases, func(s string) (int64, error) {
+		n, err := parseInteger(s)
+		if n > keyspace.Databases {
+			err = fmt.Errorf("the log and the snapshots have room for %d: tell further sets of keys apart by a prefix",
+				keyspace.Databases)
+		}
+		return n, err
+	})
 }

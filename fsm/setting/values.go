@@ -43,7 +43,14 @@ type Values struct {
 	SlowlogMicros   int
 	SlowlogLen      int
 	LatencyMs       int
+	LatencyTracking bool
+	Percentiles     Percentiles
 	TrackingMaxKeys int
+	ACLLogLen       int
+	LogLevel        LogLevel
+
+	Databases int
+	Renames   Renames
 
 	Strategy      Strategy
 	Hz            int
@@ -67,4 +74,6 @@ type Values struct {
 
 	CommandWorkLimit, TransactionWorkLimit, ScriptWorkLimit int
 	ScriptMemoryLimit                                       int64
+
+	inert [mostInert]string
 }

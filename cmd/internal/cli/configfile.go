@@ -1,9 +1,12 @@
 package cli
 
 import (
-	"log/slog"
+	"cmp"
+	"fmt"
 	"maps"
 	"net"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,41 +15,63 @@ import (
 
 	"github.com/mayfly/mayfly/cmd/internal/cli/redisconf"
 	"github.com/mayfly/mayfly/fsm/setting"
+	"github.com/mayfly/mayfly/node"
 )
 
 // configFile applies a redis.conf to the flags that the command line and the
 // environment have left alone. Every flag is a directive of the same name.
 type configFile struct {
-	path    string
+	path string
+	// ignored names the directives that ask for something and have no effect.
 	ignored []string
+	// inert holds the values that CONFIG GET gives back.
+	inert map[string]string
+	// namesLog says that logfile comes from the file, and logFailure why it cannot be written.
+	namesLog   bool
+	logFailure error
 }
 
 func declareConfigFile(f *flags, g *pflag.FlagSet) *configFile {
-	c := new(configFile)
+	c := &configFile{inert: map[string]string{}}
 	g.StringVar(&c.path, "config", "", "`file` in the syntax of redis.conf; flags and the environment win over it")
 	f.finish = slices.Insert(f.finish, 0, c.apply) // it may name the files of secrets
 	return c
 }
 
-func (c *configFile) warn(log *slog.Logger) {
+// complete adds what the file gives that has no flag.
+func (c *configFile) complete(cfg *node.Config) {
+	maps.Copy(cfg.Settings, c.inert)
+	cfg.ConfigFile = c.path
+}
+
+func (c *configFile) warn(cfg node.Config) {
 	if len(c.ignored) > 0 {
-		log.Warn("these Redis directives have no effect in Mayfly",
+		cfg.Logger.Warn("these Redis directives have no effect in Mayfly",
 			"file", c.path, "directives", strings.Join(c.ignored, " "))
+	}
+	if c.logFailure != nil {
+		cfg.Logger.Warn("logging to standard error while logfile cannot be written", "error", c.logFailure)
+	}
+	dump := filepath.Join(cfg.Dir, cmp.Or(c.inert["dbfilename"], "dump.rdb"))
+	if _, err := os.Stat(dump); err == nil {
+		cfg.Logger.Warn("Redis's data is not loaded at start: use 'mayfly import' once", "file", dump)
 	}
 }
 
-// Leaving these out would open a server that the file means to restrict.
+// These are not settings, and leaving them out would make another server than the file describes.
 var refusedDirectives = map[string]string{
-	"user":           "create users with ACL SETUSER, which the cluster keeps",
-	"aclfile":        "create users with ACL SETUSER, which the cluster keeps",
-	"rename-command": "keep users from commands with ACL SETUSER",
-}
-
-var logLevels = map[string]string{
-	"debug": "debug", "verbose": "info", "notice": "info", "warning": "warn", "nothing": "error",
+	"user":       "create users with ACL SETUSER, which the cluster keeps",
+	"loadmodule": "Mayfly has no modules: use Lua scripts or functions",
+	"sentinel":   "this is a Sentinel's file, and a node needs only --sentinel-listen",
 }
 
 func (c *configFile) apply(all *pflag.FlagSet) error {
+	if all.NArg() > 0 {
+		if all.Changed("config") && c.path != all.Arg(0) {
+			return fmt.Errorf("two config files are given: %s and %s", c.path, all.Arg(0))
+		}
+		c.path = all.Arg(0)
+	}
 	if c.path == "" {
 		return nil
 	}
@@ -60,9 +85,13 @@ func (c *configFile) apply(all *pflag.FlagSet) error {
 			return err
 		}
 	}
-	if err := chooseListener(chosen); err != nil {
+	if err := chooseListener(chosen, all.Changed("unixsocket")); err != nil {
 		return err
 	}
+	if all.Changed("log-level") {
+		delete(chosen, "loglevel") // two names for one thing, and the flag wins
+	}
+	c.namesLog = !all.Changed("logfile")
 	for _, name := range slices.Sorted(maps.Keys(chosen)) {
 		if d := chosen[name]; !all.Changed(name) {
 			if err := all.Set(name, d.Args[0]); err != nil {
@@ -84,12 +113,11 @@ func (c *configFile) choose(all *pflag.FlagSet, d redisconf.Directive, chosen ma
 		if _, err := strconv.ParseUint(strings.Join(d.Args, " "), 10, 16); err != nil {
 			return d.Errorf("%s takes one number from 0 to 65535", d.Name)
 		}
-	case d.Name == "loglevel":
-		level := logLevels[strings.ToLower(strings.Join(d.Args, " "))]
-		if level == "" {
-			return d.Errorf("loglevel must be debug, verbose, notice, warning or nothing")
+	case d.Name == "rename-command":
+		if len(d.Args) != 2 || strings.ContainsAny(d.Args[0]+d.Args[1], " \t\r\n") {
+			return d.Errorf(`rename-command takes a command and its new name, or "" to remove it`)
 		}
-		d.Name, d.Args = "log-level", []string{level}
+		d.Args = []string{strings.Join(append(chosen[d.Name].Args, d.Args[0]+"="+d.Args[1]), " ")}
 	case flag != nil && d.Name != "config":
 		d.Name = flag.Name
 		value, err := flagValue(flag, d, chosen[d.Name].Args)
@@ -97,18 +125,45 @@ func (c *configFile) choose(all *pflag.FlagSet, d redisconf.Directive, chosen ma
 			return err
 		}
 		d.Args = []string{value}
-	case len(d.Args) == 0 && (d.Name == "bind" || redisconf.Known(d.Name)):
+	case len(d.Args) == 0 && (d.Name == "bind" || redisconf.Known(d.Name) || setting.Find(d.Name) != nil):
 		return d.Errorf("%s needs a value", d.Name)
+	case setting.Find(d.Name) != nil:
+		return c.chooseRedisSetting(d)
 	case redisconf.Known(d.Name):
-		if !slices.Contains(c.ignored, d.Name) && (d.Name != "databases" || d.Args[0] != "16") {
-			c.ignored = append(c.ignored, d.Name)
-		}
+		c.ignore(d.Name)
 		return nil
 	default:
 		return d.Errorf("unknown directive %q", d.Name)
 	}
 	chosen[d.Name] = d
 	return nil
+}
+
+// chooseRedisSetting takes a setting that is fixed here, or has no effect. It says nothing of a default.
+func (c *configFile) chooseRedisSetting(d redisconf.Directive) error {
+	s := setting.Find(d.Name)
+	var values setting.Values
+	err := s.Set(&values, strings.Join(d.Args, " "))
+	switch {
+	case err != nil && s.Harmless:
+		c.ignore(d.Name)
+	case err != nil && s.Reason != "":
+		return d.Errorf("%s is not supported: %w", d.Name, err)
+	case err != nil:
+		return d.Errorf("%s: %w", d.Name, err)
+	case s.Reason == "":
+		c.inert[s.Name] = s.Get(&values)
+		if c.inert[s.Name] != s.Default {
+			c.ignore(d.Name)
+		}
+	}
+	return nil
+}
+
+func (c *configFile) ignore(name string) {
+	if !slices.Contains(c.ignored, name) {
+		c.ignored = append(c.ignored, name)
+	}
 }
 
 func flagValue(flag *pflag.Flag, d redisconf.Directive, earlier []string) (string, error) {
@@ -118,6 +173,7 @@ func flagValue(flag *pflag.Flag, d redisconf.Directive, earlier []string) (strin
 		return "", d.Errorf("%s needs a value", d.Name)
 	case d.Name == "client-output-buffer-limit": // one line for each class
 		value = strings.Join(slices.Concat(earlier, d.Args), " ")
+	case d.Name == "latency-tracking-info-percentiles": // the numbers need no quotes
 	case flag.Value.Type() == "stringSlice":
 		value = strings.Join(strings.Fields(strings.ReplaceAll(value, ",", " ")), ",")
 	case len(d.Args) > 1:
@@ -136,7 +192,7 @@ func flagValue(flag *pflag.Flag, d redisconf.Directive, earlier []string) (strin
 }
 
 // chooseListener turns port, tls-port and bind into listen.
-func chooseListener(chosen map[string]redisconf.Directive) error {
+func chooseListener(chosen map[string]redisconf.Directive, hasSocket bool) error {
 	plain, secure, bind := chosen["port"], chosen["tls-port"], chosen["bind"]
 	maps.DeleteFunc(chosen, func(name string, _ redisconf.Directive) bool {
 		return name == "port" || name == "tls-port" || name == "bind"
@@ -152,8 +208,10 @@ func chooseListener(chosen map[string]redisconf.Directive) error {
 		port = secure.Args[0]
 	case on(plain):
 		port = plain.Args[0]
+	case plain.Args != nil && (hasSocket || chosen["unixsocket"].Args != nil):
+		port = ""
 	case plain.Args != nil:
-		return plain.Errorf("port 0 leaves clients no port: Mayfly has no Unix socket")
+		return plain.Errorf("port 0 leaves clients no port: set unixsocket or tls-port")
 	case bind.Args == nil:
 		return nil
 	}
@@ -168,6 +226,9 @@ func chooseListener(chosen map[string]redisconf.Directive) error {
 }
 
 func listenList(hosts []string, port string) string {
+	if port == "" {
+		return "none"
+	}
 	var addrs []string
 	for _, word := range hosts {
 		host := strings.TrimPrefix(word, "-")

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -56,7 +57,7 @@ read-replica yes
 			t.Fatalf("%s: %v", form, err)
 		}
 		for name, want := range map[string]string{"listen": "127.0.0.1:7000,-[::1]:7000", "maxmemory": "1GB",
-			"requirepass": "#two words!", "hash-max-listpack-entries": "64", "fsync": "always", "log-level": "warn",
+			"requirepass": "#two words!", "hash-max-listpack-entries": "64", "fsync": "always", "loglevel": "WARNING",
 			"client-output-buffer-limit": "normal 1mb 0 0 pubsub 2mb 0 0",
 			"join":                       "[a:1,b:2,c:3]", "read-replica": "true"} {
 			if got := value(name); got != want {
@@ -94,12 +95,65 @@ func TestConfigFileMistakesNameTheirLine(t *testing.T) {
 		"tls-port 6380":                  "needs tls-cert-file",
 		"include /no/such/file":          "no such file",
 		"bootstrap-expect many":          "bootstrap-expect",
-		"rename-command FLUSHALL \"\"":   "ACL SETUSER",
+		"rename-command FLUSHALL":        "its new name",
+		"replicaof 127.0.0.1 6380":       "mayfly import",
+		"SLAVEOF 127.0.0.1 6380":         "mayfly import",
+		"loadmodule json.so":             "no modules",
+		"cluster-enabled yes":            "cluster mode",
+		"databases 32":                   "room for 16",
+		"aclfile users.acl":              "ACL SETUSER",
+		"tls-protocols TLSv1.3":          "TLS 1.2 and 1.3",
+		"min-replicas-to-write 1":        "majority",
+		"activedefrag perhaps":           "'yes' or 'no'",
+		"unixsocketperm 999":             "octal",
 		"notify-keyspace-events unknown": "event class",
 	} {
 		_, err := configure(t, "# first\n"+line+"\n")
 		if err == nil || !strings.Contains(err.Error(), "redis.conf:2: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want line 2 and %s", line, err, want)
 		}
+	}
+}
+
+func TestConfigFileAsAnOperand(t *testing.T) {
+	folder := t.TempDir()
+	path, log := filepath.Join(folder, "redis.conf"), filepath.Join(folder, "log")
+	text := `port 0
+unixsocket s
+aclfile ""
+replicaof no one
+activedefrag no
+lua-time-limit 100
+save 60 1
+rename-command KEYS ""
+rename-command CONFIG c
+`
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	f := newFlags()
+	g := f.group("")
+	listen := g.String("listen", "", "")
+	g.String("unixsocket", "", "")
+	file, shared := declareConfigFile(f, g), declareNodeFlags(f, "info")
+	if _, err := f.parse([]string{path}); err != nil {
+		t.Fatal(err)
+	}
+	logs, err := file.openLog(log, io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cfg, err := shared.config(logs)
+	file.complete(&cfg)
+	if err != nil || *listen != "none" || cfg.Settings["rename-command"] != "KEYS= CONFIG=c" ||
+		cfg.Settings["busy-reply-threshold"] != "100" {
+		t.Errorf("listen is %q, with the settings %v: %v", *listen, cfg.Settings, err)
+	}
+	if err := os.Remove(log); err != nil { // as when it is rotated
+		t.Fatal(err)
+	}
+	file.warn(cfg)
+	if logged, err := os.ReadFile(log); !strings.Contains(string(logged), `directives="lua-time-limit save"`) {
+		t.Errorf("logged %q, %v", logged, err)
 	}
 }

@@ -84,7 +84,9 @@ func (n *nodeFlags) config(w io.Writer) (node.Config, error) {
 	if err := level.UnmarshalText([]byte(n.logLevel)); err != nil {
 		return cfg, usagef("--log-level must be debug, info, warn or error, not %q", n.logLevel)
 	}
-	options := &slog.HandlerOptions{Level: level}
+	cfg.LogLevel = new(slog.LevelVar)
+	cfg.LogLevel.Set(level)
+	options := &slog.HandlerOptions{Level: cfg.LogLevel}
 	switch strings.ToLower(n.logFormat) {
 	case "text":
 		cfg.Logger = slog.New(slog.NewTextHandler(w, options))

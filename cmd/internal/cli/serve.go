@@ -3,6 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
+	"strconv"
 
 	"github.com/mayfly/mayfly/cmd/internal/cli/heap"
 	"github.com/mayfly/mayfly/node"
@@ -12,9 +15,11 @@ const defaultHTTPAddr = "127.0.0.1:8379"
 
 func init() {
 	register(command{
-		name:    "serve",
-		summary: "run one node",
+		name:     "serve",
+		summary:  "run one node",
+		operands: []string{"[FILE]"},
 		about: `Run one node until SIGTERM or Ctrl-C. With no flags it is a cluster of one on 127.0.0.1:6379.
+FILE is a config file, as for --config.
 
 For a cluster of three, run this on each of the hosts a, b and c, in any order:
 
@@ -39,10 +44,22 @@ func declareServe(f *flags) action {
 	identity.StringVar(&cfg.ID, "id", "", "the node's `name`, unique in its cluster; by default the host's name")
 	identity.StringVar(&cfg.Dir, "dir", "mayfly-data",
 		"`path` of the data folder; a node that loses it is a new member")
+	identity.StringVar(&cfg.LogFile, "logfile", "",
+		"`file` to log to, in place of standard error; it may be rotated at any time")
 
 	addresses.StringVar(&cfg.Listen, "listen", "127.0.0.1:6379",
 		"`host:port` for Redis clients, or several with commas between; "+
 			"one that starts with - is passed over if it is not available")
+	addresses.StringVar(&cfg.UnixSocket, "unixsocket", "",
+		"`path` of a Unix socket for Redis clients; with one, --listen may be none")
+	addresses.Func("unixsocketperm", "that socket's `mode`, in octal, such as 770", func(text string) error {
+		mode, err := strconv.ParseUint(text, 8, 9)
+		if err != nil {
+			return errors.New("it must be an octal number up to 777")
+		}
+		cfg.UnixSocketPerm = fs.FileMode(mode)
+		return nil
+	})
 	addresses.StringVar(&cfg.HTTPListen, "http-listen", defaultHTTPAddr,
 		"`host:port` for the dashboard, /metrics, /healthz and /readyz")
 	addresses.StringVar(&cfg.PeerListen, "peer-listen", "127.0.0.1:7379",
@@ -77,16 +94,21 @@ func declareServe(f *flags) action {
 	setPlaceholder(secure, "tls-auth-clients", "yes|optional|no")
 
 	return func(ctx context.Context, call invocation) error {
-		cfg, err := shared.config(call.stderr)
+		logs, err := file.openLog(cfg.LogFile, call.stderr)
 		if err != nil {
 			return err
 		}
+		cfg, err := shared.config(logs)
+		if err != nil {
+			return err
+		}
+		file.complete(&cfg)
 		go heap.Govern(ctx)
 		n, err := node.Start(cfg)
 		if err != nil {
 			return err
 		}
-		file.warn(cfg.Logger)
+		file.warn(cfg)
 		return runUntilStopped(ctx, n)
 	}
 }

@@ -6,7 +6,6 @@ package admin
 
 import (
 	"log/slog"
-	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,12 +19,10 @@ import (
 
 // Options describe the node.
 type Options struct {
-	Version, Dir string
-	// Addr is where it listens for Redis clients.
-	Addr *net.TCPAddr
-	// LocalReads says that every connection reads without a barrier.
-	LocalReads bool
-	Logger     *slog.Logger
+	Version string
+	// Startup is what CONFIG GET says of the configuration that is not a setting, such as the port.
+	Startup map[string]string
+	Logger  *slog.Logger
 	// Shutdown asks the node to stop, and does not wait.
 	Shutdown func()
 }

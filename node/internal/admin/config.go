@@ -2,9 +2,10 @@ package admin
 
 import (
 	"bytes"
+	"errors"
 	"maps"
 	"slices"
-	"strconv"
+	"strings"
 
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/acl"
@@ -12,7 +13,6 @@ import (
 	"github.com/mayfly/mayfly/fsm/glob"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
-	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/node/internal/redact"
 	"github.com/mayfly/mayfly/node/internal/session"
 	"github.com/mayfly/mayfly/node/internal/session/reply"
@@ -32,30 +32,24 @@ func (a *service) configCommands() []session.Command {
 	}
 }
 
-// fixed returns what tools ask a Redis for, and CONFIG SET cannot change here.
-func (a *service) fixed() map[string]string {
-	fsync, reads := "no", "linearizable"
-	if a.replica.Synced() {
-		fsync = "always"
-	}
-	if a.LocalReads {
-		reads = "local"
-	}
-	return map[string]string{
-		"bind": a.Addr.IP.String(), "port": strconv.Itoa(a.Addr.Port), "dir": a.Dir,
-		"databases": strconv.Itoa(keyspace.Databases), "cluster-enabled": "no",
-		"save": "", "appendonly": "yes", "appendfsync": fsync, "reads": reads,
-	}
-}
-
-func (a *service) configGet(c *session.Session, args [][]byte) error {
-	a.replica.TryBarrier()
-	values, settings := a.fixed(), a.replica.Settings()
-	for _, s := range setting.All() {
+// configuration returns all that CONFIG GET knows.
+func (a *service) configuration() map[string]string {
+	values, settings := maps.Clone(a.Startup), a.replica.Settings()
+	for _, s := range slices.Concat(setting.All(), setting.Redis()) {
 		for _, name := range append([]string{s.Name}, s.Aliases...) {
 			values[name] = s.Get(settings)
 		}
 	}
+	delete(values, "rename-command") // the new names serve as passwords
+	if !a.replica.Synced() {
+		values["appendfsync"] = "no"
+	}
+	return values
+}
+
+func (a *service) configGet(c *session.Session, args [][]byte) error {
+	a.replica.TryBarrier()
+	values := a.configuration()
 	var fields []reply.Pair
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		matches := func(pattern []byte) bool { return glob.Match(bytes.ToLower(pattern), name) }
@@ -71,31 +65,56 @@ func (a *service) configSet(c *session.Session, args [][]byte) error {
 	if len(args)%2 != 0 {
 		return resp.ErrSyntax
 	}
-	trial, changes := *a.replica.Settings(), map[string]string{}
+	trial, changes, seen := *a.replica.Settings(), map[string]string{}, map[*setting.Setting]bool{}
 	for pairs := args[2:]; len(pairs) > 0; pairs = pairs[2:] {
-		failed := func(why string) error {
-			return resp.Errorf("ERR CONFIG SET failed (possibly related to argument '%s') - %s", pairs[0], why)
-		}
 		s := setting.Find(string(pairs[0]))
-		if _, fixed := a.fixed()[string(bytes.ToLower(pairs[0]))]; fixed {
-			return failed("can't set immutable config")
-		} else if s == nil {
+		_, startup := a.Startup[string(bytes.ToLower(pairs[0]))]
+		var err error
+		switch {
+		case startup || (s != nil && s.AtStart):
+			err = errors.New("can't set immutable config")
+		case s == nil:
 			// After a password, it may be the rest of one with a space in it.
 			name := redact.Unknown(args)[len(args)-len(pairs)]
 			return resp.Errorf("ERR Unknown option or number of arguments for CONFIG SET - '%s'", name)
-		} else if s.Level > a.replica.Level() {
-			return failed("not available until every member of the cluster has been upgraded")
-		} else if _, twice := changes[s.Name]; twice {
-			return failed("duplicate parameter")
-		} else if err := s.Set(&trial, string(pairs[1])); err != nil {
-			return failed(err.Error())
+		case seen[s]:
+			err = errors.New("duplicate parameter")
+		default:
+			err = a.change(s, string(pairs[1]), &trial, changes)
 		}
-		changes[s.Name] = s.Get(&trial)
+		if err != nil {
+			return resp.Errorf("ERR CONFIG SET failed (possibly related to argument '%s') - %s", pairs[0], err)
+		}
+		seen[s] = true
+	}
+	if len(changes) == 0 {
+		c.Reply().OK()
+		return nil
 	}
 	ops := []fsm.Op{fsm.ConfigSetOp(changes)}
 	if _, changed := changes["requirepass"]; changed {
 		ops = append(ops, fsm.SetUserOp(acl.Default, acl.FollowSetting))
 	}
 	c.Apply(ops...)
+	return nil
+}
+
+// change checks one value of CONFIG SET, and adds it to changes if it must go through the log.
+func (a *service) change(s *setting.Setting, text string, trial *setting.Values, changes map[string]string) error {
+	if s.Name == "appendfsync" {
+		if !strings.EqualFold(text, a.configuration()[s.Name]) {
+			return errors.New(s.Reason)
+		}
+		return nil
+	}
+	before := s.Get(trial)
+	if err := s.Set(trial, text); err != nil || s.Reason != "" {
+		return err
+	}
+	if s.Level <= a.replica.Level() {
+		changes[s.Name] = s.Get(trial)
+	} else if s.Get(trial) != before || !slices.Contains(setting.Redis(), s) {
+		return errors.New("not available until every member of the cluster has been upgraded")
+	}
 	return nil
 }

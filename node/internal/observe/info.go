@@ -117,6 +117,7 @@ func (n *Node) infoServer(r *report) {
 	r.int64("uptime_in_days", uptime/86400)
 	r.int("hz", n.Replica.Settings().Hz)
 	r.int("configured_hz", n.Replica.Settings().Hz)
+	r.text("config_file", n.ConfigFile)
 }
 
 func (n *Node) infoClients(r *report) {

@@ -18,7 +18,7 @@ import (
 
 // Options describe the node.
 type Options struct {
-	Version string
+	Version, ConfigFile string
 	// Port is where it listens for Redis clients.
 	Port   int
 	Logger *slog.Logger

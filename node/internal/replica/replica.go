@@ -52,6 +52,8 @@ type Options struct {
 	Settings map[string]string
 	// MostClients is the highest maxclients that the file descriptors allow, or zero for any.
 	MostClients int
+	// SetLogLevel, if not nil, is told the value of loglevel.
+	SetLogLevel func(setting.LogLevel)
 }
 
 // Replica is one node's copy of the cache.
@@ -68,10 +70,11 @@ type Replica struct {
 	saves     saves
 	summary   atomic.Pointer[Summary]
 
-	config   cluster.Config
-	log      *slog.Logger
-	startup  map[string]string
-	settings atomic.Pointer[setting.Values]
+	config      cluster.Config
+	log         *slog.Logger
+	setLogLevel func(setting.LogLevel)
+	startup     map[string]string
+	settings    atomic.Pointer[setting.Values]
 	// overruled has the start-up values whose loss has been logged.
 	overruled   map[string]string
 	mostClients int
@@ -96,7 +99,7 @@ func New(o Options) (*Replica, error) {
 	r := &Replica{events: events.New(), config: o.Cluster, log: o.Cluster.Logger,
 		startup: o.Settings, overruled: map[string]string{}, started: make(chan struct{})}
 	r.summary.Store(new(Summary))
-	r.mostClients = o.MostClients
+	r.mostClients, r.setLogLevel = o.MostClients, o.SetLogLevel
 	r.publishSettings(*values)
 	r.Reclaimer = reclaim.New(r.Settings, r.log)
 	r.proposals.clients = map[*cluster.Proposal]session.Client{}

@@ -32,6 +32,9 @@ func (r *Replica) publishSettings(values setting.Values) {
 	}
 	r.wantedClients = wanted
 	r.settings.Store(&values)
+	if r.setLogLevel != nil {
+		r.setLogLevel(values.LogLevel)
+	}
 }
 
 func (r *Replica) configured(layers fsm.Layers) {

@@ -185,5 +185,5 @@ func (c *Session) logDenial(d *acl.Denial) {
 	if c.InTransaction() {
 		where = "multi"
 	}
-	c.srv.Denials.Add(d, where, clipForLog(strings.TrimSuffix(c.describe(), "\n")))
+	c.srv.Denials.Add(d, where, clipForLog(strings.TrimSuffix(c.describe(), "\n")), c.srv.backend.Settings().ACLLogLen)
 }

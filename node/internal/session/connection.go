@@ -6,7 +6,6 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/resp"
-	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/node/internal/redact"
 	"github.com/mayfly/mayfly/node/internal/session/reply"
 )
@@ -57,16 +56,16 @@ func echo(c *Session, args [][]byte) error {
 	return nil
 }
 
-func parseDB(arg []byte) (int, error) {
+func (c *Session) parseDB(arg []byte) (int, error) {
 	n, err := resp.IntBetween(arg, math.MinInt32, math.MaxInt32)
-	if err == nil && (n < 0 || n >= keyspace.Databases) {
+	if err == nil && (n < 0 || n >= int64(c.srv.backend.Settings().Databases)) {
 		err = resp.ErrBadDB
 	}
 	return int(n), err
 }
 
 func selectDB(c *Session, args [][]byte) error {
-	db, err := parseDB(args[1])
+	db, err := c.parseDB(args[1])
 	if err == nil {
 		c.edit(func() { c.db = db })
 		c.Reply().OK()

@@ -14,7 +14,7 @@ import (
 // the batch. One that the node serves itself runs here, after those ahead of it.
 func (c *Session) dispatch(args [][]byte) {
 	c.muted, c.muteNext = c.muteAll || c.muteNext, false
-	r, err := redact.Resolve(&c.srv.table, args)
+	r, err := c.srv.resolve(args)
 	if err == nil {
 		err = c.admit(r, args)
 	}
@@ -39,6 +39,18 @@ func (c *Session) dispatch(args [][]byte) {
 	if c.track.caching && c.queued < 0 && (r == nil || r.Name != "client|caching") {
 		c.track.caching = false
 	}
+}
+
+// resolve finds the command that a client means. It puts a renamed command's own name in args, for the log.
+func (s *Server) resolve(args [][]byte) (*Row, error) {
+	if renames := s.backend.Settings().Renames; renames != "" {
+		name, exists := renames.Original(args[0])
+		if !exists {
+			return nil, command.Unknown(redact.Unknown(args))
+		}
+		args[0] = name
+	}
+	return redact.Resolve(&s.table, args)
 }
 
 // admit decides whether the connection may run the command now.

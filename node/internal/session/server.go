@@ -115,6 +115,9 @@ const errProtected resp.Error = "DENIED Mayfly is running in protected mode: it 
 
 // CheckProtectedMode returns the error for a client that protected mode keeps out.
 func (s *Server) CheckProtectedMode(addr net.Addr) error {
+	if _, local := addr.(*net.UnixAddr); local {
+		return nil
+	}
 	peer, _ := addr.(*net.TCPAddr)
 	if s.backend.Settings().ProtectedMode && s.Passwordless() && (peer == nil || !peer.IP.IsLoopback()) {
 		return errProtected

@@ -144,7 +144,7 @@ func (c *Session) addTransaction(commands []queuedCommand) (guarded bool) {
 	db, opened := c.db, guarded
 	for _, q := range commands {
 		if q.Name == "select" {
-			if n, err := parseDB(q.args[1]); err == nil {
+			if n, err := c.parseDB(q.args[1]); err == nil {
 				db = n
 			}
 		} else if q.Run.run == nil {

@@ -6,10 +6,10 @@ import (
 	"strings"
 )
 
-// names.txt has the directives of Redis 5 to 8.0 and Valkey 8, by name only.
+// names.txt has the directives of Redis 5 to 7 and Valkey 8 that are not among Redis 8.0's settings.
 //
 //go:embed names.txt
 var names string
 
-// Known reports whether Redis or Valkey has a directive of this name.
+// Known reports whether this is a directive that only an older Redis or Valkey has, or a hidden one.
 func Known(name string) bool { return slices.Contains(strings.Fields(names), name) }

@@ -17,7 +17,7 @@ func TestDebiansRedisConfStartsANode(t *testing.T) {
 	} else if path == "" {
 		t.Skip("REDIS_CONF is not set")
 	}
-	n, err := newLab(t).StartNode("n1", "--config", path)
+	n, err := newLab(t).StartNode("n1", "--config", path, "--logfile", "")
 	must(t, err)
 	settings, err := n.Client().ConfigGet(t.Context(), "*").Result()
 	must(t, err)

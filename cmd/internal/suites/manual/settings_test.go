@@ -25,6 +25,9 @@ func TestSettings(t *testing.T) {
 		for _, alias := range s.Aliases {
 			meaning += " Also called " + code(alias) + "."
 		}
+		if s.AtStart {
+			meaning += " Only at start."
+		}
 		if s.Level > 1 {
 			meaning += fmt.Sprintf(" New at level %d.", s.Level)
 		}
@@ -32,5 +35,22 @@ func TestSettings(t *testing.T) {
 	}
 	head := tableHead("Setting", "Default", "Takes", "Meaning")
 	checkGenerated(t, "docs/reference/settings.md",
-		"## A node's own settings\n\n"+head+rows[false]+"\n## Replicated settings\n\n"+head+rows[true])
+		"## A node's own settings\n\n"+head+rows[false]+"\n## Replicated settings\n\n"+head+rows[true]+
+			redisSettings())
+}
+
+func redisSettings() string {
+	fixed, inert := tableHead("Setting", "Value", "Another value in a config file", "Reason"), ""
+	for _, s := range setting.Redis() {
+		inFile := map[bool]string{true: "A warning", false: "An error"}[s.Harmless]
+		if s.Reason != "" {
+			fixed += tableRow(code(s.Name), cmp.Or(code(s.Default), "none"), inFile, s.Reason)
+		} else {
+			inert += "- " + code(s.Name) + "\n"
+		}
+	}
+	return "\n## Redis's settings that are fixed\n\n`CONFIG SET` refuses another value.\n\n" + fixed +
+		"\n## Redis's settings with no effect\n\n" +
+		"These tune parts of Redis that Mayfly does not have. They can be set and read back, and have no flag.\n\n" +
+		inert
 }

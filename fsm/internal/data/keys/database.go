@@ -74,8 +74,8 @@ func dbSize(c *engine.Call) error {
 }
 
 func swapDB(c *engine.Call) error {
-	a, errA := parseDB(c.Args[1])
-	b, errB := parseDB(c.Args[2])
+	a, errA := parseDB(c, c.Args[1])
+	b, errB := parseDB(c, c.Args[2])
 	switch {
 	case errA != nil && errA != resp.ErrBadDB:
 		return resp.Error("ERR invalid first DB index")

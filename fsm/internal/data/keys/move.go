@@ -7,7 +7,6 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
-	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
@@ -90,16 +89,16 @@ func tryRename(c *engine.Call, replace bool) (bool, error) {
 	return true, nil
 }
 
-func parseDB(text []byte) (int, error) {
+func parseDB(c *engine.Call, text []byte) (int, error) {
 	n, err := resp.IntBetween(text, math.MinInt32, math.MaxInt32)
-	if err == nil && (n < 0 || n >= keyspace.Databases) {
+	if err == nil && (n < 0 || n >= int64(c.Settings.Databases)) {
 		err = resp.ErrBadDB
 	}
 	return int(n), err
 }
 
 func move(c *engine.Call) error {
-	db, err := parseDB(c.Args[2])
+	db, err := parseDB(c, c.Args[2])
 	if err != nil {
 		return err
 	}
@@ -124,7 +123,7 @@ func copyKey(c *engine.Call) (err error) {
 			replace = true
 		case resp.Is(c.Args[i], "db") && i+1 < len(c.Args):
 			i++
-			to.db, err = parseDB(c.Args[i])
+			to.db, err = parseDB(c, c.Args[i])
 			if err != nil {
 				return err
 			}

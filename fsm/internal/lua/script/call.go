@@ -9,7 +9,6 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
 	"github.com/mayfly/mayfly/fsm/resp"
-	"github.com/mayfly/mayfly/keyspace"
 )
 
 const (
@@ -75,6 +74,11 @@ func (r *runner) gather() error {
 
 // resolve finds the gathered command. The row is nil for one of the node's.
 func (r *runner) resolve() (*command.Spec, *command.Row[engine.Handler], error) {
+	name, exists := r.outer.Settings.Renames.Original(r.args[0])
+	if !exists {
+		return nil, nil, errUnknown
+	}
+	r.args[0] = name
 	row, err := r.outer.Catalog.Resolve(r.args)
 	switch {
 	case row == nil:
@@ -188,7 +192,7 @@ func answer(c *engine.Call, name string) error {
 		if err != nil {
 			return err
 		}
-		if db < 0 || db >= keyspace.Databases {
+		if db < 0 || db >= int64(c.Settings.Databases) {
 			return resp.Error("ERR DB index is out of range")
 		}
 		c.DB = int(db)

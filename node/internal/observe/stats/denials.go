@@ -10,7 +10,6 @@ import (
 )
 
 const (
-	deniedKept        = 128
 	deniedNameBytes   = 256
 	deniedClientBytes = 4096
 	// Equal denials within this time of each other are one entry.
@@ -33,8 +32,8 @@ type Denied struct {
 	First, Last     time.Time
 }
 
-// Add records a denial.
-func (l *Denials) Add(d *acl.Denial, context, client string) {
+// Add records a denial, and keeps at most so many entries.
+func (l *Denials) Add(d *acl.Denial, context, client string, most int) {
 	clip := func(s string) string { return strings.Clone(s[:min(len(s), deniedNameBytes)]) }
 	client = strings.Clone(client[:min(len(client), deniedClientBytes)])
 	now := time.Now()
@@ -52,7 +51,8 @@ func (l *Denials) Add(d *acl.Denial, context, client string) {
 		entry.ID = l.nextID
 		l.nextID++
 	}
-	l.entries = slices.Insert(l.entries[:min(len(l.entries), deniedKept-1)], 0, entry)
+	l.entries = slices.Insert(l.entries, 0, entry)
+	l.entries = l.entries[:min(len(l.entries), most)]
 }
 
 // Latest returns up to n entries, newest first.
