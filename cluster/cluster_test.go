@@ -152,7 +152,7 @@ func TestDiskIsGivenBackAfterALargeLog(t *testing.T) {
 	const large = 16 << 20
 	n := startCluster(t, 1)[0]
 	payload := "k " + strings.Repeat("x", 128<<10)
-	for range large / len(payload) {
+	for range large/len(payload) + 1 {
 		n.write(payload)
 	}
 	n.stop()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -27,6 +28,29 @@ import (
 func onSimulatedDisk(cfg *Config) { cfg.Disk, cfg.Dir, cfg.NoSync = simdisk.New(0), "/data", false }
 
 func (n *testNode) disk() *simdisk.Disk { return n.conf.Disk.(*simdisk.Disk) }
+
+func (n *testNode) awaitMigration() {
+	eventually(n.t, "the log is in segments", func() bool {
+		_, err := n.disk().Stat("/data/log.db")
+		return errors.Is(err, os.ErrNotExist)
+	})
+}
+
+// cutLogAt makes the segment that holds a text end before it.
+func (n *testNode) cutLogAt(text string) {
+	names, err := n.disk().ReadDir("/data/log")
+	for _, name := range names {
+		path := "/data/log/" + name.Name()
+		file, _ := n.disk().Open(path)
+		data, _ := io.ReadAll(file)
+		if before, _, found := bytes.Cut(data, []byte(text)); found {
+			file, _ = n.disk().Create(path)
+			_, _ = file.Write(before) // a disk in memory with no fault does not fail
+			return
+		}
+	}
+	n.t.Fatalf("no segment holds %q: %v", text, err)
+}
 
 func TestCrashAtAnyStepOfTheFirstBootstrap(t *testing.T) {
 	t.Parallel()
@@ -63,6 +87,7 @@ func TestSlowSnapshotDoesNotUndoAnInstalledOne(t *testing.T) {
 	nodes := startCluster(t, 3, onSimulatedDisk, func(cfg *Config) { cfg.SnapshotBytes = 64 << 10 })
 	leader, followers := roles(t, nodes)
 	n := followers[0]
+	n.awaitMigration()
 	n.write("k")
 	// The node's own snapshot hangs at its first write. So does its log, while the others leave it far behind.
 	saving, saved, logged := make(chan struct{}), make(chan struct{}), make(chan struct{})
@@ -70,7 +95,7 @@ func TestSlowSnapshotDoesNotUndoAnInstalledOne(t *testing.T) {
 	n.disk().SetFault(func(op simdisk.Op, path string) error {
 		switch {
 		case op != simdisk.Write:
-		case filepath.Base(path) == "log.db":
+		case filepath.Ext(path) == ".wal":
 			logHangs.Store(true)
 			<-logged
 		case filepath.Base(path) == "state.bin" && !first.Swap(true):
@@ -111,6 +136,7 @@ func TestSlowSnapshotDoesNotUndoAnInstalledOne(t *testing.T) {
 func TestSnapshotThatFailsIsRetriedWhileTheNodeServes(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, "n", onSimulatedDisk).start().ready()
+	n.awaitMigration()
 	n.disk().SetFault(func(op simdisk.Op, _ string) error {
 		if op == simdisk.Open || op == simdisk.Create {
 			return syscall.EMFILE
@@ -132,13 +158,12 @@ func TestMemberThatMayHaveLostAnEntryDoesNotVoteItAway(t *testing.T) {
 	nodes := startCluster(t, 3, onSimulatedDisk)
 	leader, followers := roles(t, nodes)
 	damaged, stale := followers[0], followers[1]
+	damaged.awaitMigration()
 	stale.crash()
 	leader.write("acknowledged")
 	leader.crash()
 	damaged.crash()
-	if err := damaged.disk().UndoLastWrite("/data/log.db"); err != nil {
-		t.Fatal(err)
-	}
+	damaged.cutLogAt("acknowledged")
 	voter := damaged.Origin().ID
 	joining(stale.start())(&damaged.conf)
 	if damaged.start().Origin().ID == voter {

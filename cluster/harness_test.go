@@ -152,7 +152,7 @@ func newNode(t testing.TB, name string, options ...func(*Config)) *testNode {
 		level = slog.LevelDebug
 	}
 	n.conf = Config{
-		Name: name, Dir: t.TempDir(), PeerListen: "127.0.0.1:0", NoSync: true,
+		Name: name, Dir: t.TempDir(), PeerListen: "127.0.0.1:0", NoSync: true, Meta: Meta{Level: segmentsLevel},
 		Logger: slog.New(slog.NewTextHandler(n.logs, &slog.HandlerOptions{Level: level})),
 	}
 	for _, option := range options {

@@ -71,6 +71,7 @@ func (c *Cluster) start(sm StateMachine) error {
 	c.work.Go(c.snapshots.Run)
 	c.work.Go(c.applier.Watch)
 	c.work.Go(c.deliverTold)
+	c.work.Go(c.migrateLog)
 	return nil
 }
 

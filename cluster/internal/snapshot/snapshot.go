@@ -1,6 +1,6 @@
 // Package snapshot decides when a snapshot is taken, how fast it is written and how much log is kept behind it.
 //
-//	Count -> Run (in turn) -> Raft -> Snapshot (freeze) -> Save (paced) -> Raft compacts -> Log.Shrink
+//	Count -> Run (in turn) -> Raft -> Snapshot (freeze) -> Save (paced) -> Raft compacts
 //
 // It promises that the log stays within a small multiple of the threshold, and that snapshots at most double what a
 // node writes. A snapshot that fails is tried again until one succeeds. It assumes that freezing the state is cheap.
@@ -133,9 +133,6 @@ func (m *Manager) take() bool {
 		}
 		m.Request()
 		return false
-	}
-	if err := m.cfg.Folder.Log.Shrink(m.ctx); err != nil && m.ctx.Err() == nil {
-		m.cfg.Log.Warn("disk space not given back", "error", err)
 	}
 	return true
 }

@@ -41,22 +41,19 @@ func (f *Folder) whyUnreliable(id Identity, boot string) (string, error) {
 	if slices.ContainsFunc(storeNames, func(name string) bool { return f.movedAside(id, name) }) {
 		return "an earlier run began to set this member's files aside", nil
 	}
-	for _, name := range []string{logName, voteName} {
-		if name == voteName && id.VotesDoubled {
-			continue
-		}
-		doubt, err := f.dir.disk.LastWriteInDoubt(f.dir.join(name))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return "", unreadable(name, err)
-		}
-		if doubt {
-			return damaged(name, errWriteInDoubt).Error(), nil
-		}
+	name, doubt, err := f.dir.logInDoubt()
+	if !doubt && err == nil && !id.VotesDoubled {
+		name = voteName
+		doubt, err = f.dir.disk.LastWriteInDoubt(f.dir.join(name))
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", unreadable(name, err)
+	}
+	if doubt {
+		return damaged(name, errWriteInDoubt).Error(), nil
 	}
 	return "", nil
 }
-
-var errWriteInDoubt = errors.New("its last write may be lost")
 
 func (f *Folder) removeStores() (err error) {
 	for _, name := range storeNames {

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -159,8 +161,8 @@ var memberLife = []func(*Folder) error{
 	func(f *Folder) error { return f.Bootstrap(founders) },
 	raising(2),
 	func(f *Folder) error { return castVote(f, 2, "a") },
-	appending(2, 2, 2, bloatSlack+1<<16),
-	appending(3, 6, 2, 10),
+	appending(2, 2, 2, minSegmentBytes),
+	appending(3, 6, 2, 1000),
 	func(f *Folder) error { return saveSnapshot(f, 2, 2, "first") },
 	func(f *Folder) error { return f.Log.DeleteRange(1, 2) },
 	raising(3),
@@ -170,20 +172,12 @@ var memberLife = []func(*Folder) error{
 	func(f *Folder) error { return saveSnapshot(f, 4, 2, "second") },
 	func(f *Folder) error { return saveSnapshot(f, 4, 2, "reloaded") },
 	func(f *Folder) error { return f.Log.DeleteRange(3, 4) },
-	shrink,
 	appending(8, 8, 3, 10),
 	func(f *Folder) error { return saveSnapshot(f, 20, 3, "installed") },
 	appending(21, 22, 3, 10),
 }
 
-func shrink(f *Folder) error {
-	m, err := f.Log.beginMove()
-	if m == nil {
-		return errors.Join(err, errors.New("the log was not moved"))
-	}
-	_, err = m.step()
-	return m.end(err)
-}
+func migrate(f *Folder) error { return f.Log.Migrate(context.Background()) }
 
 // live runs the steps until one fails, and counts those that did not.
 func live(opts Options, steps []func(*Folder) error, done *int) {
@@ -197,6 +191,11 @@ func live(opts Options, steps []func(*Folder) error, done *int) {
 }
 
 func TestCrashAtAnyStepKeepsWhatHasReturned(t *testing.T) {
+	t.Run("level 1", func(t *testing.T) { crashThroughout(t, memberLife) })
+	t.Run("level 2", func(t *testing.T) { crashThroughout(t, slices.Insert(slices.Clone(memberLife), 3, migrate)) })
+}
+
+func crashThroughout(t *testing.T, memberLife []func(*Folder) error) {
 	f := mustOpen(t, simdisk.New(0))
 	want := []facts{factsOf(t, f)}
 	for _, step := range memberLife {
@@ -214,9 +213,13 @@ func TestCrashAtAnyStepKeepsWhatHasReturned(t *testing.T) {
 			t.Fatalf("after %d steps the folder holds %+v, want one of %+v", done, got, allowed)
 		}
 		// Whatever a start has seen, it may have told others.
-		if again := factsOf(t, mustOpen(t, d.CutPower())); again != got {
+		f := mustOpen(t, d.CutPower())
+		if again := factsOf(t, f); again != got {
 			t.Errorf("a power cut after the restart turned %+v into %+v", got, again)
 		}
+		next := f.Log.last() + 1
+		must(t, f.Log.append([]*raft.Log{{Index: next, Term: 3}}))
+		must(t, f.Log.read(next, new(raft.Log)))
 	})
 }
 
@@ -235,10 +238,22 @@ func TestBootstrapIsFinishedAfterACrash(t *testing.T) {
 // shortLife leaves a snapshot at entry 2, and entries up to 6 of which the last write holds two.
 func shortLife(d *simdisk.Disk) {
 	live(simulated(d), []func(*Folder) error{
-		joinCluster, raising(2), appending(1, 4, 2, 10),
+		joinCluster, raising(2), appending(1, 4, 2, 10), migrate,
 		func(f *Folder) error { return saveSnapshot(f, 2, 2, "state") },
 		appending(5, 6, 2, 10),
 	}, new(int))
+}
+
+// damageLastAppend flips the last byte that is not zero in the last segment.
+func damageLastAppend(t *testing.T, d *simdisk.Disk) {
+	dir := directory{d, simulatedDir}.sub(logName)
+	m, err := readManifest(dir)
+	must(t, err)
+	name := m.Segments[len(m.Segments)-1].name()
+	data, err := dir.readFile(name)
+	must(t, err)
+	data[len(bytes.TrimRight(data, "\x00"))-1] ^= 1
+	must(t, dir.writeFile(name, contents(data)))
 }
 
 func ownAddress(id string) raft.ServerAddress { return raft.ServerAddress(id) }
@@ -264,7 +279,7 @@ func TestInterruptedRecoveryCanBeRunAgain(t *testing.T) {
 func TestMemberInDoubtNeverReturnsHoweverItsStartIsInterrupted(t *testing.T) {
 	prepare := func(d *simdisk.Disk) {
 		shortLife(d)
-		must(t, d.UndoLastWrite(simulatedDir+"/"+logName))
+		damageLastAppend(t, d)
 	}
 	work := func(d *simdisk.Disk) { live(simulated(d), nil, new(int)) }
 	atEveryCrash(t, prepare, work, func(t *testing.T, d *simdisk.Disk) {

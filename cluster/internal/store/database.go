@@ -55,10 +55,3 @@ func (f *Folder) requireDatabase(name string, mayCreate bool) error {
 	}
 	return f.dir.disk.Rename(f.dir.join(name+tmpSuffix), f.dir.join(name))
 }
-
-func (f *Folder) logMode() disk.Mode {
-	if f.opts.NoSync {
-		return disk.Unsynced
-	}
-	return disk.Synced
-}

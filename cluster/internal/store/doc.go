@@ -1,6 +1,6 @@
 // Package store is a node's data folder: who the node is, Raft's log, term and vote, and the latest snapshot.
 //
-//	Raft ---+--> Log ------------> log.db        entries, each with a checksum
+//	Raft ---+--> Log ------------> log/          entries, each with a checksum (level1.go: log.db)
 //	        +--> Votes ----------> vote.db       term and vote, synced even if the log is not
 //	        +--> Snapshots ------> snapshots/    the latest one
 //	cluster ---> Folder.Update --> node.json     identity, and marks that a restart must not clear
@@ -16,7 +16,7 @@
 //   - The log has no gap, the snapshot reaches at least to its start, and the snapshot's index never falls.
 //   - A failed or hung write to the log, the vote or the identity is fatal. A snapshot that cannot be written is
 //     not, and neither is a lack of file descriptors (failure.go).
-//   - The previous release can open whatever is written here.
+//   - The previous release can open whatever is written here, until Log.Migrate is called.
 //
 // # Assumptions
 //
@@ -31,7 +31,7 @@
 //	Raft's main loop        appends, truncates, votes, and writes the snapshots that a leader sends
 //	Raft's snapshotter      writes this node's own snapshots, and compacts the log
 //	Raft's replicators      read the log and the snapshot
-//	the cluster's           shrink the log, and update the identity
+//	the cluster's           migrate the log, and update the identity
 //
 // Log.writing puts all changes to the log in one order. No lock that a reader needs is held across a write.
 package store

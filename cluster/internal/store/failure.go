@@ -44,7 +44,7 @@ func outOfDescriptors(err error) bool {
 }
 
 // awaitDescriptor repeats a step for as long as it fails for lack of a file descriptor and the node runs. Connections
-// can use them all up, which says nothing about the disk. The log and the vote stay open, and so never wait.
+// can use them all up, which says nothing about the disk. The vote and the log's tail stay open.
 func (f *Folder) awaitDescriptor(name string, step func() error) error {
 	err := step()
 	if outOfDescriptors(err) {

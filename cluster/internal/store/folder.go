@@ -22,17 +22,16 @@ import (
 const (
 	lockName      = "lock"
 	identityName  = "node.json"
-	logName       = "log.db"
+	logName       = "log"
 	voteName      = "vote.db"
 	snapshotsName = "snapshots"
 	scratchPrefix = "scratch-"
 	// tmpSuffix marks what is not yet whole, and can be deleted after a crash.
-	tmpSuffix  = ".tmp"
-	newLogName = logName + tmpSuffix
+	tmpSuffix = ".tmp"
 )
 
 // storeNames are the files that hold Raft's state.
-var storeNames = []string{logName, voteName, snapshotsName}
+var storeNames = []string{logName, boltLogName, voteName, snapshotsName}
 
 // Options say how to open a folder.
 type Options struct {
@@ -114,6 +113,9 @@ func (f *Folder) open() error {
 	if err != nil {
 		return err
 	}
+	if id.LevelTwo && f.dir.lacks(logName) && !f.dir.hasBoltLog() {
+		return damaged(logName, errors.New("it is missing"))
+	}
 	if err := f.removeLeftovers(); err != nil {
 		return err
 	}
@@ -124,7 +126,7 @@ func (f *Folder) open() error {
 		return err
 	}
 	// An earlier run may have left writes in the page cache.
-	if err := f.Log.db.Sync(); err != nil {
+	if err := f.Log.file.Sync(); err != nil {
 		return err
 	}
 	f.Replay = openReplay(f)
@@ -161,17 +163,19 @@ func (f *Folder) bootID(id Identity) (string, error) {
 // removeLeftovers deletes what a crash left half written.
 func (f *Folder) removeLeftovers() error {
 	return f.dir.removeIf(func(name string) bool {
-		ours := name == newLogName || name == voteName+tmpSuffix || name == evidencePrefix+tmpSuffix
-		return ours || strings.HasPrefix(name, scratchPrefix)
+		ours := name == boltLogName+tmpSuffix || name == voteName+tmpSuffix || name == evidencePrefix+tmpSuffix
+		unfinishedCopy := name == logName && f.dir.hasBoltLog()
+		return ours || unfinishedCopy || strings.HasPrefix(name, scratchPrefix)
 	})
 }
 
 // openStores creates those that are missing only if it may: a voter without its log or its vote could undo a commit.
 func (f *Folder) openStores(mayCreate bool) (err error) {
-	for _, name := range []string{logName, voteName} {
-		if err := f.requireDatabase(name, mayCreate); err != nil {
-			return err
-		}
+	if err := f.requireLog(mayCreate); err != nil {
+		return err
+	}
+	if err := f.requireDatabase(voteName, mayCreate); err != nil {
+		return err
 	}
 	f.Votes, err = openVotes(f)
 	if err != nil {
@@ -246,12 +250,12 @@ func (f *Folder) Close() error {
 	err := f.Votes.db.Close()
 	if id := f.Identity(); id.UnsyncedOn != "" && err == nil {
 		id.UnsyncedOn = ""
-		err = f.Log.db.Sync()
+		err = f.Log.file.Sync()
 		if err == nil {
 			err = writeIdentity(f.dir, id)
 		}
 	}
-	err = errors.Join(err, f.Log.db.Close(), f.lock.Close())
+	err = errors.Join(err, f.Log.file.Close(), f.lock.Close())
 	if err != nil {
 		return f.wrap(err)
 	}
@@ -262,7 +266,7 @@ func (f *Folder) Close() error {
 func (f *Folder) release() (err error) {
 	f.Replay.close()
 	if f.Log != nil {
-		err = f.Log.db.Close()
+		err = f.Log.file.Close()
 	}
 	if f.Votes != nil {
 		err = errors.Join(err, f.Votes.db.Close())

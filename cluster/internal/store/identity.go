@@ -9,7 +9,8 @@ import (
 	"github.com/mayfly/mayfly/cluster/internal/format"
 )
 
-const folderVersion = 1
+// A folder has format 2 once its cluster is at level 2, and format 1 until then.
+const firstFormat, newestFormat = 1, 2
 
 // NewID returns a random name for a member or a cluster.
 func NewID() string { return strings.ToLower(rand.Text()[:16]) }
@@ -35,6 +36,8 @@ type Identity struct {
 	// VotesDoubled says that the last run wrote its term and vote twice, as Votes describes. The previous release does
 	// not, and drops the field when it starts.
 	VotesDoubled bool `json:"votes_doubled,omitempty"`
+	// LevelTwo says that the log may be in segments. It is stored as the file's format.
+	LevelTwo bool `json:"-"`
 }
 
 // Plan is a proposed cluster. Its first founder coordinates it.
@@ -67,13 +70,14 @@ func readIdentity(dir directory) (Identity, error) {
 	if err := json.Unmarshal(data, &file); err != nil {
 		return id, damaged(identityName, err)
 	}
-	if file.Version != folderVersion {
-		return id, fmt.Errorf("folder format %d is unknown to this build, which reads format %d",
-			file.Version, folderVersion)
+	if file.Version < firstFormat || file.Version > newestFormat {
+		return id, fmt.Errorf("folder format %d is unknown to this build, which reads up to format %d",
+			file.Version, newestFormat)
 	}
 	if format.Checksum(0, file.Node) != file.Checksum {
 		return id, damaged(identityName, errChecksum)
 	}
+	id.LevelTwo = file.Version > firstFormat
 	return id, json.Unmarshal(file.Node, &id)
 }
 
@@ -83,7 +87,11 @@ func writeIdentity(dir directory, id Identity) error {
 	if err != nil {
 		return err
 	}
-	data, err := json.Marshal(identityFile{Version: folderVersion, Checksum: format.Checksum(0, node), Node: node})
+	file := identityFile{Version: firstFormat, Checksum: format.Checksum(0, node), Node: node}
+	if id.LevelTwo {
+		file.Version = newestFormat
+	}
+	data, err := json.Marshal(file)
 	if err != nil {
 		return err
 	}

@@ -8,11 +8,11 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/mayfly/mayfly/cluster/disk"
+	"github.com/mayfly/mayfly/cluster/internal/wait"
 )
 
 const (
-	// entryOverhead is roughly what Bolt spends on an entry beside its data.
+	// entryOverhead is roughly what an entry costs beside its data, on disk and in memory.
 	entryOverhead = 256
 	cacheBytes    = 4 << 20
 )
@@ -20,24 +20,21 @@ const (
 // Cost is the disk space that an entry is taken to use.
 func Cost(entry *raft.Log) int64 { return int64(len(entry.Data)) + entryOverhead }
 
-// Log is Raft's log in a database, with what Bolt lacks: a checksum on every
-// entry, a cache of the tail bounded in bytes, compaction in short steps, and
-// a trailing log measured in bytes. It never has a gap.
+// Log is Raft's log. To its file it adds a cache of the last entries that is bounded in bytes, compaction in short
+// steps, and a trailing log measured in bytes. It never has a gap.
 type Log struct {
 	folder *Folder
 	keep   atomic.Int64
 	// termAtOpen is that of the last entry that the file held.
 	termAtOpen uint64
-	// beforeCompaction is the cost of the log as the last compaction found it.
-	beforeCompaction atomic.Int64
 
-	// Using db needs one of writing and swapping, and replacing it needs both.
-	db       logFile
+	// Using file needs one of writing and swapping. A migration replaces it, with both.
+	file     logFile
 	swapping sync.RWMutex
 
-	writing     sync.Mutex // held across a write and the bookkeeping after it
+	writing     wait.Mutex // held across a write and the bookkeeping after it
 	broken      error      // why the file may lack entries that the log has counted
-	removals    atomic.Uint64
+	truncations uint64     // guarded by writing
 	late        atomic.Pointer[lateWrite]
 	leadsOthers atomic.Pointer[func() bool]
 
@@ -49,9 +46,9 @@ type Log struct {
 }
 
 func openLog(f *Folder) (*Log, error) {
-	l := &Log{folder: f}
+	l := &Log{folder: f, writing: wait.NewMutex()}
 	var err error
-	l.db.Database, err = f.dir.openChecked(logName, f.logMode(), l.scan)
+	l.file, err = f.openLogFile(l.scan)
 	if err != nil {
 		return nil, err
 	}
@@ -63,20 +60,16 @@ func openLog(f *Folder) (*Log, error) {
 		err = l.Reconcile(snapshot)
 	}
 	if err != nil {
-		_ = l.db.Close() // the first error is the one to report
+		_ = l.file.Close() // the first error is the one to report
 		return nil, err
 	}
 	return l, nil
 }
 
 // scan checks every entry, and notes what it costs.
-func (l *Log) scan(store disk.Database) (err error) {
-	db := logFile{store}
-	l.first, err = db.firstIndex()
-	if err != nil {
-		return err
-	}
-	last, err := db.lastIndex()
+func (l *Log) scan(file logFile) error {
+	first, last, err := file.bounds()
+	l.first = first
 	if err != nil || last == 0 {
 		return err
 	}
@@ -85,7 +78,7 @@ func (l *Log) scan(store disk.Database) (err error) {
 	}
 	for index := l.first; index <= last; index++ {
 		var entry raft.Log
-		if err := db.read(index, &entry); err != nil {
+		if err := file.read(index, &entry); err != nil {
 			return err
 		}
 		l.costs = append(l.costs, Cost(&entry))
@@ -131,15 +124,22 @@ func (l *Log) GetLog(index uint64, entry *raft.Log) error {
 		return raft.ErrLogNotFound // Raft compares with ==
 	}
 	if err != nil {
-		l.folder.halt(damaged(logName, err))
+		l.folder.halt(unreadable(logName, err))
 	}
 	return nil
 }
 
 func (l *Log) read(index uint64, entry *raft.Log) error {
-	l.swapping.RLock()
-	defer l.swapping.RUnlock()
-	return l.db.read(index, entry)
+	return l.folder.awaitDescriptor(logName, func() error {
+		l.swapping.RLock()
+		defer l.swapping.RUnlock()
+		return l.file.read(index, entry)
+	})
+}
+
+// change needs l.writing.
+func (l *Log) change(do func() error) error {
+	return l.folder.awaitDescriptor(logName, func() error { return l.folder.write(logName, do) })
 }
 
 // StoreLog implements raft.LogStore.
@@ -161,8 +161,6 @@ func (l *Log) append(entries []*raft.Log) error {
 			return err
 		}
 	}
-	stored := records(entries)
-	write := func() error { return l.folder.write(logName, func() error { return l.db.StoreLogs(stored) }) }
 	if err := l.beginWrite(); err != nil {
 		return err
 	}
@@ -170,6 +168,8 @@ func (l *Log) append(entries []*raft.Log) error {
 		l.writing.Unlock()
 		return fmt.Errorf("entry %d does not follow entry %d", start, last)
 	}
+	entries = copies(entries)
+	write := func() error { return l.change(func() error { return l.file.append(entries) }) }
 	if l.mayOverlap(entries) {
 		l.writeLate(entries, write)
 		return nil
@@ -182,6 +182,15 @@ func (l *Log) append(entries []*raft.Log) error {
 	return nil
 }
 
+// copies returns entries that the log may keep. The caller's may be part of a much larger object, and change.
+func copies(entries []*raft.Log) []*raft.Log {
+	own := make([]*raft.Log, len(entries))
+	for i, e := range entries {
+		own[i] = &raft.Log{Index: e.Index, Term: e.Term, Type: e.Type, Data: e.Data}
+	}
+	return own
+}
+
 // remember counts entries as part of the log, and caches them.
 func (l *Log) remember(entries []*raft.Log) {
 	l.mu.Lock()
@@ -190,8 +199,7 @@ func (l *Log) remember(entries []*raft.Log) {
 		l.first = entries[0].Index
 	}
 	for _, e := range entries {
-		// A copy, since the caller's entry may be part of a much larger object.
-		l.tail = append(l.tail, &raft.Log{Index: e.Index, Term: e.Term, Type: e.Type, Data: e.Data})
+		l.tail = append(l.tail, e)
 		l.costs = append(l.costs, Cost(e))
 		l.cached += Cost(e)
 	}

@@ -1,73 +1,81 @@
 package store
 
 import (
-	"bytes"
 	"encoding/binary"
-	"fmt"
+	"errors"
+	"io"
 
 	"github.com/hashicorp/raft"
 
-	"github.com/mayfly/mayfly/cluster/disk"
 	"github.com/mayfly/mayfly/cluster/internal/format"
 )
 
-// Bolt rewrites its last leaf for each append, and splits a leaf only at five
-// records, so a large entry would be written about four times. Empty records
-// behind it end its leaf at once. An entry's key leaves room for them.
-const (
-	spacers     = 4
-	spacedBytes = 8 << 10
-	keysApart   = 8
-)
+// A logFile is a log's entries on disk: segments, or below level 2 a boltLog. Its indexes have no gaps. Changes come
+// one at a time, and reads may run beside them.
+type logFile interface {
+	// bounds returns zeros for an empty log.
+	bounds() (first, last uint64, err error)
+	// read checks the entry's checksum. For an entry that the log lacks, its error is raft.ErrLogNotFound.
+	read(index uint64, entry *raft.Log) error
+	append(entries []*raft.Log) error
+	// truncate removes the last entries, all or none.
+	truncate(from, last uint64) error
+	// dropHead is given the costs of the first entries. It removes as many of them as it can without holding up
+	// appends for long, which is at least one.
+	dropHead(first uint64, costs []int64) (count uint64, err error)
+	Sync() error
+	io.Closer
+}
 
-// logFile is how entries lie in raft-boltdb: checksummed, and spaced out.
-type logFile struct{ disk.Database }
+// errWriteInDoubt marks damage that would pass for a shorter log, or an earlier vote.
+var errWriteInDoubt = errors.New("its last write may be lost")
+
+const checksumBytes = 4
 
 func checksum(entry *raft.Log) []byte {
 	header := format.AppendUints(make([]byte, 0, 24), entry.Index, entry.Term, uint64(entry.Type))
 	return binary.BigEndian.AppendUint32(header[:0], format.Checksum(format.Checksum(0, header), entry.Data))
 }
 
-func (f logFile) firstIndex() (uint64, error) {
-	key, err := f.FirstIndex()
-	return key / keysApart, err
-}
-
-func (f logFile) lastIndex() (uint64, error) {
-	key, err := f.LastIndex()
-	return key / keysApart, err
-}
-
-func (f logFile) read(index uint64, entry *raft.Log) error {
-	*entry = raft.Log{}
-	err := guarded(func() error { return f.GetLog(index*keysApart, entry) })
-	found := entry.Index == index*keysApart
-	entry.Index = index
-	if err == nil && (!found || !bytes.Equal(entry.Extensions, checksum(entry))) {
-		err = errChecksum
+// openLogFile opens the folder's log for writing, once check has read it.
+func (f *Folder) openLogFile(check func(logFile) error) (logFile, error) {
+	if f.dir.hasBoltLog() {
+		return f.openBoltLog(check)
+	}
+	s, err := loadSegments(f.dir.sub(logName))
+	if err == nil {
+		err = errors.Join(check(s), s.Close())
 	}
 	if err != nil {
-		return fmt.Errorf("entry %d: %w", index, err)
+		return nil, unreadable(logName, err)
 	}
-	entry.Extensions = nil
-	return nil
+	if err := s.resume(f); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
 }
 
-// records returns what to store for consecutive entries.
-func records(entries []*raft.Log) []*raft.Log {
-	all, size := make([]*raft.Log, 0, len(entries)+spacers), 0
-	for _, e := range entries {
-		all = append(all, &raft.Log{
-			Index: e.Index * keysApart, Term: e.Term, Type: e.Type, Data: e.Data, Extensions: checksum(e),
-		})
-		size += len(e.Data)
+// readLogFile lends out a log that may be damaged, and changes nothing.
+func (d directory) readLogFile(read func(logFile) error) error {
+	if d.hasBoltLog() {
+		return d.readBoltLog(read)
 	}
-	for i := 0; i < spacers && size >= spacedBytes; i++ {
-		all = append(all, &raft.Log{Index: all[len(all)-1].Index + 1})
+	s, err := loadSegments(d.sub(logName))
+	if err != nil {
+		return err
 	}
-	return all
+	return errors.Join(read(s), s.Close())
 }
 
-func (f logFile) remove(first, last uint64) error {
-	return f.DeleteRange(first*keysApart, last*keysApart+spacers)
+// logInDoubt names the log and reports whether it may end before an entry that it has acknowledged.
+func (d directory) logInDoubt() (name string, doubt bool, err error) {
+	if d.hasBoltLog() {
+		doubt, err = d.disk.LastWriteInDoubt(d.join(boltLogName))
+		return boltLogName, doubt, err
+	}
+	s, err := loadSegments(d.sub(logName))
+	if err != nil {
+		return logName, false, err
+	}
+	return logName, s.inDoubt, s.Close()
 }

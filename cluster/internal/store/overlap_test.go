@@ -11,6 +11,7 @@ func overlapping(t *testing.T) *fixture {
 	f.must(f.Close())
 	f.opts.NoSync = false
 	f.reopen()
+	f.must(migrate(f.Folder))
 	f.Log.Overlap(func() bool { return true })
 	return f
 }
@@ -42,7 +43,7 @@ func TestChangeOfMembersIsWrittenAtOnce(t *testing.T) {
 
 func TestFailedLateWriteIsFatalAndEndsTheLog(t *testing.T) {
 	f := overlapping(t)
-	f.must(f.Log.db.Close())
+	f.must(f.Log.file.Close())
 	f.add(1, 1, 1)
 	if f.Log.AwaitWritten(t.Context(), 1) == nil || <-f.fatal == nil {
 		t.Error("the failure was not reported")

@@ -100,7 +100,7 @@ func (f *Folder) rebuild(id Identity, skip []uint64, self raft.Server) (s Salvag
 	}
 	alone := raft.EncodeConfiguration(raft.Configuration{Servers: []raft.Server{self}})
 	err = add(&raft.Log{Index: s.Index + 1, Term: s.Term + 1, Type: raft.LogConfiguration, Data: alone})
-	return s, errors.Join(err, f.Votes.raiseTerm(s.Term+1), f.Log.db.Sync())
+	return s, errors.Join(err, f.Votes.raiseTerm(s.Term+1), f.Log.file.Sync())
 }
 
 func (f *Folder) copySnapshot(from directory) error {

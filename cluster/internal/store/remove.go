@@ -7,12 +7,6 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// One delete transaction holds up every append, so it is kept this small.
-const (
-	deleteEntries = 1024
-	deleteBytes   = 8 << 20
-)
-
 // Keep sets how many bytes of entries outlive a snapshot that covers them, for
 // followers that are a little behind.
 func (l *Log) Keep(bytes int64) { l.keep.Store(bytes) }
@@ -22,7 +16,6 @@ func (l *Log) Keep(bytes int64) { l.keep.Store(bytes) }
 func (l *Log) DeleteRange(from, to uint64) error {
 	var err error
 	if to <= l.folder.Snapshots.Latest().Index {
-		l.beforeCompaction.Store(l.cost())
 		err = l.dropThrough(min(to, l.lastUnkept()))
 	} else {
 		err = l.truncate(from)
@@ -31,21 +24,6 @@ func (l *Log) DeleteRange(from, to uint64) error {
 		l.folder.halt(err)
 	}
 	return nil
-}
-
-func (l *Log) cost() (total int64) {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	for _, cost := range l.costs {
-		total += cost
-	}
-	return total
-}
-
-// remove needs l.writing.
-func (l *Log) remove(first, last uint64) error {
-	l.removals.Add(1)
-	return l.folder.write(logName, func() error { return l.db.remove(first, last) })
 }
 
 func (l *Log) lastUnkept() uint64 {
@@ -61,7 +39,7 @@ func (l *Log) lastUnkept() uint64 {
 	return 0
 }
 
-// truncate removes the entries from an index on, in one transaction.
+// truncate removes the entries from an index on, all or none.
 func (l *Log) truncate(from uint64) error {
 	if err := l.beginWrite(); err != nil {
 		return err
@@ -72,7 +50,8 @@ func (l *Log) truncate(from uint64) error {
 		return nil
 	}
 	from = max(from, first)
-	if err := l.remove(from, last); err != nil {
+	l.truncations++
+	if err := l.change(func() error { return l.file.truncate(from, last) }); err != nil {
 		return err
 	}
 	l.mu.Lock()
@@ -100,11 +79,11 @@ func (l *Log) dropSome(through uint64) (done bool, err error) {
 		return true, nil
 	}
 	var count uint64
-	most := min(min(through, last)-first+1, deleteEntries)
-	for size := int64(0); count < most && size < deleteBytes; count++ {
-		size += l.costs[count]
-	}
-	if err := l.remove(first, first+count-1); err != nil {
+	err = l.change(func() (err error) {
+		count, err = l.file.dropHead(first, l.costs[:min(through, last)-first+1])
+		return err
+	})
+	if err != nil {
 		return false, err
 	}
 	l.mu.Lock()

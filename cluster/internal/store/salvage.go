@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/mayfly/mayfly/cluster/disk"
 	"github.com/mayfly/mayfly/cluster/internal/format"
 )
 
@@ -52,12 +51,16 @@ func (f *Folder) salvage(id Identity, skip []uint64, keep func(*raft.Log) error)
 		return s, err
 	}
 	covered := s.Index
-	if err := s.readLog(holding(logName), skip, keep); err != nil {
+	logHome := holding(boltLogName)
+	if !logHome.hasBoltLog() {
+		logHome = holding(logName)
+	}
+	if err := s.readLog(logHome, skip, keep); err != nil {
 		return s, err
 	}
 	if s.Index == 0 {
 		cause := cmp.Or(s.Damage, errors.New("it is empty"))
-		return s, fmt.Errorf("there is no snapshot, and nothing in %s can be read: %w", logName, cause)
+		return s, fmt.Errorf("there is no snapshot, and nothing in the log can be read: %w", cause)
 	}
 	for _, index := range skip {
 		switch {
@@ -88,9 +91,8 @@ func (s *Salvage) readSnapshot(dir directory) error {
 
 // readLog notes damage to the log in s. Its error is that of an entry that could not be skipped or kept.
 func (s *Salvage) readLog(dir directory, skip []uint64, keep func(*raft.Log) error) (failure error) {
-	s.Damage = dir.readDatabase(logName, func(db disk.Database) error {
-		log := logFile{db}
-		last, err := log.lastIndex()
+	s.Damage = dir.readLogFile(func(log logFile) error {
+		_, last, err := log.bounds()
 		if err != nil {
 			return err
 		}
@@ -114,9 +116,9 @@ func (s *Salvage) readLog(dir directory, skip []uint64, keep func(*raft.Log) err
 	if s.Damage != nil {
 		return failure
 	}
-	doubt, err := dir.disk.LastWriteInDoubt(dir.join(logName))
+	name, doubt, err := dir.logInDoubt()
 	if doubt {
-		s.Damage = damaged(logName, errWriteInDoubt)
+		s.Damage = damaged(name, errWriteInDoubt)
 	}
 	return cmp.Or(failure, err)
 }

@@ -110,7 +110,7 @@ func TestPowerCutSetsAsideOnlyAnUnsyncedFolder(t *testing.T) {
 			f.kernel = "second"
 		}
 		f.reopen()
-		aside, _ := filepath.Glob(f.dir.join("set-aside-*/" + logName))
+		aside, _ := filepath.Glob(f.dir.join("set-aside-*/" + boltLogName))
 		id := f.Identity()
 		kept := id.ID == before.ID && id.Boot == before.Boot+1 && id.Cluster == "c" &&
 			f.Log.last() == 3 && len(aside) == 0
@@ -138,13 +138,13 @@ func TestDamageIsNamedAtOpen(t *testing.T) {
 		{identityName, "node.json is damaged", nil},
 		{identityName, "node.json is damaged", func(data []byte) []byte { return data[:20] }},
 		{identityName, "checksum mismatch", replace(`"boot":1`, `"boot":0`)},
-		{identityName, "folder format 2 is unknown", replace(`"version":1`, `"version":2`)},
-		{logName, "log.db is damaged", nil},
-		{logName, "log.db is damaged", func([]byte) []byte { return nil }},
-		{logName, "log.db is damaged", func([]byte) []byte { return []byte("not a database") }},
-		{logName, "log.db is damaged", func(data []byte) []byte { return data[:4*os.Getpagesize()] }},
-		{logName, "log.db is damaged", scribble},
-		{logName, "entry 700: checksum mismatch", replace("payload-000700", "payload-000007")},
+		{identityName, "folder format 3 is unknown", replace(`"version":1`, `"version":3`)},
+		{boltLogName, "log.db is damaged", nil},
+		{boltLogName, "log.db is damaged", func([]byte) []byte { return nil }},
+		{boltLogName, "log.db is damaged", func([]byte) []byte { return []byte("not a database") }},
+		{boltLogName, "log.db is damaged", func(data []byte) []byte { return data[:4*os.Getpagesize()] }},
+		{boltLogName, "log.db is damaged", scribble},
+		{boltLogName, "entry 700: checksum mismatch", replace("payload-000700", "payload-000007")},
 		{voteName, "vote.db is damaged", nil},
 		{voteName, "vote.db is damaged", scribble},
 	} {

@@ -55,8 +55,8 @@ func TestDamagedMetaPageCostsTheMemberOnlyIfItMayHaveForgotten(t *testing.T) {
 		file                   string
 		newer, previous, leave bool
 	}{
-		"log, newer":                     {file: logName, newer: true, leave: true},
-		"log, older":                     {file: logName},
+		"log, newer":                     {file: boltLogName, newer: true, leave: true},
+		"log, older":                     {file: boltLogName},
 		"vote, newer":                    {file: voteName, newer: true},
 		"vote, older":                    {file: voteName},
 		"previous release's vote, newer": {file: voteName, newer: true, previous: true, leave: true},
@@ -128,11 +128,11 @@ func TestVotesPassBetweenReleases(t *testing.T) {
 
 func TestFlippedBitInTheLastKeyDoesNotShortenTheLog(t *testing.T) {
 	f := voter(t)
-	data, err := os.ReadFile(f.dir.join(logName))
+	data, err := os.ReadFile(f.dir.join(boltLogName))
 	f.must(err)
 	// A record is a MessagePack map of six fields.
 	record := func(index uint64) []byte { return append(binary.BigEndian.AppendUint64(nil, index*keysApart), 0x86) }
-	f.must(os.WriteFile(f.dir.join(logName), bytes.ReplaceAll(data, record(5), record(1)), 0o600))
+	f.must(os.WriteFile(f.dir.join(boltLogName), bytes.ReplaceAll(data, record(5), record(1)), 0o600))
 	f.opts.Alone = true
 	if _, err := Open(f.opts); err == nil || !strings.Contains(err.Error(), "log.db is damaged") {
 		t.Errorf("it opened with %v", err)

@@ -136,22 +136,37 @@ func spoil(t *testing.T, pattern, text string) {
 	t.Helper()
 	paths, err := filepath.Glob(pattern)
 	must(t, err)
-	if len(paths) != 1 {
-		t.Fatalf("%s matches %v", pattern, paths)
+	spoiled := false
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		must(t, err)
+		spoiled = spoiled || strings.Contains(string(data), text)
+		must(t, os.WriteFile(path, []byte(strings.ReplaceAll(string(data), text, strings.ToUpper(text))), 0o600))
 	}
-	data, err := os.ReadFile(paths[0])
-	must(t, err)
-	if !strings.Contains(string(data), text) {
-		t.Fatalf("%s does not hold %q", paths[0], text)
+	if !spoiled {
+		t.Fatalf("none of %v holds %q", paths, text)
 	}
-	must(t, os.WriteFile(paths[0], []byte(strings.ReplaceAll(string(data), text, strings.ToUpper(text))), 0o600))
+}
+
+// awaitSegments waits until a node has moved its log to the format of level 2.
+func awaitSegments(t *testing.T, n *harness.Node) {
+	t.Helper()
+	eventually(t, func() error {
+		if _, err := os.Stat(filepath.Join(n.Dir, "log.db")); err == nil {
+			return errors.New("log.db is still there")
+		}
+		return nil
+	})
 }
 
 func TestDamagedFilesAreNeverServed(t *testing.T) {
 	c, ctx := startTrio(t), t.Context()
 	n := c.follower
-	for _, file := range []string{"log.db", "snapshots/*/state.bin"} {
+	for _, file := range []string{"log/*.wal", "snapshots/*/state.bin"} {
+		awaitSegments(t, n)
 		must(t, n.Client().Set(ctx, "key", "precious", 0).Err())
+		// Damage to the last write would make the node set its files aside instead.
+		must(t, n.Client().Set(ctx, "later", "v", 0).Err())
 		must(t, errors.Join(n.Client().Save(ctx).Err(), n.Terminate()))
 		spoil(t, filepath.Join(n.Dir, file), "precious")
 		failsWith(t, n.Process, "is damaged")

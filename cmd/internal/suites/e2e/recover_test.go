@@ -73,13 +73,14 @@ func TestLoneNodeKeepsItsFolderAfterAPowerCut(t *testing.T) {
 	lab, ctx := newFaultyLab(t), t.Context()
 	n, err := lab.StartNode("alone", "--fsync", "never")
 	must(t, err)
+	awaitSegments(t, n)
 	must(t, errors.Join(n.Client().Set(ctx, "early", "v", 0).Err(),
 		n.Client().Set(ctx, "late", "torn by the cut", 0).Err()))
 	n.CutPower()
-	spoil(t, filepath.Join(n.Dir, "log.db"), "torn by the cut")
+	spoil(t, filepath.Join(n.Dir, "log/*.wal"), "torn by the cut")
 	failsWith(t, n.Process, "run 'mayfly recover'")
 
-	if out := mayfly(t, lab, "recover", "--dir", n.Dir, "--yes"); !strings.Contains(out, "checksum mismatch") {
+	if out := mayfly(t, lab, "recover", "--dir", n.Dir, "--yes"); !strings.Contains(out, "may be lost") {
 		t.Errorf("recover did not mention the damage:\n%s", out)
 	}
 	must(t, errors.Join(n.Start(), n.WaitReady(), n.WaitMembers(n)))

@@ -100,7 +100,7 @@ func TestUpgradeOneNodeAtATime(t *testing.T) {
 		if err := c.Wait(); err == nil || c.Running() {
 			t.Fatalf("the old build did not fail: %v", err)
 		}
-		must(t, c.WaitOutput("upgrade this node"))
+		must(t, c.WaitOutput("folder format 2 is unknown to this build"))
 		r.start(c, mayfly.current)
 	})
 	r.check(level.Newest)
