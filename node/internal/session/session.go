@@ -164,7 +164,7 @@ func (c *Session) sendIfLarge() {
 func (c *Session) Limits() wire.Limits {
 	settings := c.srv.backend.Settings()
 	return wire.Limits{CommandBytes: settings.MaxCommandBytes, BufferBytes: settings.QueryBufferBytes,
-		Unauthenticated: !c.loggedIn()}
+		Unauthenticated: !c.loggedIn(), Keeping: c.queued >= 0}
 }
 
 // OutputLimit bounds the replies and pushes that wait for the client.

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,20 +20,22 @@ const (
 	smallBuffer = 4 << 10
 	largeBuffer = 64 << 10
 	// connectionBytes is about what any connection costs: its goroutine's stack,
-	// redcon's buffers and the handler.
+	// its blocks and the handler.
 	connectionBytes = 24 << 10
 	// sliceBytes is the size of an argument's slice header.
 	sliceBytes = 24
-	// maxDirect is the longest command that redcon parses. Its buffer holds
-	// 4 KiB, and once made to grow it keeps the memory.
-	maxDirect = 2 << 10
+	// Commands of up to maxShared bytes share their allocations: a block for their bytes, and one for their
+	// arguments' slice headers.
+	maxShared  = 256
+	blockBytes = 4 << 10
+	blockArgs  = 128
 	// greeting is made up as each connection's first command, for Server.takeOver.
 	greeting = "x\n"
 )
 
 // Conn is the guard between a socket and redcon, whose parser trusts its input:
 // a huge count spins it, a huge length panics it, and a slow upload overflows
-// its stack. Conn checks framing and limits first and lets redcon read only
+// its stack. Conn checks framing and limits first and lets redcon parse only
 // whole, small arrays. Inline and large commands it splits itself.
 // Output bypasses redcon altogether and goes through the Outbox.
 type Conn struct {
@@ -42,18 +45,19 @@ type Conn struct {
 	Memory  *Account
 	handler Handler
 	log     *slog.Logger
-	parser  redcon.DetachedConn
 
-	buf    []byte // read from the socket; the part before start is used up
-	start  int
-	filled bool // the last read filled the buffer, so a larger one would help
-	framer framer
-	whole  int    // length of the command at start, once it is known
-	limits Limits // by which that command was judged
-	// released counts the commands that redcon has read and Next has not returned.
-	released  int
-	malformed error // what is wrong with the input at start
-	failed    error // why the socket gives no more input
+	// block and args are only ever added to, so what has been handed out of them stays as it is.
+	block []byte
+	args  [][]byte
+
+	buf       []byte // read from the socket; the part before start is used up
+	start     int
+	filled    bool // the last read filled the buffer, so a larger one would help
+	framer    framer
+	whole     int    // length of the command at start, once it is known
+	limits    Limits // by which that command was judged
+	malformed error  // what is wrong with the input at start
+	failed    error  // why the socket gives no more input
 
 	// mu orders a stop against the clearing of a read deadline.
 	mu      sync.Mutex
@@ -77,23 +81,23 @@ func (c *Conn) Await() bool {
 
 // HasCommand reports whether a whole command, perhaps an empty one, has arrived.
 func (c *Conn) HasCommand() bool {
-	if c.released == 0 && c.whole == 0 && c.start < len(c.buf) {
+	if c.whole == 0 && c.start < len(c.buf) {
 		c.limits = c.handler.Limits()
 		if !c.limits.Unauthenticated && !c.Out.authenticated.Load() {
 			c.Out.authenticated.Store(true)
 		}
 		c.whole, c.malformed = c.framer.next(c.buf[c.start:], &c.limits)
 	}
-	return (c.released > 0 || c.whole > 0) && !c.stopped.Load()
+	return c.whole > 0 && !c.stopped.Load()
 }
 
 // Next returns the next command that has arrived, or nil. It never waits. The
-// caller may keep the arguments.
+// caller may keep the arguments, but see Limits.Keeping.
 func (c *Conn) Next() [][]byte {
 	for c.HasCommand() {
 		args, err := c.parse()
 		if err != nil {
-			c.buf, c.start, c.whole, c.released = nil, 0, 0, 0
+			c.buf, c.start, c.whole = nil, 0, 0
 			c.malformed, c.failed = err, err
 		} else if len(args) > 0 {
 			return args
@@ -103,16 +107,26 @@ func (c *Conn) Next() [][]byte {
 }
 
 func (c *Conn) parse() ([][]byte, error) {
-	if c.released == 0 && !c.direct() {
-		return c.parseLarge()
+	command := c.buf[c.start : c.start+c.whole]
+	if len(command) > maxShared || command[0] != '*' || command[1] <= '0' || c.limits.Keeping {
+		return c.parseAlone()
 	}
-	command, err := c.parser.ReadCommand() // calls Read if it has no command in hand
-	c.released--
-	return command.Args, err
+	c.start, c.whole = c.start+c.whole, 0
+	if len(command) > cap(c.block)-len(c.block) {
+		// The arguments' block goes too, or it would keep any number of these alive.
+		c.block, c.args = make([]byte, 0, blockBytes), nil
+	}
+	if len(command)/smallestArgBytes > cap(c.args) {
+		c.args = make([][]byte, 0, blockArgs)
+	}
+	c.block = append(c.block, command...)
+	_, args, _, _, err := redcon.ReadNextCommand(c.block[len(c.block)-len(command):], c.args)
+	c.args = args[len(args):]
+	return slices.Clip(args), err
 }
 
-// parseLarge splits the command at start without redcon.
-func (c *Conn) parseLarge() ([][]byte, error) {
+// parseAlone splits the command at start without redcon, into memory of its own.
+func (c *Conn) parseAlone() ([][]byte, error) {
 	command := c.take()
 	if len(command) > largeBuffer && command[0] == '*' {
 		// The handler counts its commands too, but only once it has them.
@@ -125,31 +139,8 @@ func (c *Conn) parseLarge() ([][]byte, error) {
 	return split(command)
 }
 
-// direct reports whether the command at start is whole, and one for redcon to parse.
-func (c *Conn) direct() bool {
-	return c.whole > 0 && c.whole <= maxDirect && c.buf[c.start] == '*' && c.buf[c.start+1] > '0'
-}
-
-// Read gives redcon as many whole commands as fit. It never touches the socket:
-// redcon asks only when Next has seen a command, and with room for 4 KiB.
-func (c *Conn) Read(p []byte) (n int, err error) {
-	if c.parser == nil {
-		return copy(p, greeting), nil
-	}
-	for c.direct() && c.whole <= len(p)-n {
-		n += copy(p[n:], c.buf[c.start:c.start+c.whole])
-		c.start, c.whole = c.start+c.whole, 0
-		c.released++
-		if c.limits.Unauthenticated {
-			break // the next command is judged once this one, perhaps AUTH, has run
-		}
-		c.whole, _ = c.framer.next(c.buf[c.start:], &c.limits) // HasCommand meets an error again
-	}
-	if n == 0 {
-		return 0, io.ErrShortBuffer
-	}
-	return n, nil
-}
+// Read gives redcon the greeting, after which it reads no more. It never touches the socket.
+func (c *Conn) Read(p []byte) (n int, err error) { return copy(p, greeting), nil }
 
 // take removes the whole command from the buffer, as bytes that the caller owns.
 func (c *Conn) take() []byte {

@@ -16,6 +16,9 @@ type Limits struct {
 	// Unauthenticated applies Redis's tight limits for a client that has not
 	// yet given the password.
 	Unauthenticated bool
+	// Keeping says that the handler will keep any number of commands. Each then has its memory to itself, so
+	// that it keeps nothing alive that the handler does not count.
+	Keeping bool
 }
 
 func (l Limits) readAhead() int {

@@ -172,10 +172,10 @@ func (l guardedListener) Accept() (net.Conn, error) {
 
 // takeOver is redcon's call with a connection's first command, which is always the
 // greeting. Left to itself redcon would go on calling with one command at a time,
-// and never say when the input has run dry. Detached, it parses when asked to.
+// and never say when the input has run dry. Once detached, the connection is the handler's.
 func (s *Server) takeOver(rc redcon.Conn, _ redcon.Command) {
 	c := rc.NetConn().(*Conn)
-	c.parser = rc.Detach()
+	rc.Detach()
 	c.Memory.Add(Connection, connectionBytes)
 	if c.handshake(handshakeTimeout) {
 		c.survive(c.handler.Serve)

@@ -198,3 +198,34 @@ func FuzzFramer(f *testing.F) {
 		}
 	})
 }
+
+// hoarder answers nothing until its client has sent everything.
+type hoarder struct{ mirror }
+
+func (h *hoarder) Serve() {
+	var kept [][][]byte
+	for h.conn.Await() {
+		if args := h.conn.Next(); args != nil {
+			kept = append(kept, args)
+			_ = append(args, []byte("spare")) // must not reach the next command
+		}
+	}
+	for _, args := range kept {
+		h.reflect(args)
+	}
+	h.conn.Out.SendReplies(&h.out)
+}
+
+func TestCommandsThatShareABlockCanBeKept(t *testing.T) {
+	port := mirrorPort(limitedTo(0))
+	port.Open = func(c *Conn) (Handler, error) { return &hoarder{mirror{conn: c}}, nil }
+	var sent resp.Writer
+	for i := range 3000 {
+		args := make([]string, 1+i%43) // the most that fit in a shared command, and one more
+		args[0] = strings.Repeat(string(rune('a'+i%26)), i%7)
+		sent.Strings(args...)
+	}
+	if got := exchange(t, serve(t, listen(t), port), sent.Buf); got != string(sent.Buf) {
+		t.Error("the commands changed while they were kept")
+	}
+}
