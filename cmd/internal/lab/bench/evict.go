@@ -15,15 +15,15 @@ import (
 
 const (
 	mebibyte = 1 << 20
-	// fixedOverhead is the memory, in MiB, that a node may use beside 1.3 times
+	// fixedOverhead is the memory, in MiB, that a node may use beside 1.25 times
 	// maxmemory: the runtime, the log's cache, buffers and the collector's floor.
-	fixedOverhead = 64
+	fixedOverhead = 32
 
 	// The figures of a hit-rate trial are its label and one of these.
 	hitRate, keysHeld, hitGap = " hit rate", " keys held", " hit rate less Redis's"
 
 	peakUsed, peakResident = "highest used_memory", "highest RssAnon"
-	beyondAllowance        = "RssAnon beyond 1.3 x maxmemory"
+	beyondAllowance        = "RssAnon beyond 1.25 x maxmemory"
 )
 
 var cachedValue = strings.Repeat("v", 512)
@@ -59,22 +59,28 @@ func init() {
 	}
 	register(hits)
 
-	register(suite{
-		name: "overflow",
-		about: "Writing five times a `maxmemory` of 128 MiB in 512-byte values under allkeys-lru. " +
-			"Peaks are of the largest of the three processes.",
+	register(overflowSuite("overflow", 128, 5))
+	register(overflowSuite("gibibyte", 1024, 3))
+}
+
+// overflowSuite writes so many times a maxmemory of so many MiB.
+func overflowSuite(name string, limit, times int) suite {
+	return suite{
+		name: name,
+		about: fmt.Sprintf("Writing %d times a `maxmemory` of %d MiB in 512-byte values under allkeys-lru. "+
+			"Peaks are of the largest of the three processes.", times, limit),
 		trials: []trial{
-			{"Mayfly", func(r *run) error { return r.overflow("Mayfly ", r.startTrio) }},
-			{"Redis", func(r *run) error { return r.overflow("Redis ", r.lab.StartReplicatedRedis) }},
+			{"Mayfly", func(r *run) error { return r.overflow("Mayfly ", limit, times, r.startTrio) }},
+			{"Redis", func(r *run) error { return r.overflow("Redis ", limit, times, r.lab.StartReplicatedRedis) }},
 		},
 		rows: []row{
 			{"Highest `used_memory`", "% of maxmemory", "Mayfly " + peakUsed, "Redis " + peakUsed,
 				target{atMost: 105, absolute: true}},
 			{"Highest anonymous resident memory", "MiB", "Mayfly " + peakResident, "Redis " + peakResident, target{}},
-			{"The part of it beyond 1.3 x `maxmemory`", "MiB", "Mayfly " + beyondAllowance, "",
+			{"The part of it beyond 1.25 x `maxmemory`", "MiB", "Mayfly " + beyondAllowance, "",
 				target{atMost: fixedOverhead, absolute: true}},
 		},
-	})
+	}
 }
 
 func cachedKey(i int) string { return fmt.Sprintf("key:%012d", i) }
@@ -137,8 +143,8 @@ func (r *run) zipf(label string, servers []*harness.Server) error {
 	return err
 }
 
-func (r *run) overflow(label string, start func(flags ...string) ([]*harness.Server, error)) error {
-	limit := max(r.scaled(128*mebibyte), 8*mebibyte)
+func (r *run) overflow(label string, mebibytes, times int, start func(...string) ([]*harness.Server, error)) error {
+	limit := max(r.scaled(mebibytes*mebibyte), 8*mebibyte)
 	servers, err := start("--maxmemory", strconv.Itoa(limit), "--maxmemory-policy", "allkeys-lru")
 	if err != nil {
 		return err
@@ -161,14 +167,14 @@ func (r *run) overflow(label string, start func(flags ...string) ([]*harness.Ser
 		}
 		return nil
 	}, func() error {
-		return r.writeEach(servers[0], 5*limit/len(cachedValue), func(pipe redis.Pipeliner, i int) {
+		return r.writeEach(servers[0], times*limit/len(cachedValue), func(pipe redis.Pipeliner, i int) {
 			pipe.Set(r.ctx, cachedKey(i), cachedValue, 0)
 		})
 	})
 	if err == nil {
 		r.record(label+peakUsed, 100*float64(used)/float64(limit))
 		r.record(label+peakResident, float64(resident)/mebibyte)
-		r.record(label+beyondAllowance, (float64(resident)-1.3*float64(limit))/mebibyte)
+		r.record(label+beyondAllowance, (float64(resident)-1.25*float64(limit))/mebibyte)
 	}
 	return err
 }

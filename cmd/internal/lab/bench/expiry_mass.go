@@ -56,7 +56,7 @@ func init() {
 			{"5M keys with one deadline: time to reclaim", "ms", "5M keys" + reclaimed, "500,000 keys" + reclaimed,
 				target{atMost: 12}},
 			{"5M keys with one deadline: slowest GET", "ms", "5M keys" + slowestGet,
-				"500,000 keys" + slowestGet, target{}},
+				"500,000 keys" + slowestGet, target{atMost: 50, absolute: true}},
 		},
 	})
 }

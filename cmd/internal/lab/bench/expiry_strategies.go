@@ -14,11 +14,18 @@ import (
 const (
 	removedShare = ", removed"
 	medianLag    = ", median lag"
+	highLag      = ", p99 lag"
 	deadMemory   = ", dead memory"
 	cpuShare     = ", CPU"
 )
 
 var strategies = []string{"deadline", "sample", "lazy"}
+
+// trickleTargets are for the default strategy, by figure.
+var trickleTargets = map[string]target{
+	"deadline" + highLag:  {atMost: 15, absolute: true},
+	"deadline" + cpuShare: {atMost: 15, absolute: true},
+}
 
 func init() {
 	s := suite{
@@ -39,11 +46,12 @@ func init() {
 		for _, m := range []struct{ work, unit, figure string }{
 			{"keys removed", "%", removedShare},
 			{"median lag", "ms", medianLag},
+			{"p99 lag", "ms", highLag},
 			{"most dead keys and values held", "KiB", deadMemory},
 			{"CPU", "% of a core", cpuShare},
 		} {
 			s.rows = append(s.rows, row{
-				"`" + name + "`: " + m.work, m.unit, name + m.figure, "Redis" + m.figure, target{},
+				"`" + name + "`: " + m.work, m.unit, name + m.figure, "Redis" + m.figure, trickleTargets[name+m.figure],
 			})
 		}
 	}
@@ -99,6 +107,7 @@ func (r *run) compareStrategy(name string, s *harness.Server, all []*harness.Ser
 	}
 	r.record(name+removedShare, w.percentOnce())
 	r.record(name+medianLag, millis(w.lag(0.5)))
+	r.record(name+highLag, millis(w.lag(0.99)))
 	r.record(name+deadMemory, float64(peak*doomedBytes)/1024)
 	r.record(name+cpuShare, cpu)
 	return nil

@@ -23,7 +23,7 @@ func init() {
 		trials: []trial{importing("1M keys", 1_000_000), importing("10M keys", 10_000_000)},
 		rows: []row{
 			{"Import 1M keys", "s", "1M keys time", "", target{atMost: 15, absolute: true}},
-			{"Import 10M keys", "s", "10M keys time", "1M keys time", target{atMost: 12}},
+			{"Import 10M keys", "s", "10M keys time", "1M keys time", target{atMost: 11}},
 			{"Importer's memory for 10M keys", "MiB", "10M keys memory", "1M keys memory", target{atMost: 1.25}},
 		},
 	})

@@ -28,7 +28,7 @@ func init() {
 			{"SIGTERM", failover(stopPause, func(n *harness.Node) error { return n.Terminate() })},
 		},
 		rows: []row{
-			{"Longest pause when the leader is killed", "ms", killPause, "", target{atMost: 1000, absolute: true}},
+			{"Longest pause when the leader is killed", "ms", killPause, "", target{atMost: 250, absolute: true}},
 			{"Longest pause when the leader gets SIGTERM", "ms", stopPause, "", target{atMost: 150, absolute: true}},
 		},
 	})

@@ -18,6 +18,12 @@ var shapes = []struct {
 	{"1,000 connections", load{clients: 1000, pipeline: 1, requests: 60_000, keys: 10_000}},
 }
 
+// shapeTargets has the rows that do more than inform.
+var shapeTargets = map[string]target{
+	"SET, one connection":            {atLeast: 0.55},
+	"SET, 1 KiB values, pipeline 16": {atLeast: 0.8},
+}
+
 func init() {
 	s := suite{
 		name:  "shapes",
@@ -38,7 +44,7 @@ func init() {
 	for _, shape := range shapes {
 		for _, test := range []string{"SET", "GET"} {
 			work := test + ", " + shape.name
-			s.rows = append(s.rows, row{work, "ops/s", "Mayfly " + work, "Redis " + work, target{}})
+			s.rows = append(s.rows, row{work, "ops/s", "Mayfly " + work, "Redis " + work, shapeTargets[work]})
 		}
 	}
 	register(s)
