@@ -139,7 +139,10 @@ func apply(c *engine.Call) error {
 func runAll(c *engine.Call, rest [][]byte) error {
 	inner, authorizer := *c, engine.SectionOf[engine.Authorizer](c.State)
 	inner.InTx, inner.RESP3, inner.Out = true, false, &resp.Writer{Discard: true}
-	for len(rest) > 0 {
+	for i := 0; len(rest) > 0; i++ {
+		if i%keyspace.WarmKeys == 0 {
+			warmPuts(c.Keys, rest)
+		}
 		if len(rest) < 3 {
 			return resp.ErrSyntax
 		}
@@ -156,6 +159,23 @@ func runAll(c *engine.Call, rest [][]byte) error {
 		}
 	}
 	return nil
+}
+
+// warmPuts speeds up a step's next commands, which it takes to be IMPORT PUT key. Once the data has outgrown the
+// processor's cache, each would otherwise wait for memory on its own.
+func warmPuts(keys *keyspace.Keyspace, rest [][]byte) {
+	const keyAt = 4 // after the database, the count and two words
+	var warmer keyspace.Warmer
+	for i := 0; i < keyspace.WarmKeys && len(rest) > keyAt; i++ {
+		db, badDB := resp.IntBetween(rest[0], 0, keyspace.Databases-1)
+		n, badCount := resp.IntBetween(rest[1], 1, int64(len(rest)-2))
+		if badDB != nil || badCount != nil {
+			break
+		}
+		warmer.Add(keys.DB(int(db)), rest[keyAt])
+		rest = rest[2+n:]
+	}
+	warmer.Warm()
 }
 
 func runOne(c *engine.Call, authorizer engine.Authorizer) error {
