@@ -84,6 +84,9 @@ func (m model) change(t *testing.T, h *Editor, random *rand.Rand, names int) {
 	default:
 		var got, want []keyspace.Deadline
 		now, limit := keyspace.Millis(random.IntN(400)), random.IntN(5)
+		if random.IntN(50) == 0 {
+			limit = random.IntN(2 * names) // may be most of the hash
+		}
 		for _, at := range m.timers() {
 			if at.deadline.Passed(now) && len(want) < limit {
 				want = append(want, at.deadline)
@@ -123,5 +126,32 @@ func TestAgainstModelWithClones(t *testing.T) {
 		if large := e.Object != nil; large != (size.names > size.packed) {
 			t.Errorf("%+v ended as a %s", size, Encoding(e))
 		}
+	}
+}
+
+func TestMostFieldsExpireAtOnce(t *testing.T) {
+	const fields, dead = 1000, 900
+	for _, limit := range []int{dead - 1, dead, fields + 1} {
+		h, m := Edit(keyspace.Entry{}, Limits{Seed: 3}), model{}
+		for i := range fields {
+			name := strconv.Itoa(i)
+			m[name] = content{name, keyspace.Deadline((i + 1) % 950)} // one has none, and the last 50 are early
+			h.Set(m[name].field([]byte(name)))
+		}
+		before, want := h.Entry(), maps.Clone(m)
+		h.Release()
+		after := before
+		after.Object = before.Object.Clone()
+		for _, at := range m.timers()[:min(limit, dead)] {
+			delete(want, at.name)
+		}
+		h, removed := Edit(after, Limits{Seed: 3}), 0
+		h.Expire(dead-50+1, limit, func(keyspace.Deadline) { removed++ })
+		if removed != min(limit, dead) {
+			t.Errorf("%d fields expired with a limit of %d", removed, limit)
+		}
+		want.check(t, reload(t, h.Entry()))
+		m.check(t, before)
+		h.Release()
 	}
 }

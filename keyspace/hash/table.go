@@ -150,14 +150,8 @@ func (t *table) scan(m *meter.Meter, cursor uint64, count int, fn func(Field)) u
 }
 
 func (t *table) expire(now keyspace.Millis, limit int, removed func(keyspace.Deadline)) {
-	// When everything goes, the trees need not be taken apart.
-	last, _ := t.timers.Max()
-	if last.deadline.Passed(now) && t.timers.Len() == t.fields.Len() && t.fields.Len() <= limit {
-		t.timers.Scan(func(at timer) bool {
-			removed(at.deadline)
-			return true
-		})
-		*t = *newTable(t.fields.Seed())
+	if t.mostlyDead(now, limit) {
+		t.keepLiving(now, removed)
 		return
 	}
 	for ; limit > 0; limit-- {
@@ -168,4 +162,36 @@ func (t *table) expire(now keyspace.Millis, limit int, removed func(keyspace.Dea
 		t.delete(dict.Bytes(first.name))
 		removed(first.deadline)
 	}
+}
+
+// mostlyDead reports whether over half of the fields are dead, and no more than limit.
+func (t *table) mostlyDead(now keyspace.Millis, limit int) bool {
+	half := t.fields.Len() / 2
+	if half >= min(limit, t.timers.Len()) {
+		return false
+	}
+	middle, _ := t.timers.GetAt(half)
+	pastLimit, _ := t.timers.GetAt(limit)
+	return middle.deadline.Passed(now) && !pastLimit.deadline.Passed(now)
+}
+
+// keepLiving builds the table anew from its live fields, which is far quicker than taking its trees apart.
+func (t *table) keepLiving(now keyspace.Millis, removed func(keyspace.Deadline)) {
+	living, dead := newTable(t.fields.Seed()), 0
+	t.timers.Scan(func(at timer) bool {
+		if !at.deadline.Passed(now) {
+			return false
+		}
+		removed(at.deadline)
+		dead++
+		return true
+	})
+	left := t.fields.Len() - dead
+	t.fields.All(func(name string, c content) bool {
+		if !c.deadline.Passed(now) {
+			living.set(c.field(dict.Bytes(name)))
+		}
+		return living.fields.Len() < left
+	})
+	*t = *living
 }
