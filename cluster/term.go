@@ -16,6 +16,10 @@ type Term struct {
 // takes effect in this term or not at all, with a zero Origin and a stamp no earlier than any Now read before.
 func (t *Term) Propose(payload []byte) error { return t.leader.Propose(t.term, payload) }
 
+// ProposeShared is Propose for a command that can wait a moment. If members are writing, it shares a sync with their
+// next entries.
+func (t *Term) ProposeShared(payload []byte) error { return t.leader.ProposeShared(t.term, payload) }
+
 func (c *Cluster) leaderChanged(v *consensus.View) {
 	if v.Leader == "" {
 		c.cfg.Logger.Info("no leader", "term", v.Term)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/fsm/resp"
 )
 
 func TestKeySetAnewSurvivesTheLeadersDelete(t *testing.T) {
@@ -75,6 +76,22 @@ func TestLinearizableReadWaitsForTheLogToPassADeadline(t *testing.T) {
 		if got, _, stop := r.read(true, ops...); onOneLine(got) != ":1 "+want+" :1" || stop != fsm.Answered {
 			t.Errorf("%s behind the log: got %q, stop %d", line, got, stop)
 		}
+	}
+}
+
+func TestAnUncertainReadCarriesTheDelete(t *testing.T) {
+	r := newRig(t)
+	r.expect("OK", "SET", "k", "v", "PX", "10")
+	r.now += 11
+	q := fsm.Query{
+		Ops: []fsm.Op{op("MGET", "other", "k")}, Now: r.now, Linearizable: true, Client: r, Out: new(resp.Writer),
+	}
+	if _, stop, err := r.machine.Read(&q); err != nil || stop != fsm.Uncertain || len(r.hidden) > 0 {
+		t.Fatalf("stop %d, error %v, and the observer was told of %v", stop, err, r.hidden)
+	}
+	r.apply(q.Removal...)
+	if got, _, _ := r.read(true, op("DBSIZE")); onOneLine(got) != ":0" {
+		t.Errorf("DBSIZE is %q after the removal", got)
 	}
 }
 

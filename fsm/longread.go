@@ -115,5 +115,7 @@ func (m *Machine) readLong(q *Query) (answered int, stop ReadStop, err error) {
 			break
 		}
 	}
-	return first.run(step, meter.Unlimited)
+	answered, stop, err = first.run(step, meter.Unlimited)
+	q.Removal = first.Removal
+	return answered, stop, err
 }

@@ -22,6 +22,9 @@ type Query struct {
 	Seed         uint64
 	Client       Client
 	Out          *resp.Writer
+	// Removal is set by a Read that is Uncertain. It removes the key in question, if that is dead when it is applied.
+	// Any entry settles the matter, since it moves log time on, and this one does the leader's work as well.
+	Removal []Op
 }
 
 // ReadStop is why Read returned.
@@ -94,6 +97,9 @@ func (q *Query) run(step *engine.Step, allowance meter.Work) (answered int, stop
 			return answered, Answered, err
 		case step.Uncertain:
 			q.Out.Truncate(kept)
+			if step.Doubtful != nil {
+				q.Removal = []Op{ExpireOp(step.DoubtfulDB, [][]byte{step.Doubtful})}
+			}
 			return answered, Uncertain, nil
 		case step.OutOfAllowance:
 			q.Out.Truncate(kept)

@@ -33,23 +33,33 @@ func (l *Leader) submitInGroup(t *consensus.Term, origin string, data []byte) (*
 	if l.origins[origin] == nil {
 		l.origins[origin] = new(proposer)
 	}
-	if l.forming == nil {
-		l.forming = &group{submitted: make(chan struct{})}
-	}
-	g, place := l.forming, len(l.forming.entries)
-	g.entries = append(g.entries, groupEntry{term: t, origin: l.origins[origin], data: data})
+	g, place := l.join(groupEntry{term: t, origin: l.origins[origin], data: data})
 	l.linger.arrive(l.origins[origin], now)
 	left := l.linger.left(now)
 	l.mu.Unlock()
-	if left > 0 {
+	return g, l.awaitGroup(g, place, left)
+}
+
+// join adds an entry to the group that is forming. It needs l.mu.
+func (l *Leader) join(e groupEntry) (g *group, place int) {
+	if l.forming == nil {
+		l.forming = &group{submitted: make(chan struct{})}
+	}
+	l.forming.entries = append(l.forming.entries, e)
+	return l.forming, len(l.forming.entries) - 1
+}
+
+// awaitGroup submits the group once patience has run out, unless another of its entries has had it submitted.
+func (l *Leader) awaitGroup(g *group, place int, patience time.Duration) consensus.Submission {
+	if patience > 0 {
 		select {
 		case <-g.submitted:
-		case <-time.After(left):
+		case <-time.After(patience):
 		}
 	}
 	l.submitGroup(g)
 	<-g.submitted
-	return g, g.entries[place].submission
+	return g.entries[place].submission
 }
 
 // submitGroup does nothing if another goroutine has begun to submit the group.

@@ -49,6 +49,10 @@ type Step struct {
 	// dead that log time does not: if it would, Uncertain is set.
 	Strict    bool
 	Uncertain bool
+	// Doubtful is a key that was met once Uncertain was set, and DoubtfulDB its database. The observer is not told
+	// of it, since the caller has to go to the log anyway.
+	Doubtful   []byte
+	DoubtfulDB int
 	// Allowance, if positive, is the most work that each read may do. One that needs more sets
 	// OutOfAllowance and has no reply.
 	Allowance      meter.Work

@@ -44,7 +44,12 @@ func (c *Call) Visible(key []byte, e keyspace.Entry) bool {
 	}
 	c.meter.Charge(meter.Key)
 	e.Meter = &c.meter
-	c.Observer.Hidden(c.DB, key)
+	switch {
+	case !c.Uncertain:
+		c.Observer.Hidden(c.DB, key)
+	case c.Doubtful == nil:
+		c.Doubtful, c.DoubtfulDB = append([]byte{}, key...), c.DB
+	}
 	if !c.Passed(e.Deadline) && c.Catalog.ValueType(e.Type).Fields.AnyAlive(c, e) {
 		return true
 	}

@@ -12,6 +12,10 @@ import (
 	"github.com/mayfly/mayfly/keyspace"
 )
 
+// spacing is the least time between two of the deadline strategy's entries, unless there is a backlog. A commit costs
+// every node a sync however few keys it names, so keys that fall due close together wait for each other.
+const spacing = 8 * time.Millisecond
+
 // cycle is the leader's periodic search for dead keys.
 //
 // A key stays in the index until its entry is applied, so a second plan over
@@ -26,6 +30,8 @@ type cycle struct {
 	sampler  expire.Sampler
 
 	backlog bool
+	// quietUntil is when the spacing after the last entry ends. It is zero after a plan that left keys behind.
+	quietUntil time.Time
 	// half is the one to plan next. Its last entry has been applied.
 	half     int
 	inFlight [2]sync.WaitGroup
@@ -46,6 +52,12 @@ func (c *cycle) loop(ctx context.Context) {
 		wanted := c.wanted(s)
 		now := c.now()
 		mode, at := c.schedule.Next(now, tuning(s), wanted)
+		quiet := s.Strategy == setting.Deadline && now.Before(c.quietUntil)
+		if quiet && !at.After(c.quietUntil) {
+			c.alarm.Store(0)
+			pause(ctx, min(c.quietUntil.Sub(now), spacing), c.wakeCycle)
+			continue
+		}
 		if at.After(now) {
 			if s.Strategy == setting.Deadline && (wanted.IsZero() || wanted.After(now)) {
 				c.alarm.Store(at.UnixMilli() - 1)
@@ -118,6 +130,14 @@ func (c *cycle) takeDue(ctx context.Context, s *setting.Values, until time.Time)
 	p, took := c.plan(until, func(keys *keyspace.Keyspace, now keyspace.Millis, b expire.Budget) expire.Plan {
 		return c.finder.Plan(keys, now, shards, s.ExpireWorkers, b)
 	})
+	c.quietUntil = time.Time{}
+	if !c.backlog && !p.More {
+		if len(p.Keys) > 0 {
+			c.quietUntil = c.now().Add(spacing)
+		}
+		c.commitWith(ctx, c.proposer.ProposeShared, opsOf(p, fsm.ExpireOp))
+		return false, took
+	}
 	if !c.backlog || !p.More {
 		c.commit(ctx, opsOf(p, fsm.ExpireOp))
 		c.drain()

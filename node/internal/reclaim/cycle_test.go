@@ -46,6 +46,24 @@ func TestLeaderWakesForTheEarliestDeadline(t *testing.T) {
 	})
 }
 
+func TestATrickleSharesEntries(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const keys = 800
+		w := newWorld(t)
+		w.write(keys, "SET key# v PX 1#") // due 10 to 19, 110 to 199 and 1100 to 1799 ms from now
+		for range 2000 {
+			time.Sleep(time.Millisecond)
+			w.nodes[1].read(1, "MGET key200 key300 key400")
+		}
+		w.holds("", 0)
+		// Each of the three spells may begin and end with a short entry.
+		most := int(keys*time.Millisecond/spacing) + 2*3
+		if lag := w.nodes[2].Report().Lag; w.proposals() > most || lag.Max > spacing+commitTime {
+			t.Errorf("%d entries, want at most %d; lag %+v", w.proposals(), most, lag)
+		}
+	})
+}
+
 func TestMassExpiryOverlapsAndNamesEachKeyOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const keys = 10 * entryKeys

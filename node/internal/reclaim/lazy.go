@@ -7,6 +7,7 @@ import (
 
 	"github.com/mayfly/mayfly/expire"
 	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
 )
 
@@ -70,6 +71,10 @@ func (r *Reclaimer) Hidden(db int, key []byte) {
 // that the many reports of one popular key cost one entry.
 func (t *term) removeReported(ctx context.Context) {
 	for t.reported.filled.wait(ctx) {
+		if t.settings().Strategy == setting.Deadline {
+			// Unless it has a backlog, the cycle will have removed them by then.
+			pause(ctx, 2*spacing, nil)
+		}
 		for waiting := t.reported.take(); len(waiting) > 0 && ctx.Err() == nil; {
 			looked := false
 			p, _ := t.plan(time.Time{}, func(keys *keyspace.Keyspace, now keyspace.Millis,

@@ -23,12 +23,18 @@ const (
 	retryPause = 10 * time.Millisecond
 )
 
+// proposer is what the duties need of a cluster.Term.
+type proposer interface {
+	Propose(payload []byte) error
+	ProposeShared(payload []byte) error
+}
+
 // term is what the duties of one term of leadership share. It holds nothing
 // that the next leader needs.
 type term struct {
 	*Reclaimer
-	peers   peers
-	propose func(payload []byte) error
+	peers    peers
+	proposer proposer
 
 	// wakeCycle is raised by a change of settings, or by a deadline before alarm,
 	// which is zero unless the cycle is asleep under the deadline strategy.
@@ -42,11 +48,11 @@ type term struct {
 
 // Lead does the leader's duties for one term, and returns once ctx has ended.
 func (r *Reclaimer) Lead(ctx context.Context, c *cluster.Cluster, t *cluster.Term) {
-	r.lead(ctx, c, t.Propose)
+	r.lead(ctx, c, t)
 }
 
-func (r *Reclaimer) lead(ctx context.Context, c peers, propose func([]byte) error) {
-	t := &term{Reclaimer: r, peers: c, propose: propose, wakeCycle: newSignal(), wakeEvictor: newSignal()}
+func (r *Reclaimer) lead(ctx context.Context, c peers, p proposer) {
+	t := &term{Reclaimer: r, peers: c, proposer: p, wakeCycle: newSignal(), wakeEvictor: newSignal()}
 	t.reported.filled = newSignal()
 	r.term.Store(t)
 	defer r.term.CompareAndSwap(t, nil)
@@ -107,11 +113,13 @@ func opsOf(p expire.Plan, op func(db int, keys [][]byte) fsm.Op) (ops []fsm.Op) 
 
 // commit logs the ops as one entry and waits until it is applied. A failure
 // needs no repair: the keys are still there for this leader or the next to find.
-func (t *term) commit(ctx context.Context, ops []fsm.Op) {
+func (t *term) commit(ctx context.Context, ops []fsm.Op) { t.commitWith(ctx, t.proposer.Propose, ops) }
+
+func (t *term) commitWith(ctx context.Context, propose func([]byte) error, ops []fsm.Op) {
 	if len(ops) == 0 {
 		return
 	}
-	if err := t.propose(fsm.AppendPayload(nil, ops...)); err != nil {
+	if err := propose(fsm.AppendPayload(nil, ops...)); err != nil {
 		t.log.Debug("removal not committed", "error", err)
 		pause(ctx, retryPause, nil)
 	}

@@ -120,15 +120,17 @@ func (w *world) elect(i int) {
 	w.endTerm = cancel
 	w.leader.Store(m)
 	w.term.Add(1)
-	w.work.Go(func() {
-		m.lead(ctx, m, func(payload []byte) error {
-			w.locked(func() { w.proposed, w.open, w.ahead = w.proposed+1, w.open+1, max(w.ahead, w.open+1) })
-			defer w.locked(func() { w.open-- })
-			w.commit(payload)
-			return nil
-		})
-	})
+	w.work.Go(func() { m.lead(ctx, m, w) })
 }
+
+func (w *world) Propose(payload []byte) error {
+	w.locked(func() { w.proposed, w.open, w.ahead = w.proposed+1, w.open+1, max(w.ahead, w.open+1) })
+	defer w.locked(func() { w.open-- })
+	w.commit(payload)
+	return nil
+}
+
+func (w *world) ProposeShared(payload []byte) error { return w.Propose(payload) }
 
 func (w *world) locked(fn func()) {
 	w.mu.Lock()

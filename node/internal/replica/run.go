@@ -70,10 +70,23 @@ func (r *Replica) read(request *session.Request) (session.Result, error) {
 		}
 		request.ReadTime = now
 	}
-	answered, stop, err := r.Machine.Read(&fsm.Query{
+	query := fsm.Query{
 		Ops: request.Ops, Now: request.ReadTime, Linearizable: !request.Local,
 		Seed: rand.Uint64(), Client: request.Client, Out: request.Client.Replies(),
-	})
+	}
+	answered, stop, err := r.Machine.Read(&query)
+	if query.Removal != nil {
+		// Once the removal is applied, log time has passed ReadTime and the read is certain, unless a new leader's
+		// clock is behind. Only then does the read itself have to go through the log.
+		removal := cluster.Proposal{Payload: fsm.AppendPayload(nil, query.Removal...)}
+		if r.Cluster.Propose(&removal, request.Deadline) != nil {
+			return session.Result{Answered: answered}, session.ErrDown
+		}
+		if answered > 0 {
+			return session.Result{Answered: answered}, nil
+		}
+		answered, stop, err = r.Machine.Read(&query)
+	}
 	result := session.Result{Answered: answered}
 	switch {
 	case err != nil:
