@@ -15,6 +15,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/internal/meta/access"
+	"github.com/mayfly/mayfly/fsm/internal/meta/once"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
@@ -75,6 +76,7 @@ type Machine struct {
 	step    engine.Step
 	ops     [keyspace.WarmKeys]Op
 	discard resp.Writer
+	once    once.Runner
 	// entryWork is the work of the parts of the entry that have been applied.
 	entryWork meter.Work
 	// readWork is the work of the part's reads so far.
@@ -136,6 +138,7 @@ func (m *Machine) Apply(e *Entry) error {
 	defer m.mu.Unlock()
 	settings := m.state.Settings
 	m.state.Advance(e.Time, e.Seed, e.Level)
+	once.Of(m.state).Purge(m.state.Time)
 	m.entryWork = 0
 	for i := range e.Parts {
 		if err := m.applyPart(e, i); err != nil {
@@ -169,6 +172,7 @@ func (m *Machine) applyPart(e *Entry, i int) error {
 				position++
 			}
 			clear(op.Args)
+			op.Token = nil
 			if cap(op.Args) > 1<<12 {
 				op.Args = nil
 			}
@@ -181,7 +185,7 @@ func (m *Machine) applyPart(e *Entry, i int) error {
 // run runs one command of an entry, and tells its client how it ended.
 func (m *Machine) run(part *Part, position int, op *Op) error {
 	if part.Client == nil {
-		_, err := m.step.Run(position, op, &m.discard)
+		_, err := m.execute(position, op, &m.discard)
 		return err
 	}
 	out := part.Out
@@ -192,17 +196,12 @@ func (m *Machine) run(part *Part, position int, op *Op) error {
 	if part.Postponed.hasRoom(op) {
 		m.step.Allowance = max(quickWork-m.readWork, leastAllowance)
 	}
-	outcome, err := m.step.Run(position, op, out)
+	outcome, err := m.execute(position, op, out)
 	if m.step.Reading() {
 		m.readWork += m.step.Meter().Used()
 	}
 	if err != nil {
-		// Only the origin runs a read, so its panic must not stop the node.
-		if p, ok := errors.AsType[*engine.Panic](err); !ok || !p.Read {
-			return err
-		}
-		m.reportPanic(err)
-		outcome = Panicked
+		return err
 	}
 	switch {
 	case m.step.OutOfAllowance:
@@ -213,6 +212,24 @@ func (m *Machine) run(part *Part, position int, op *Op) error {
 		part.Client.Finished(position, outcome)
 	}
 	return nil
+}
+
+// execute runs one command, under its token if it has one.
+func (m *Machine) execute(position int, op *Op, out *resp.Writer) (outcome Outcome, err error) {
+	if m.once.Covers(op) {
+		outcome, err = m.once.Run(&m.step, position, op, out)
+	} else {
+		outcome, err = m.step.Run(position, op, out)
+	}
+	if err == nil {
+		return outcome, nil
+	}
+	// A read changes nothing, so its panic need not stop the node.
+	if p, ok := errors.AsType[*engine.Panic](err); ok && p.Read {
+		m.reportPanic(err)
+		return Panicked, nil
+	}
+	return outcome, err
 }
 
 func (m *Machine) reportPanic(err error) {

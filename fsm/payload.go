@@ -13,7 +13,8 @@ import (
 )
 
 // A payload is a version byte and then commands. Each is a byte of flags, a
-// byte for the database, the user if flagged, a count, and that many arguments.
+// byte for the database, the user if flagged, a token and eight bytes of fingerprint
+// if flagged (from level 2), a count, and that many arguments.
 // Counts and lengths are unsigned varints. The entry around it has the checksum.
 const payloadVersion = 1
 
@@ -22,8 +23,11 @@ const (
 	flagInTx
 	flagNoTouch
 	flagUser
+	flagToken
 	flagsKnown = 1<<iota - 1
 )
+
+const fingerprintBytes = 8
 
 var errPayload = errors.New("malformed command in the entry")
 
@@ -37,10 +41,14 @@ func AppendPayload(dst []byte, ops ...Op) []byte {
 	for i := range ops {
 		op := &ops[i]
 		flags := flagIf(op.RESP3, flagRESP3) | flagIf(op.InTx, flagInTx) |
-			flagIf(op.NoTouch, flagNoTouch) | flagIf(op.User != "", flagUser)
+			flagIf(op.NoTouch, flagNoTouch) | flagIf(op.User != "", flagUser) | flagIf(op.Token != nil, flagToken)
 		dst = append(dst, flags, byte(op.DB))
 		if op.User != "" {
 			dst = append(binary.AppendUvarint(dst, uint64(len(op.User))), op.User...)
+		}
+		if op.Token != nil {
+			dst = append(binary.AppendUvarint(dst, uint64(len(op.Token))), op.Token...)
+			dst = binary.LittleEndian.AppendUint64(dst, op.Fingerprint)
 		}
 		dst = binary.AppendUvarint(dst, uint64(len(op.Args)))
 		for _, arg := range op.Args {
@@ -61,6 +69,9 @@ func mostPayloadBytes(ops []Op) int {
 	size := 1
 	for i := range ops {
 		size += flagsAndDB + length + len(ops[i].User) + length
+		if ops[i].Token != nil {
+			size += length + len(ops[i].Token) + fingerprintBytes
+		}
 		for _, arg := range ops[i].Args {
 			size += length + len(arg)
 		}
@@ -99,6 +110,13 @@ func decodeOp(b []byte, op *Op) ([]byte, error) {
 		var user []byte
 		user, b = cutField(b)
 		op.User = string(user)
+	}
+	if flags&flagToken != 0 {
+		op.Token, b = cutField(b)
+		if len(b) < fingerprintBytes {
+			return nil, errPayload
+		}
+		op.Fingerprint, b = binary.LittleEndian.Uint64(b), b[fingerprintBytes:]
 	}
 	count, n := binary.Uvarint(b)
 	if n <= 0 || count == 0 {

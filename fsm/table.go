@@ -20,6 +20,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/meta/audit"
 	"github.com/mayfly/mayfly/fsm/internal/meta/control"
 	"github.com/mayfly/mayfly/fsm/internal/meta/feeds"
+	"github.com/mayfly/mayfly/fsm/internal/meta/once"
 	"github.com/mayfly/mayfly/fsm/internal/meta/tx"
 )
 
@@ -44,6 +45,7 @@ var catalog = engine.NewCatalog(
 	script.Family,
 	access.Family,
 	dump.Family,
+	once.Family,
 )
 
 // Commands returns the specs of the commands that the state machine runs,

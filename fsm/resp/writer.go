@@ -33,6 +33,8 @@ type Writer struct {
 	// Meter, if set, is charged for strings and floating-point numbers, also when they are dropped,
 	// so that a node that builds no reply counts what the one that builds it does.
 	Meter *meter.Meter
+	// Peak is the greatest length that Truncate has met.
+	Peak int
 
 	sealed []chunk // the chunks before Buf
 	start  int     // the position of Buf's first byte
@@ -43,6 +45,7 @@ func (w *Writer) Len() int { return w.start + len(w.Buf) }
 
 // Truncate drops what was written after the position.
 func (w *Writer) Truncate(pos int) {
+	w.Peak = max(w.Peak, w.Len())
 	if pos < w.start {
 		w.unseal(pos)
 	}

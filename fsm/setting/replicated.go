@@ -28,6 +28,9 @@ type Replicated struct {
 
 	CommandWorkLimit, TransactionWorkLimit, ScriptWorkLimit int
 	ScriptMemoryLimit                                       int64
+
+	OnceTTLSeconds int
+	OnceMaxBytes   int64
 }
 
 // Replicated returns a copy of the replicated settings.
@@ -61,5 +64,8 @@ func (v *Values) Replicated() *Replicated {
 		TransactionWorkLimit: v.TransactionWorkLimit,
 		ScriptWorkLimit:      v.ScriptWorkLimit,
 		ScriptMemoryLimit:    v.ScriptMemoryLimit,
+
+		OnceTTLSeconds: v.OnceTTLSeconds,
+		OnceMaxBytes:   v.OnceMaxBytes,
 	}
 }

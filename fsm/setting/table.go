@@ -89,6 +89,13 @@ var table = []*Setting{
 		Help:  "most memory that one script or function may hold at a time",
 		field: memory(func(v *Values) *int64 { return &v.ScriptMemoryLimit }, 1<<20, 1<<40)},
 
+	{Name: "once-ttl", Default: "300", Shared: true, Level: level.Two,
+		Help:  "seconds for which ONCE keeps a token and its reply",
+		field: integer(func(v *Values) *int { return &v.OnceTTLSeconds }, 1, most).in(seconds)},
+	{Name: "once-max-bytes", Default: "256mb", Shared: true, Level: level.Two,
+		Help:  "size of all ONCE tokens and their replies, at which a new one is refused",
+		field: memory(func(v *Values) *int64 { return &v.OnceMaxBytes }, 1<<10, 1<<40)},
+
 	encodingCount("hash-max-listpack-entries", "hash-max-ziplist-entries", "512", "fields in a packed hash",
 		func(v *Values) *int { return &v.HashPackedEntries }),
 	encodingSize("hash-max-listpack-value", "hash-max-ziplist-value", "64",

@@ -76,4 +76,7 @@ type Values struct {
 	ScriptMemoryLimit                                       int64
 
 	inert [mostInert]string
+
+	OnceTTLSeconds int
+	OnceMaxBytes   int64
 }

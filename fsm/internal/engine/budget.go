@@ -105,6 +105,9 @@ func (s *Step) settle(spec *command.Spec) {
 	switch {
 	case s.reading:
 		s.budget.txReads += used
+		if s.everywhere {
+			s.budget.partWork += used
+		}
 	case !spec.Is(command.Internal):
 		s.budget.txWrites += used
 		s.budget.partWork += used

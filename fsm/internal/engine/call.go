@@ -32,6 +32,9 @@ type Op struct {
 	NoTouch bool
 	// User is empty for the default user.
 	User string
+	// Token, if not nil, is that of ONCE. Fingerprint then tells a resend from another use of it.
+	Token       []byte
+	Fingerprint uint64
 }
 
 // Step is one batch of commands being run, at one time, under one lock.
@@ -65,6 +68,8 @@ type Step struct {
 	op           int
 	skip         int
 	reading      bool
+	everywhere   bool
+	effect       Effect
 	source       rand.PCG
 	random       *rand.Rand
 	randomSeeded bool
@@ -111,6 +116,8 @@ func (s *Step) Run(position int, op *Op, out *resp.Writer) (Outcome, error) {
 	case s.skip > 0:
 		s.skip--
 		return Skipped, nil
+	case s.everywhere:
+		return s.execute(position, row, op, out)
 	case s.defers(op):
 		return Deferred, nil
 	case row.Replicated() || s.Client != nil:
@@ -207,6 +214,9 @@ func (c *Call) Invoke(row *command.Row[Handler]) (err error) {
 			return err
 		}
 	}
+	if c.everywhere && c.InScript && row.Replicated() {
+		c.effect = ScriptWrote
+	}
 	switch {
 	case row.Group == command.Scripting:
 		// The interpreter watches the meter itself, and stops where it can leave its own state whole.
@@ -272,8 +282,15 @@ func (s *Step) Rand() *rand.Rand {
 // only on its own node. If it returns false the handler replies as for a timeout.
 // The Wait may point into Args.
 func (c *Call) Block(w Wait) bool {
-	if c.Client == nil || c.InTx || c.InScript {
+	if c.InTx || c.InScript {
 		return false
+	}
+	c.effect = Waited
+	if c.Client == nil {
+		return false
+	}
+	if c.Token != nil {
+		w.Ready = c.orSpent(w.Ready)
 	}
 	c.Client.Block(c.DB, w)
 	return true

@@ -85,6 +85,8 @@ type Stats struct {
 	Hits, Misses                            atomic.Int64
 	ExpiredKeys, ExpiredFields, EvictedKeys atomic.Int64
 	HiddenKeys                              atomic.Int64
+	// Replays counts the resends of ONCE that this node's clients have made.
+	Replays atomic.Int64
 }
 
 // Host is what stays the same when a snapshot replaces the state.

@@ -3,6 +3,7 @@ package replica
 import (
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -37,7 +38,7 @@ func (r *runner) Run(request *session.Request) (session.Result, error) {
 	}
 	if request.Growth > 0 {
 		if !r.Reclaimer.Admit(request.Growth, request.Deadline) {
-			return session.Result{}, errNoRoom
+			return session.Result{}, noRoom(request)
 		}
 		defer r.Reclaimer.Release(request.Growth)
 	}
@@ -55,6 +56,15 @@ func (r *runner) Run(request *session.Request) (session.Result, error) {
 	default:
 		return session.Result{}, session.ErrUnknown
 	}
+}
+
+// noRoom is the reply to a batch for which no room was made in time. OOM tells the sender of a
+// token that no copy of its command has run, which only the log can know.
+func noRoom(request *session.Request) error {
+	if slices.ContainsFunc(request.Ops, func(op fsm.Op) bool { return op.Token != nil }) {
+		return resp.Error("TRYAGAIN eviction has not made room in time")
+	}
+	return errNoRoom
 }
 
 func (r *Replica) readFailed(err error) {

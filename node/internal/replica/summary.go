@@ -31,6 +31,9 @@ type Counts struct {
 	// UsedBytes is the logical size, which maxmemory limits.
 	UsedBytes int64
 	Databases []Database
+	// Tokens and TokenBytes measure what ONCE keeps.
+	Tokens     int
+	TokenBytes int64
 }
 
 // Database sums up one database that has keys, dead ones included.
@@ -69,6 +72,7 @@ func (r *Replica) Count() (counts Counts) {
 			}
 		}
 	})
+	counts.Tokens, counts.TokenBytes = r.Machine.Tokens()
 	return counts
 }
 

@@ -72,7 +72,7 @@ func (b *batch) add(r *Row, op fsm.Op) *pending {
 	if len(b.ops) == 0 {
 		b.arrived = time.Now()
 	}
-	size := 0
+	size := len(op.Token)
 	for _, arg := range op.Args {
 		size += len(arg)
 	}

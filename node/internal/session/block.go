@@ -26,7 +26,7 @@ func countKeys(r *Row, args [][]byte) (n int) {
 // so neither a timeout nor a disconnect can overtake one that is in flight.
 func (c *Session) runBlocking(r *Row, args [][]byte) {
 	defer c.stopWaiting()
-	c.batch.add(r, c.op(args))
+	c.batch.add(r, c.guardedOp(args))
 	err := c.execute()
 	c.endBatch(err)
 	if err != nil || !c.block.parked {
@@ -80,7 +80,7 @@ func (c *Session) retry(r *Row, args [][]byte, gone <-chan struct{}) bool {
 		return true
 	}
 	c.conn.Out.Hold()
-	c.batch.add(r, c.op(args))
+	c.batch.add(r, c.guardedOp(args))
 	err := c.execute()
 	if err == ErrDown {
 		c.batch.reset() // nothing was taken, so the client waits on through the election

@@ -15,7 +15,11 @@ import (
 func (c *Session) dispatch(args [][]byte) {
 	c.muted, c.muteNext = c.muteAll || c.muteNext, false
 	r, err := c.srv.resolve(args)
-	if err == nil {
+	switch {
+	case err != nil:
+	case Has(r, wraps):
+		r, args, err = c.unwrap(args)
+	default:
 		err = c.admit(r, args)
 	}
 	switch {
@@ -31,8 +35,9 @@ func (c *Session) dispatch(args [][]byte) {
 	case r.Is(command.Blocking):
 		c.runBlocking(r, args)
 	default:
-		c.batch.add(r, c.op(args))
+		c.batch.add(r, c.guardedOp(args))
 	}
+	c.token = nil
 	if r != c.lastCommand.Load() {
 		c.lastCommand.Store(r)
 	}

@@ -41,6 +41,8 @@ type Session struct {
 	block blockState
 	track trackState
 
+	// token is set while a command that came in a ONCE is dispatched.
+	token []byte
 	// down fails the rest of the input at hand after a CLUSTERDOWN. Clients
 	// send such a pipeline again as a whole, so none of it may take effect.
 	down bool

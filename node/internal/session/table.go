@@ -28,6 +28,8 @@ const (
 	unqueued
 	// whileSubscribed: on a RESP2 connection that has subscriptions.
 	whileSubscribed
+	// wraps: never, since the command inside it runs in its place.
+	wraps
 )
 
 // Handler runs on the connection's goroutine. It writes its reply to c.Reply(),
@@ -69,7 +71,7 @@ func (s *Server) addBuiltIns() {
 		}
 	}
 	s.Add(command.Connection, slices.Concat(connectionCommands(), clientCommands(), trackingCommands()))
-	s.Add(command.Transactions, transactionCommands())
+	s.Add(command.Transactions, slices.Concat(transactionCommands(), onceCommands()))
 	s.Add(command.PubSub, subscribeCommands())
 	s.Add(command.Server, monitorCommands())
 }

@@ -108,6 +108,8 @@ func exec(c *Session, _ [][]byte) error {
 		c.runBatch()
 	}
 	switch {
+	case c.token != nil:
+		c.execOnce(commands)
 	case c.tx.watch != nil && c.tx.watch.failed:
 		c.Reply().NullArray()
 	case mixed:
@@ -123,7 +125,7 @@ func exec(c *Session, _ [][]byte) error {
 // and starts the reply, went ahead of them.
 func (c *Session) addTransaction(commands []queuedCommand) (guarded bool) {
 	members, grows := 0, false
-	guarded = c.tx.watch != nil
+	guarded = c.tx.watch != nil || c.token != nil
 	for _, q := range commands {
 		if q.Run.run == nil {
 			members++

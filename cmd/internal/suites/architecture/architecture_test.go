@@ -37,8 +37,11 @@ var deterministic = []string{"keyspace", "fsm"}
 var impure = []string{"os", "net", "syscall", "log", "io/ioutil", "crypto/rand", "hash/maphash", "golang.org/x/sys"}
 
 // exempt lists the files that may import one of those. Lua's tables seed their hash as Go's own maps
-// do, against chosen collisions, and keep their order apart from it.
-var exempt = map[string]string{"fsm/internal/lua/vm/value.go": "hash/maphash"}
+// do, against chosen collisions, and keep their order apart from it. So does the index of tokens.
+var exempt = map[string]string{
+	"fsm/internal/lua/vm/value.go":    "hash/maphash",
+	"fsm/internal/meta/once/table.go": "hash/maphash",
+}
 
 // impureNames picks out what they may not use from packages they may import.
 var impureNames = map[string]func(name string) bool{

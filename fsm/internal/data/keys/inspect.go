@@ -94,10 +94,14 @@ func idleTime(c *engine.Call, _ keyspace.Entry) error {
 	return err
 }
 
-// usage differs from node to node, so a script, which could store it, may not ask.
+// usage differs from node to node, so a script or a ONCE, which could store it, may not ask.
 func usage(c *engine.Call) (idle int64, counter int, err error) {
 	if c.InScript {
 		return 0, 0, resp.Errorf("ERR OBJECT %s is not allowed from scripts: its answer differs between nodes",
+			strings.ToUpper(string(c.Args[1])))
+	}
+	if c.ReplyIsReplicated() {
+		return 0, 0, resp.Errorf("ERR OBJECT %s is not allowed under ONCE: its answer differs between nodes",
 			strings.ToUpper(string(c.Args[1])))
 	}
 	idle, counter = c.Observer.Usage(c.Database(), c.Args[2])

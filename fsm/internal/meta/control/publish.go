@@ -16,8 +16,8 @@ var Publishing = &engine.Family{Group: command.PubSub, Commands: []engine.Comman
 func publisher(sharded bool) engine.Handler {
 	return func(c *engine.Call) error {
 		receivers := c.Observer.Publish(c.Args[1], c.Args[2], sharded)
-		if c.InScript {
-			receivers = 0 // each node counts its own, and a script could store the count
+		if c.ReplyIsReplicated() {
+			receivers = 0 // each node counts its own, and a script or a token could store the count
 		}
 		c.Out.Int(receivers)
 		return nil

@@ -21,6 +21,8 @@ const (
 	Exec = "mayfly.exec"
 )
 
+const execArity = 5
+
 const errTooManyKeys resp.Error = "ERR too many keys are being watched in the cluster"
 
 // Family declares the commands.
@@ -29,7 +31,7 @@ var Family = &engine.Family{
 	Commands: []engine.Command{
 		{Name: Watch, Arity: -3, Flags: command.Internal, Run: watchKeys},
 		{Name: Unwatch, Arity: 2, Flags: command.Internal, Run: unwatch},
-		{Name: Exec, Arity: 5, Flags: command.Internal, Run: exec},
+		{Name: Exec, Arity: execArity, Flags: command.Internal, Run: exec},
 	},
 }
 
@@ -88,6 +90,24 @@ func exec(c *engine.Call) error {
 		c.Out.Array(int(length))
 	}
 	return nil
+}
+
+// Members returns how many of the ops after this one are its transaction: none, unless it is Exec.
+func Members(op *engine.Op) int {
+	if len(op.Args) != execArity || string(op.Args[0]) != Exec {
+		return 0
+	}
+	members, _ := resp.ParseInt(op.Args[3])
+	return int(members)
+}
+
+// Abandon stands in for an op that is answered without being run. If it is Exec, its watch ends
+// and its transaction is skipped.
+func Abandon(s *engine.Step, op *engine.Op) {
+	if len(op.Args) == execArity && string(op.Args[0]) == Exec {
+		engine.SectionOf[*table](s.State).remove(watchID{s.Origin, string(op.Args[1])})
+		s.Skip(Members(op))
+	}
 }
 
 // endWatch reports whether no watched key has changed or reached its deadline.

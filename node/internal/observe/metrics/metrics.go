@@ -99,6 +99,10 @@ func (c collector) data(out sink) {
 	out.counter("expired_keys_total", "Keys removed at their deadline.", float64(counts.ExpiredKeys.Load()))
 	out.counter("expired_fields_total", "Fields removed at their deadline.", float64(counts.ExpiredFields.Load()))
 	out.counter("evicted_keys_total", "Keys removed to stay under maxmemory.", float64(counts.EvictedKeys.Load()))
+	out.gauge("once_tokens", "Tokens that ONCE keeps.", float64(data.Tokens))
+	out.gauge("once_bytes", "Size of the tokens and their replies.", float64(data.TokenBytes))
+	out.gauge("once_max_bytes", "The once-max-bytes setting.", float64(c.Replica.Settings().OnceMaxBytes))
+	out.counter("once_replays_total", "Resends that were recognised by their token.", float64(counts.Replays.Load()))
 	for _, db := range data.Databases {
 		out.gauge("keys", "Keys stored.", float64(db.Keys), "db", strconv.Itoa(db.Number))
 		out.gauge("volatile_keys", "Keys stored that have a deadline.", float64(db.Volatile), "db",

@@ -1,0 +1,67 @@
+package once
+
+import (
+	"encoding/binary"
+
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/keyspace"
+)
+
+// record is a spent token, in the same bytes in memory and in a snapshot: a header of little-endian
+// numbers, the key (the user and the token), and the reply. No reply is empty, so an empty one
+// stands for a reply that was not kept.
+type record []byte
+
+// Where the header's fields start.
+const (
+	atLength      = 0  // 4 bytes: of the whole record
+	atKeyLength   = 4  // 4 bytes
+	atDeadline    = 8  // 8 bytes
+	atFingerprint = 16 // 8 bytes
+	atProtocol    = 24 // 1 byte: 2 or 3
+	headerBytes   = 25
+)
+
+// tokenCost is what a token counts for beside its key and its reply: the header, and a place in
+// the index. It is part of the log's meaning.
+const tokenCost = 72
+
+// startRecord begins a record with no reply in r's memory. The caller appends the reply, and seals it.
+func startRecord(r record, op *engine.Op, deadline keyspace.Deadline) record {
+	var header [headerBytes]byte
+	r = appendKey(append(r[:0], header[:]...), op.User, op.Token)
+	binary.LittleEndian.PutUint32(r[atKeyLength:], uint32(len(r)-headerBytes))
+	binary.LittleEndian.PutUint64(r[atDeadline:], uint64(deadline))
+	binary.LittleEndian.PutUint64(r[atFingerprint:], op.Fingerprint)
+	r[atProtocol] = 2
+	if op.RESP3 {
+		r[atProtocol] = 3
+	}
+	return r
+}
+
+func (r record) seal() { binary.LittleEndian.PutUint32(r[atLength:], uint32(len(r))) }
+
+// cutRecord returns the sealed record with which the bytes start.
+func cutRecord(b []byte) record { return b[:binary.LittleEndian.Uint32(b[atLength:])] }
+
+// whole reports whether bytes from a snapshot can be taken for a record.
+func (r record) whole() bool {
+	return len(r) >= headerBytes && int(binary.LittleEndian.Uint32(r[atLength:])) == len(r) && r.keyEnd() <= len(r)
+}
+
+func (r record) keyEnd() int { return headerBytes + int(binary.LittleEndian.Uint32(r[atKeyLength:])) }
+
+func (r record) key() []byte { return r[headerBytes:r.keyEnd()] }
+
+func (r record) reply() []byte { return r[r.keyEnd():] }
+
+func (r record) deadline() keyspace.Deadline {
+	return keyspace.Deadline(binary.LittleEndian.Uint64(r[atDeadline:]))
+}
+
+func (r record) fingerprint() uint64 { return binary.LittleEndian.Uint64(r[atFingerprint:]) }
+
+func (r record) protocol() int { return int(r[atProtocol]) }
+
+func (r record) cost() int64 { return int64(tokenCost + len(r) - headerBytes) }
