@@ -196,7 +196,8 @@ func TestDeferredCommandKeepsItsToken(t *testing.T) {
 		withToken("a", op("INCR", "n"))}, transaction...)
 	part := fsm.Part{Payload: fsm.AppendPayload(nil, ops...), Client: client, Out: new(resp.Writer)}
 	client.check(client.machine.Apply(&fsm.Entry{Level: level.Newest, Time: epoch, Parts: []fsm.Part{part}}))
-	if want := []fsm.Outcome{fsm.Succeeded, fsm.Deferred, fsm.Deferred, fsm.Deferred}; !slices.Equal(client.seen, want) {
+	want := []fsm.Outcome{fsm.Succeeded, fsm.Deferred, fsm.Deferred, fsm.Deferred}
+	if !slices.Equal(client.seen, want) {
 		t.Fatalf("the outcomes are %v, want %v", client.seen, want)
 	}
 	if got := string(client.apply(ops...)); got != "$-1\r\n:1\r\n*1\r\n:2\r\n" {

@@ -41,6 +41,7 @@ var catalog = engine.NewCatalog(
 	hll.Family,
 	geo.Family,
 	feeds.Family,
+	feeds.Changes,
 	sorting.Family,
 	script.Family,
 	access.Family,

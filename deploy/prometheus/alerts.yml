@@ -47,3 +47,13 @@ groups:
         for: 0s
         labels: {severity: warning}
         annotations: {summary: "A node could not write a snapshot, so its log grows."}
+      - alert: MayflyFeedDropping
+        expr: min by (job) (increase(mayfly_feed_dropped_records_total[5m])) > 0
+        for: 0s
+        labels: {severity: warning}
+        annotations: {summary: "A change feed has lost records that a consumer had not read."}
+      - alert: MayflyOnceTokens
+        expr: max by (job) (mayfly_once_bytes / mayfly_once_max_bytes) > 0.7
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "The table of ONCE tokens is filling up."}

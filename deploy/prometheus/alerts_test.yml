@@ -115,3 +115,27 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: mayfly, instance: n1}
             exp_annotations: {summary: "A node could not write a snapshot, so its log grows."}
+  - interval: 30s
+    input_series:
+      - series: 'mayfly_feed_dropped_records_total{job="mayfly",instance="n1"}'
+        values: 3x20 4+1x19
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyFeedDropping, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyFeedDropping
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly}
+            exp_annotations: {summary: "A change feed has lost records that a consumer had not read."}
+  - interval: 30s
+    input_series:
+      - series: 'mayfly_once_bytes{job="mayfly",instance="n1"}'
+        values: 60x20 80x19
+      - series: 'mayfly_once_max_bytes{job="mayfly",instance="n1"}'
+        values: 100x40
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyOnceTokens, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyOnceTokens
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly}
+            exp_annotations: {summary: "The table of ONCE tokens is filling up."}

@@ -70,7 +70,7 @@ func (s *Selector) check(spec *command.Spec, args [][]byte) (reason, object stri
 	}
 	if len(s.keys) != 1 || s.keys[0] != everyKey {
 		// A feed copies keys that the command does not name.
-		if spec.Name == "expire.feed|add" && !s.readsEveryKey() {
+		if (spec.Name == "expire.feed|add" || spec.Name == "feed|add") && !s.readsEveryKey() {
 			return "key", "*"
 		}
 		if key := s.deniedKey(spec, args); key != nil {

@@ -19,7 +19,7 @@ type Visitor interface {
 	Piece(key *Key, piece *Value, first bool) error
 	// Function gets the source of a library.
 	Function(code []byte) error
-	// Feed gets the arguments of an EXPIRE.FEED ADD.
+	// Feed gets the arguments of an EXPIRE.FEED ADD or, if the second is "events", of a FEED ADD.
 	Feed(db int, args [][]byte) error
 }
 

@@ -1,8 +1,6 @@
 package hash
 
 import (
-	"bytes"
-	"cmp"
 	"slices"
 	"sync"
 
@@ -140,24 +138,14 @@ func (h *Editor) Expire(now keyspace.Millis, limit int, removed func(keyspace.De
 		t.expire(now, limit, removed)
 		return
 	}
-	var dead []Field
-	for f := range All(h.entry) {
-		if f.Deadline.Passed(now) {
-			dead = append(dead, f)
-		}
-	}
-	if len(dead) == 0 || limit <= 0 {
+	dead := Due(h.entry, now, limit)
+	if len(dead) == 0 {
 		return
 	}
-	order := func(a, b Field) int {
-		return cmp.Or(cmp.Compare(a.Deadline, b.Deadline), bytes.Compare(a.Name, b.Name))
-	}
-	slices.SortFunc(dead, order)
-	dead = dead[:min(limit, len(dead))]
 	for _, f := range dead {
 		removed(f.Deadline)
 	}
-	h.repackTimed(func(f Field) bool { return f.Deadline == 0 || order(f, dead[len(dead)-1]) > 0 })
+	h.repackTimed(func(f Field) bool { return f.Deadline == 0 || byDeadline(f, dead[len(dead)-1]) > 0 })
 }
 
 // replace puts a field between two offsets that locate gave.

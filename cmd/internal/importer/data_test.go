@@ -122,18 +122,19 @@ func TestBackupIsRestoredWhole(t *testing.T) {
 	mayfly(t, true, "1 function library", "import", "--addr", first.Addr, fixture)
 	c := first.Client()
 	check(t, c.Do(ctx, "expire.feed", "add", "gone", "match", "s*", "values", "maxlen", 7).Err())
+	check(t, c.Do(ctx, "feed", "add", "changes", "match", "s*", "events", "restore,set", "maxlen", 9).Err())
 	check(t, c.Do(ctx, "expire.custom", "words", 1000, "channel", "bell").Err())
 	mayfly(t, false, "cannot hold the field TTLs", "backup", "--addr", first.Addr, "--rdb-version", "11", file)
-	mayfly(t, true, "version 12: 13 keys", "backup", "--addr", first.Addr, file)
-	mayfly(t, true, "1 expiry feed", "import", "--addr", second.Addr, file)
+	mayfly(t, true, "version 12: 14 keys", "backup", "--addr", first.Addr, file)
+	mayfly(t, true, "1 expiry feed, 1 change feed", "import", "--addr", second.Addr, file)
 	requireEqual(t, "restored", contents(t, lab, first), contents(t, lab, second))
-	for _, question := range [][]any{{"expire.feed", "list"}, {"fcall", "f", 0}} {
+	for _, question := range [][]any{{"expire.feed", "list"}, {"feed", "list"}, {"fcall", "f", 0}} {
 		want, err := c.Do(ctx, question...).Result()
 		if got := second.Client().Do(ctx, question...).Val(); err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Errorf("%v gives %v, want %v (%v)", question, got, want, err)
 		}
 	}
-	mayfly(t, true, "13 keys", "backup", "--addr", second.Addr, file)
+	mayfly(t, true, "14 keys", "backup", "--addr", second.Addr, file)
 	if again, err := os.ReadFile(file); err != nil || !strings.Contains(string(again), "bell") {
 		t.Errorf("the request of EXPIRE.CUSTOM is lost (%v)", err)
 	}

@@ -19,6 +19,7 @@ type Summary struct {
 	// Keys counts the live keys by type.
 	Keys                   [keyspace.Stream + 1]int64
 	Dead, Functions, Feeds int64
+	ChangeFeeds            int64
 	// Commands counts the writes that followed a live source's snapshot.
 	Commands int64
 }
@@ -43,6 +44,7 @@ func (s *Summary) String() string {
 	}{
 		{s.Functions, "function library", "function libraries"},
 		{s.Feeds, "expiry feed", "expiry feeds"},
+		{s.ChangeFeeds, "change feed", "change feeds"},
 		{s.Commands, "later write", "later writes"},
 		{s.Dead, "dead key skipped", "dead keys skipped"},
 	} {
@@ -87,9 +89,19 @@ func (c *census) Function([]byte) error {
 	return nil
 }
 
-func (c *census) Feed(int, [][]byte) error {
-	c.Feeds++
+func (c *census) Feed(_ int, args [][]byte) error {
+	c.countFeed(args)
 	return nil
+}
+
+// countFeed counts a feed, and returns the command that makes its kind.
+func (c *census) countFeed(args [][]byte) (command string) {
+	if len(args) > 1 && string(args[1]) == "events" {
+		c.ChangeFeeds++
+		return "feed"
+	}
+	c.Feeds++
+	return "expire.feed"
 }
 
 // loader is the visitor that writes to the cluster.
@@ -138,8 +150,7 @@ func (l *loader) Function(code []byte) error {
 }
 
 func (l *loader) Feed(db int, args [][]byte) error {
-	l.Feeds++
-	l.target.add(db, append([][]byte{[]byte("expire.feed"), []byte("add")}, args...)...)
+	l.target.add(db, append([][]byte{[]byte(l.countFeed(args)), []byte("add")}, args...)...)
 	return l.sendIfFull()
 }
 

@@ -62,6 +62,8 @@ type Step struct {
 	OutOfAllowance bool
 	// EntryWork is the Work of the entry's earlier parts.
 	EntryWork meter.Work
+	// Noted is set while the Recorder has changes to append.
+	Noted bool
 
 	meter        meter.Meter
 	budget       budget
@@ -207,6 +209,9 @@ func (c *Call) Invoke(row *command.Row[Handler]) (err error) {
 		default:
 			panic(value)
 		}
+		if c.Noted {
+			c.appendNoted()
+		}
 	}()
 	c.meter.Charge(priceOfArguments(c.Args))
 	if row.Is(command.Grows) {
@@ -245,7 +250,7 @@ func (c *Call) handle(row *command.Row[Handler]) error {
 		// first, a handler may hold the values of all its keys at once.
 		row.Keys.Each(c.Args, func(key []byte) { c.Peek(key) })
 		// It may go on to change each of them.
-		c.meter.Afford(meter.Work(len(c.Args)) * 2 * meter.Key)
+		c.meter.Afford(meter.Work(len(c.Args)) * (2*meter.Key + c.recorder.Price(c.DB)))
 	}
 	if err := row.Run(c); err != nil {
 		return err

@@ -19,8 +19,14 @@ func (c *Call) changed(key []byte, by Client) {
 	c.Observer.Changed(c.DB, key, by)
 }
 
-// Notify publishes a keyspace event, if notify-keyspace-events asks for it.
+// unrecorded are the classes that are no change of their own, or reach feeds through KeyRemoved.
+const unrecorded = setting.EventMiss | setting.EventNew | setting.EventExpired | setting.EventEvicted
+
+// Notify tells the feeds of a keyspace event, and publishes it if notify-keyspace-events asks for it.
 func (c *Call) Notify(class setting.Events, event string, key []byte) {
+	if class&unrecorded == 0 {
+		c.recorder.KeyEvent(c, event, key)
+	}
 	enabled := c.Settings.Events
 	if enabled&class == 0 || !c.Observer.Listening() {
 		return
@@ -81,6 +87,7 @@ func (c *Call) replacing(db int, next *keyspace.DB) {
 // Flush empties a database.
 func (c *Call) Flush(db int) {
 	c.replacing(db, nil)
+	c.recorder.Flushing(c, db)
 	// FLUSHALL would otherwise tell every tracking client sixteen times.
 	news := db == c.DB || c.Keys.DB(db).Len() > 0
 	c.Keys.DB(db).Flush()
@@ -97,6 +104,8 @@ func (c *Call) Swap(a, b int) {
 	c.replacing(a, c.Keys.DB(b))
 	c.replacing(b, c.Keys.DB(a))
 	c.Keys.Swap(a, b)
+	c.recorder.Swapped(c, a)
+	c.recorder.Swapped(c, b)
 	c.Observer.Replaced(a)
 	c.Observer.Replaced(b)
 }

@@ -65,7 +65,7 @@ type FieldExpiry interface {
 }
 
 // Section is replicated state outside the keyspace. It may also implement
-// KeyWatcher, ExpiryWatcher, Forgetter or Authorizer.
+// KeyWatcher, ExpiryWatcher, Forgetter, Authorizer, TokenKeeper or Recorder.
 type Section interface {
 	// Freeze returns a function that writes the section as it is now. That
 	// runs later, beside further writes, and equal content gives equal bytes.

@@ -29,6 +29,7 @@ type State struct {
 	sections       []namedSection
 	keyWatchers    []KeyWatcher
 	expiryWatchers []ExpiryWatcher
+	recorder       Recorder
 }
 
 // Layers holds the replicated settings by name. The maps are replaced, never changed.
@@ -69,6 +70,7 @@ func NewState(host *Host) *State {
 			s.expiryWatchers = append(s.expiryWatchers, w)
 		}
 	}
+	s.recorder = SectionOf[Recorder](s)
 	return s
 }
 

@@ -24,6 +24,8 @@ type Summary struct {
 	Overdue keyspace.Bucket
 	// Minute, Hour and Day are what falls due in that time, by second, minute and hour.
 	Minute, Hour, Day Forecast
+	// FeedDropped and FeedTrimmed count the records that change feeds have lost unread, and trimmed.
+	FeedDropped, FeedTrimmed int64
 }
 
 // Counts is the size of the data.
@@ -93,6 +95,10 @@ func (r *Replica) summarize(ctx context.Context) {
 func (r *Replica) renewSummary(withForecasts bool) {
 	next := *r.Summary()
 	next.Counts = r.Count()
+	// A counter that fell to zero during a restore would seem to have risen afterwards.
+	if dropped, trimmed, ok := r.Machine.FeedLosses(); ok {
+		next.FeedDropped, next.FeedTrimmed = dropped, trimmed
+	}
 	if withForecasts {
 		now := keyspace.Millis(r.Cluster.Now())
 		next.Overdue = r.forecast(0, time.Duration(now)*time.Millisecond, 1).Total()

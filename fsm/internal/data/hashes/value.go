@@ -67,6 +67,7 @@ type fieldExpiry struct{}
 func (fieldExpiry) AnyAlive(c *engine.Call, e keyspace.Entry) bool { return countLive(c, e) > 0 }
 
 func (fieldExpiry) Purge(c *engine.Call, key []byte, limit int) (removed int) {
+	c.FieldsExpiring(key, limit)
 	h := hash.Edit(c.Mutable(key), Limits(c))
 	defer h.Release()
 	h.Expire(c.Now, limit, func(d keyspace.Deadline) {

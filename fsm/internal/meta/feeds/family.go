@@ -1,5 +1,6 @@
-// Package feeds holds the expiry feeds: streams to which the log entry that
-// deletes an expired key also appends a record of it.
+// Package feeds holds the feeds: streams to which the log entry that makes a change also appends a
+// record of it. An expiry feed (EXPIRE.FEED) records expired keys, at once. A change feed (FEED)
+// records any event, when the command has ended. They share their options and the form of a value.
 package feeds
 
 import (
@@ -18,6 +19,7 @@ const (
 	maxFeeds      = 16 // in each database
 	maxNameLen    = 256
 	maxPatternLen = 256
+	maxEventsLen  = 2048
 	defaultMaxLen = 100_000
 )
 
@@ -38,7 +40,8 @@ var Family = &engine.Family{
 
 func feedsOf(c *engine.Call) *[]feed { return &engine.SectionOf[*table](c.State)[c.DB] }
 
-func parseFeed(args [][]byte) (feed, error) {
+// parseFeed reads the arguments of an ADD. EVENTS is allowed if there is a place for them.
+func parseFeed(args [][]byte, events *[]string) (feed, error) {
 	f := feed{stream: args[0], pattern: []byte("*"), maxLen: defaultMaxLen}
 	for i := 1; i < len(args); i++ {
 		switch more := i+1 < len(args); {
@@ -47,6 +50,13 @@ func parseFeed(args [][]byte) (feed, error) {
 		case more && resp.Is(args[i], "match"):
 			i++
 			f.pattern = args[i]
+		case more && events != nil && resp.Is(args[i], "events"):
+			i++
+			names, err := parseEvents(args[i])
+			if err != nil {
+				return f, err
+			}
+			*events = names
 		case more && resp.Is(args[i], "maxlen"):
 			i++
 			n, err := resp.IntBetween(args[i], 1, math.MaxInt64)
@@ -69,7 +79,7 @@ func parseFeed(args [][]byte) (feed, error) {
 }
 
 func add(c *engine.Call) error {
-	f, err := parseFeed(c.Args[2:])
+	f, err := parseFeed(c.Args[2:], nil)
 	if err != nil {
 		return err
 	}
@@ -77,6 +87,9 @@ func add(c *engine.Call) error {
 	at, known := find(*feeds, f.stream)
 	if !known && len(*feeds) == maxFeeds {
 		return resp.Errorf("ERR a database may have at most %d feeds", maxFeeds)
+	}
+	if _, taken := findChangeFeed(changesOf(c.State).feeds[c.DB], f.stream); taken {
+		return errOtherKind
 	}
 	s, err := streams.Open(c, f.stream)
 	if err != nil {
@@ -109,17 +122,23 @@ func describe(c *engine.Call) error {
 	feeds := *feedsOf(c)
 	c.Out.Array(len(feeds))
 	for _, f := range feeds {
-		c.Out.Map(5)
-		c.Out.BulkString("stream")
-		c.Out.Bulk(f.stream)
-		c.Out.BulkString("match")
-		c.Out.Bulk(f.pattern)
-		c.Out.BulkString("values")
-		c.Out.Flag(f.values)
-		c.Out.BulkString("maxlen")
-		c.Out.Int(f.maxLen)
-		c.Out.BulkString("dropped")
-		c.Out.Int64(f.dropped)
+		c.Out.Map(describedFields)
+		f.describe(c.Out)
 	}
 	return nil
+}
+
+const describedFields = 5
+
+func (f *feed) describe(out *resp.Writer) {
+	out.BulkString("stream")
+	out.Bulk(f.stream)
+	out.BulkString("match")
+	out.Bulk(f.pattern)
+	out.BulkString("values")
+	out.Flag(f.values)
+	out.BulkString("maxlen")
+	out.Int(f.maxLen)
+	out.BulkString("dropped")
+	out.Int64(f.dropped)
 }

@@ -105,11 +105,7 @@ func (t *table) Freeze() func(*keyspace.Encoder) {
 		for _, feeds := range frozen {
 			e.Uint(uint64(len(feeds)))
 			for _, f := range feeds {
-				e.Bytes(f.stream)
-				e.Bytes(f.pattern)
-				engine.EncodeBool(e, f.values)
-				e.Int(int64(f.maxLen))
-				e.Int(f.dropped)
+				f.encode(e)
 			}
 		}
 	}
@@ -118,7 +114,19 @@ func (t *table) Freeze() func(*keyspace.Encoder) {
 func (t *table) Load(d *keyspace.Decoder) {
 	for db := range t {
 		for n := d.Uint(); n > 0 && d.Err() == nil; n-- {
-			t[db] = append(t[db], feed{d.Bytes(), d.Bytes(), d.Uint() != 0, int(d.Int()), d.Int()})
+			t[db] = append(t[db], decodeFeed(d))
 		}
 	}
+}
+
+func (f *feed) encode(e *keyspace.Encoder) {
+	e.Bytes(f.stream)
+	e.Bytes(f.pattern)
+	engine.EncodeBool(e, f.values)
+	e.Int(int64(f.maxLen))
+	e.Int(f.dropped)
+}
+
+func decodeFeed(d *keyspace.Decoder) feed {
+	return feed{d.Bytes(), d.Bytes(), d.Uint() != 0, int(d.Int()), d.Int()}
 }

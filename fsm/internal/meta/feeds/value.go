@@ -26,7 +26,7 @@ const (
 	stringCharge  = 4
 )
 
-// appendValue adds the fields that describe an expired value.
+// appendValue adds the fields that describe a value, as it is at the entry's deadline.
 func appendValue(pairs [][]byte, e keyspace.Entry) [][]byte {
 	var x excerpt
 	var value []byte
@@ -36,7 +36,10 @@ func appendValue(pairs [][]byte, e keyspace.Entry) [][]byte {
 		x.gather(e)
 		value = x.toJSON(e.Type)
 	}
-	pairs = append(pairs, []byte("value"), value)
+	return x.appendFlags(append(pairs, []byte("value"), value))
+}
+
+func (x *excerpt) appendFlags(pairs [][]byte) [][]byte {
 	if x.binary {
 		pairs = append(pairs, []byte("encoding"), []byte("base64"))
 	}
@@ -99,7 +102,8 @@ func (x *excerpt) addEntry(e stream.Entry) bool {
 	return x.add(parts...)
 }
 
-func (x *excerpt) toJSON(t keyspace.Type) []byte {
+// encode puts every string in base64, if JSON cannot hold one of them as it is.
+func (x *excerpt) encode() {
 	if x.binary {
 		for _, element := range x.elements {
 			for i, s := range element {
@@ -107,6 +111,10 @@ func (x *excerpt) toJSON(t keyspace.Type) []byte {
 			}
 		}
 	}
+}
+
+func (x *excerpt) toJSON(t keyspace.Type) []byte {
+	x.encode()
 	switch t {
 	case keyspace.Hash:
 		fields := make(map[string]string, len(x.elements))

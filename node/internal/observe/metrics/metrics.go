@@ -103,6 +103,10 @@ func (c collector) data(out sink) {
 	out.gauge("once_bytes", "Size of the tokens and their replies.", float64(data.TokenBytes))
 	out.gauge("once_max_bytes", "The once-max-bytes setting.", float64(c.Replica.Settings().OnceMaxBytes))
 	out.counter("once_replays_total", "Resends that were recognised by their token.", float64(counts.Replays.Load()))
+	out.counter("feed_dropped_records_total", "Records that change feeds have lost before a consumer group had them.",
+		float64(data.FeedDropped))
+	out.counter("feed_trimmed_records_total", "Records that MAXLEN has removed from change feeds, read or not.",
+		float64(data.FeedTrimmed))
 	for _, db := range data.Databases {
 		out.gauge("keys", "Keys stored.", float64(db.Keys), "db", strconv.Itoa(db.Number))
 		out.gauge("volatile_keys", "Keys stored that have a deadline.", float64(db.Volatile), "db",

@@ -1,0 +1,13 @@
+package fsm
+
+import (
+	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/internal/meta/feeds"
+)
+
+// FeedLosses returns the records that change feeds have lost before their consumers had them, and
+// all that MAXLEN has removed. Both counts are replicated. There are none during a restore.
+func (m *Machine) FeedLosses() (dropped, trimmed int64, ok bool) {
+	ok = m.reading(0, func(step *engine.Step) { dropped, trimmed = feeds.Losses(step.State) })
+	return dropped, trimmed, ok
+}
