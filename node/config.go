@@ -38,6 +38,11 @@ type Config struct {
 	// SentinelAdvertise is how clients reach it. That port only gives out
 	// addresses, and asks for no password but SentinelPassword.
 	SentinelListen, SentinelAdvertise, SentinelPassword string
+	// SentinelNames are the master's names on that port, by default only "mayfly".
+	SentinelNames []string
+	// ReplicaListen, if set, is a host:port at which the node refuses writes and calls
+	// itself a replica. Sentinel lists that port, as ReplicaAdvertise if that is set.
+	ReplicaListen, ReplicaAdvertise string
 	// HTTPHosts are further host names under which browsers may open the dashboard.
 	HTTPHosts []string
 	// Pprof serves Go's profiles under /debug/pprof/.
@@ -103,12 +108,14 @@ func (c *Config) complete() error {
 	if c.Reads != "linearizable" && c.Reads != "local" {
 		return fmt.Errorf("reads is %q: it must be linearizable or local", c.Reads)
 	}
-	for name, addr := range map[string]string{"advertise": c.Advertise, "sentinel-advertise": c.SentinelAdvertise} {
+	for name, addr := range map[string]string{
+		"advertise": c.Advertise, "sentinel-advertise": c.SentinelAdvertise, "replica-advertise": c.ReplicaAdvertise,
+	} {
 		if _, _, err := net.SplitHostPort(addr); addr != "" && err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	return nil
+	return c.completeSentinelNames()
 }
 
 // httpHosts are the names by which this node is known to be reached.

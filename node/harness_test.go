@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"regexp"
 	"testing"
@@ -62,12 +63,16 @@ func startAlone(t testing.TB, settings map[string]string) *node.Node {
 	return ready(t, start(t, node.Config{Settings: settings}))
 }
 
-func startThree(t testing.TB) (nodes []*node.Node) {
-	var join []string
+func startThree(t testing.TB) []*node.Node { return startThreeLike(t, node.Config{}) }
+
+func startThreeLike(t testing.TB, cfg node.Config) (nodes []*node.Node) {
+	settings := map[string]string{"request-timeout": "60000"}
+	maps.Copy(settings, cfg.Settings)
+	cfg.BootstrapExpect, cfg.Settings = 3, settings
 	for i := range 3 {
-		n := start(t, node.Config{ID: fmt.Sprint("n", i+1), Join: join, BootstrapExpect: 3,
-			Settings: map[string]string{"request-timeout": "60000"}})
-		nodes, join = append(nodes, n), append(join, n.PeerAddr())
+		cfg.ID = fmt.Sprint("n", i+1)
+		n := start(t, cfg)
+		nodes, cfg.Join = append(nodes, n), append(cfg.Join, n.PeerAddr())
 	}
 	for _, n := range nodes {
 		ready(t, n)

@@ -13,7 +13,8 @@ import (
 // listeners are a node's ports, apart from the peer port.
 type listeners struct {
 	clients        []net.Listener
-	http, sentinel net.Listener // sentinel may be nil
+	replica        []net.Listener // the read-only port, if there is one
+	http, sentinel net.Listener   // sentinel may be nil
 	certs          *certificates
 	all            []net.Listener
 }
@@ -43,6 +44,13 @@ func (ls *listeners) open(cfg *Config) (err error) {
 	}
 	if len(ls.clients) == 0 {
 		return errors.New("cannot listen for clients on any of " + cfg.Listen)
+	}
+	if cfg.ReplicaListen != "" {
+		l, err := ls.listen("clients of a replica", cfg.ReplicaListen, tls.RequireAndVerifyClientCert)
+		if err != nil {
+			return err
+		}
+		ls.replica = append(ls.replica, l)
 	}
 	if cfg.SentinelListen != "" {
 		ls.sentinel, err = ls.listen("Sentinel clients", cfg.SentinelListen, tls.RequireAndVerifyClientCert)

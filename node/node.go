@@ -83,11 +83,13 @@ func (n *Node) start(cfg *Config) (err error) {
 	sessions := session.NewServer(n.replica, session.Options{
 		LocalReads: cfg.Reads == "local", MostClients: most.redis, Logger: cfg.Logger,
 	})
+	monitor := n.newMonitor(cfg)
 	admin.Register(n.replica, sessions, admin.Options{
 		Version: Version, Startup: cfg.described(&n.ports), Logger: cfg.Logger, Shutdown: n.requestStop,
+		Master: monitor.Master,
 	})
 	observed := observe.New(n.replica, sessions, observe.Options{
-		Version: Version, Port: n.ports.port(), ConfigFile: cfg.ConfigFile, Logger: cfg.Logger,
+		Version: Version, Port: n.ports.port(), ConfigFile: cfg.ConfigFile, Logger: cfg.Logger, Monitor: monitor,
 	})
 	site := web.New(observed, web.Options{
 		Pprof: cfg.Pprof, Hosts: cfg.httpHosts(), CertificateRequired: n.ports.certificateRequired(),
@@ -100,18 +102,26 @@ func (n *Node) start(cfg *Config) (err error) {
 	if err := n.replica.Start(sessions.NodeCommands()); err != nil {
 		return err
 	}
-	n.parts = append(n.parts, n.replica.Close, site.Close, func() error { sessions.Close(); return nil })
+	n.parts = append(n.parts, n.replica.Close, site.Close)
 	sessions.Go(func() { observed.Run(sessions.Context()) })
-	sessions.Serve(n.ports.clients)
+	sessions.Go(func() { monitor.Run(sessions.Context()) })
+	sessions.Serve(n.ports.clients, n.ports.replica...)
 	site.Serve(n.ports.http)
 	if n.ports.sentinel != nil {
 		port := sentinel.Serve(n.ports.sentinel, sentinel.Options{
-			Status: n.replica.Cluster.Status, CheckProtectedMode: sessions.CheckProtectedMode,
+			Monitor: monitor, Names: cfg.SentinelNames, CheckProtectedMode: sessions.CheckProtectedMode,
 			Password: cfg.SentinelPassword, RedisVersion: session.RedisVersion, Logger: cfg.Logger,
 			MaxClients: most.sentinel, Memory: &sessions.Memory,
 		})
 		n.parts = append(n.parts, port.Close)
 	}
+	n.parts = append(n.parts, func() error {
+		// A client that hears of a new master resends what has no reply, so the replies go first.
+		monitor.Stopping()
+		sessions.Close()
+		monitor.Resign()
+		return nil
+	})
 	cfg.Logger.Info("listening", "clients", n.Addr(), "http", n.HTTPAddr(), "peers", n.PeerAddr(), "version", Version)
 	return nil
 }

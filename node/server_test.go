@@ -175,31 +175,3 @@ func TestShutdownAndRefusals(t *testing.T) {
 	<-n.Done()
 	must(t, n.Err())
 }
-
-func TestSentinelNamesTheLeaderAndAnnouncesTheNext(t *testing.T) {
-	t.Parallel()
-	nodes := startThree(t)
-	var leader, other *node.Node
-	eventually(t, "a leader", func() bool {
-		for i, n := range nodes {
-			if infoField(dial(t, n.Addr()), "raft_state") == "leader" {
-				leader, other = n, nodes[(i+1)%3]
-			}
-		}
-		return leader != nil
-	})
-	c, listener := dial(t, other.SentinelAddr()), dial(t, other.SentinelAddr())
-	host, port, _ := strings.Cut(leader.Addr(), ":")
-	eventually(t, "the leader named", func() bool {
-		return c.do("SENTINEL GET-MASTER-ADDR-BY-NAME mayfly") == fmt.Sprintf("[%q, %q]", host, port) &&
-			strings.Contains(c.do("SENTINEL MASTERS"), `"num-other-sentinels", "2"`)
-	})
-	c.expect("SENTINEL MASTER other", "(error) ERR No such master with that name")
-	c.expectMatch("INFO", `"# Server\\r\\n.*\\r\\nredis_mode:sentinel\\r\\n.*"`)
-	c.expect("GET k", "(error) ERR unknown command 'GET', with args beginning with: 'k' ")
-	listener.expect("SUBSCRIBE +switch-master", `["subscribe", "+switch-master", 1]`)
-	must(t, leader.Close())
-	if got := listener.read(); !strings.Contains(got, fmt.Sprintf(`"mayfly %s %s 127.0.0.1 `, host, port)) {
-		t.Error("got", got)
-	}
-}

@@ -34,6 +34,10 @@ func declareNodeFlags(f *flags, logLevel string) *nodeFlags {
 	g.Int64Var(&n.base.SnapshotBytes, "snapshot-bytes", 0,
 		"the least `bytes` of log between snapshots; by default the node chooses")
 
+	g = f.group("Sentinel")
+	g.StringSliceVar(&n.base.SentinelNames, "sentinel-name", nil,
+		"a `name` under which clients ask for the master; repeat it for several (default mayfly)")
+
 	g = f.group("HTTP")
 	g.StringSliceVar(&n.base.HTTPHosts, "http-hosts", nil,
 		"further host `names` under which browsers may open the dashboard")

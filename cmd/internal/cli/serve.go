@@ -75,6 +75,10 @@ func declareServe(f *flags) action {
 	addresses.StringVar(&cfg.SentinelPassword, "sentinel-password", "",
 		"`password` of that port, which only gives out addresses")
 	declareSecretFile(f, addresses, "sentinel-password")
+	addresses.StringVar(&cfg.ReplicaListen, "replica-listen", "",
+		"`host:port` for a read-only port that says it is a replica, and that Sentinel lists; off by default")
+	addresses.StringVar(&cfg.ReplicaAdvertise, "replica-advertise", "",
+		"`host:port` at which clients reach that port, if not --replica-listen")
 
 	membership.StringSliceVar(&cfg.Join, "join", nil,
 		"peer `addresses`, separated by commas, to try until one answers; may include this node's own")

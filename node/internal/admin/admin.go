@@ -23,6 +23,8 @@ type Options struct {
 	// Startup is what CONFIG GET says of the configuration that is not a setting, such as the port.
 	Startup map[string]string
 	Logger  *slog.Logger
+	// Master returns the address of the node that the read-only port calls its master.
+	Master func() (host, port string)
 	// Shutdown asks the node to stop, and does not wait.
 	Shutdown func()
 }
@@ -47,7 +49,7 @@ func (a *service) nodeCommands() []session.Command {
 		{Name: "time", Arity: 1, Flags: command.Fast, Traits: session.Early, Run: a.serverTime,
 			Summary: "Returns the cluster's time."},
 		{Name: "role", Arity: 1, Flags: admin | command.Fast, Traits: session.Early, Run: a.role,
-			Summary: "Says master: every node takes writes."},
+			Summary: "Says master, since every node takes writes, or slave on the read-only port."},
 		{Name: "debug|digest", Arity: 2, Flags: admin, Traits: session.Early | session.Waits, Run: a.debugDigest,
 			Summary: "Returns a hash of this node's keys."},
 		{Name: "save", Arity: 1, Flags: admin | command.NoMulti, Traits: session.Waits, Run: a.save,
@@ -97,10 +99,21 @@ func refusedCommands() []session.Command {
 }
 
 func (a *service) role(c *session.Session, _ [][]byte) error {
-	out := c.Reply()
+	out, offset := c.Reply(), int64(a.replica.Cluster.Status().AppliedIndex)
+	if c.OnReplicaPort() {
+		host, port := a.Master()
+		number, _ := strconv.Atoi(port) // it is 0 for a port given by name
+		out.Array(5)
+		out.BulkString("slave")
+		out.BulkString(host)
+		out.Int(number)
+		out.BulkString("connected")
+		out.Int64(offset)
+		return nil
+	}
 	out.Array(3)
 	out.BulkString("master")
-	out.Int64(int64(a.replica.Cluster.Status().AppliedIndex))
+	out.Int64(offset)
 	out.Array(0)
 	return nil
 }

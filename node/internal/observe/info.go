@@ -19,7 +19,11 @@ import (
 )
 
 // report gathers the lines of INFO.
-type report struct{ strings.Builder }
+type report struct {
+	strings.Builder
+	// replicaPort is set for a client of the read-only port.
+	replicaPort bool
+}
 
 var lineBreaks = strings.NewReplacer("\r", " ", "\n", " ")
 
@@ -81,7 +85,7 @@ func (n *Node) info(c *session.Session, args [][]byte) error {
 		return slices.ContainsFunc(args[1:], func(arg []byte) bool { return resp.Is(arg, word) })
 	}
 	all, usual := asked("all") || asked("everything"), len(args) == 1 || asked("default")
-	var r report
+	r := report{replicaPort: c.OnReplicaPort()}
 	for _, section := range infoSections {
 		if all || (usual && !section.extra) || asked(strings.ToLower(section.title)) {
 			if r.Len() > 0 {
@@ -197,8 +201,12 @@ func (n *Node) infoStats(r *report) {
 
 // infoReplication says master on every node, or clients would refuse to write.
 func (n *Node) infoReplication(r *report) {
+	if r.replicaPort {
+		n.infoReplica(r)
+		return
+	}
 	r.text("role", "master")
-	r.int("connected_slaves", 0)
+	r.int("connected_slaves", n.Monitor.Connected())
 	r.int64("master_repl_offset", int64(n.Replica.Cluster.Status().AppliedIndex))
 }
 

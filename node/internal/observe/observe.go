@@ -13,6 +13,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/node/internal/observe/stats"
 	"github.com/mayfly/mayfly/node/internal/replica"
+	"github.com/mayfly/mayfly/node/internal/sentinel"
 	"github.com/mayfly/mayfly/node/internal/session"
 )
 
@@ -22,6 +23,8 @@ type Options struct {
 	// Port is where it listens for Redis clients.
 	Port   int
 	Logger *slog.Logger
+	// Monitor knows which members are up, and which is called the master.
+	Monitor *sentinel.Monitor
 }
 
 // Node is the parts of a node that can be observed.

@@ -16,6 +16,7 @@ const (
 	topicReclaim Topic = iota + 1
 	topicProgress
 	TopicDashboard
+	TopicSentinel
 	topics
 )
 

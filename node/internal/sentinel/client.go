@@ -179,10 +179,6 @@ func subscribe(kind pubsub.Kind, verb string) handler {
 			}
 			pubsub.Confirm(&c.out, verb, name, c.subscriptionCount())
 		}
-		select {
-		case c.subscribed <- struct{}{}:
-		default:
-		}
 		return nil
 	}
 }

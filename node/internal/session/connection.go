@@ -92,13 +92,17 @@ func hello(c *Session, args [][]byte) error {
 	if resp3 {
 		protocol = 3
 	}
+	role := "master"
+	if c.replicaPort {
+		role = "replica"
+	}
 	reply.WriteMap(c.Reply(),
 		reply.Field("server", reply.Text("redis")),
 		reply.Field("version", reply.Text(RedisVersion)),
 		reply.Field("proto", reply.Number(protocol)),
 		reply.Field("id", reply.Number(c.id)),
 		reply.Field("mode", reply.Text("standalone")),
-		reply.Field("role", reply.Text("master")),
+		reply.Field("role", reply.Text(role)),
 		reply.Field("modules", reply.List()))
 	return nil
 }

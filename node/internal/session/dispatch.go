@@ -22,6 +22,9 @@ func (c *Session) dispatch(args [][]byte) {
 	default:
 		err = c.admit(r, args)
 	}
+	if err == nil && c.replicaPort {
+		r, err = c.readOnlyForm(r, args)
+	}
 	switch {
 	case err != nil:
 		c.reject(r, args, err)

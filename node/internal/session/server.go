@@ -65,19 +65,20 @@ func NewServer(backend Backend, o Options) *Server {
 	return s
 }
 
-// Serve begins to accept clients, once the backend has started.
-func (s *Server) Serve(listeners []net.Listener) {
-	port := wire.Port{Traffic: &s.Counters.Traffic, Memory: &s.Memory, Log: s.options.Logger, Open: s.open}
+// Serve begins to accept clients, once the backend has started. Those of replicaPorts may only read.
+func (s *Server) Serve(listeners []net.Listener, replicaPorts ...net.Listener) {
+	port := wire.Port{Traffic: &s.Counters.Traffic, Memory: &s.Memory, Log: s.options.Logger}
 	if s.options.MostClients > 0 {
 		port.Sockets = make(chan struct{}, s.options.MostClients+wire.SpareSockets)
 	}
-	for _, l := range listeners {
+	for i, l := range slices.Concat(listeners, replicaPorts) {
+		port.Open = func(conn *wire.Conn) (wire.Handler, error) { return s.open(conn, i >= len(listeners)) }
 		s.wires = append(s.wires, wire.Serve(l, port))
 	}
 	s.running.Go(s.housekeep)
 }
 
-// Close answers the commands that have begun and closes every connection.
+// Close answers the commands that have been read and closes every connection.
 func (s *Server) Close() {
 	s.stop()
 	var closing sync.WaitGroup
@@ -125,7 +126,7 @@ func (s *Server) CheckProtectedMode(addr net.Addr) error {
 	return nil
 }
 
-func (s *Server) open(conn *wire.Conn) (wire.Handler, error) {
+func (s *Server) open(conn *wire.Conn, replicaPort bool) (wire.Handler, error) {
 	if err := s.CheckProtectedMode(conn.RemoteAddr()); err != nil {
 		s.Counters.Rejected.Add(1)
 		return nil, err
@@ -139,6 +140,7 @@ func (s *Server) open(conn *wire.Conn) (wire.Handler, error) {
 		return nil, resp.Error("ERR max number of clients reached")
 	}
 	c := newSession(s, conn)
+	c.replicaPort = replicaPort
 	s.sessions[c.id] = c
 	s.Counters.Connections.Add(1)
 	return c, nil

@@ -62,6 +62,10 @@ type Conn struct {
 	// mu orders a stop against the clearing of a read deadline.
 	mu      sync.Mutex
 	stopped atomic.Bool
+	// draining is set when the server closes. drainBy, which the handler's goroutine owns,
+	// is when it stops waiting for the rest of a pipeline.
+	draining atomic.Bool
+	drainBy  time.Time
 }
 
 // Await waits until a whole command has arrived. It returns false when there will
@@ -74,7 +78,11 @@ func (c *Conn) Await() bool {
 		if c.stopped.Load() || c.failed != nil {
 			return false
 		}
-		c.failed = c.fill()
+		if c.draining.Load() {
+			c.failed = c.finishPipeline()
+		} else if err := c.fill(); !c.draining.Load() || !errors.Is(err, os.ErrDeadlineExceeded) {
+			c.failed = err
+		}
 	}
 	return true
 }
@@ -180,7 +188,9 @@ func (c *Conn) fill() error {
 	}
 	n, err := source.Read(c.buf[len(c.buf):min(cap(c.buf), len(c.buf)+maxTransfer)])
 	c.buf = c.buf[:len(c.buf)+n]
-	c.filled = len(c.buf) == cap(c.buf)
+	if n > 0 {
+		c.filled = len(c.buf) == cap(c.buf)
+	}
 	c.Out.traffic.In.Add(int64(n))
 	return err
 }
@@ -233,7 +243,7 @@ func (c *Conn) Watch() (gone <-chan struct{}, done func()) {
 	go func() {
 		defer close(ended)
 		c.readAhead(limit)
-		if c.failed != nil || c.stopped.Load() || len(c.buf)-c.start >= limit {
+		if c.failed != nil || c.stopped.Load() || c.draining.Load() || len(c.buf)-c.start >= limit {
 			c.Stop()
 			close(left)
 		}
@@ -250,7 +260,7 @@ var longAgo = time.Unix(1, 0)
 func (c *Conn) setDeadline(t time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.stopped.Load() {
+	if !c.stopped.Load() && !c.draining.Load() {
 		_ = c.SetReadDeadline(t) // fails only on a closed socket, and so will the read
 	}
 }
@@ -269,12 +279,6 @@ func (c *Conn) Stop() {
 func (c *Conn) Refuse(message string) {
 	c.Out.Send(appendError(message))
 	c.Stop()
-}
-
-// Close is Stop. redcon calls it at will, so the socket is closed elsewhere.
-func (c *Conn) Close() error {
-	c.Stop()
-	return nil
 }
 
 // Write discards redcon's own output, which is always empty.

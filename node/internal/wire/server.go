@@ -76,11 +76,11 @@ func Serve(l net.Listener, port Port) *Server {
 	return s
 }
 
-// Close stops accepting, lets commands that have begun finish, and returns when
+// Close stops accepting, answers the commands that have been read, and returns when
 // every connection is closed. One that is still open after the grace is cut.
 func (s *Server) Close(grace time.Duration) {
 	s.once.Do(func() { close(s.closing) })
-	_ = s.listener.Close() // it fails only if already closed; redcon then stops each Conn
+	_ = s.listener.Close() // it fails only if already closed; redcon then closes each Conn
 	cut := time.AfterFunc(grace, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
