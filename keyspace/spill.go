@@ -49,7 +49,7 @@ func copyStepAt(to, from []byte, at int) { copy(to[at:], from[at:min(at+copyStep
 func (s *slab) addSpill(sp spill) int {
 	if n := len(s.spills); n == cap(s.spills) {
 		// Doubling, as append does, would waste more than a small value takes.
-		s.spills = append(slices.Grow([]spill(nil), n+n/4+1), s.spills...)
+		s.spills = append(slices.Grow([]spill(nil), n+n/8+1), s.spills...)
 	}
 	s.spills = append(s.spills, sp)
 	s.live += spillSize

@@ -69,7 +69,7 @@ func declareDev(f *flags) action {
 			defer func() { err = errors.Join(err, os.RemoveAll(d.dir)) }()
 			data = "Data is temporary (--dir keeps it)."
 		}
-		go heap.Govern(ctx)
+		go heap.Govern(ctx, heap.Unlimited)
 		load, stopLoad := context.WithCancel(ctx)
 		defer stopLoad()
 		return d.run(ctx, cfg, func(nodes []*node.Node) error {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"strconv"
 
-	"github.com/mayfly/mayfly/cmd/internal/cli/heap"
 	"github.com/mayfly/mayfly/node"
 )
 
@@ -107,11 +106,12 @@ func declareServe(f *flags) action {
 			return err
 		}
 		file.complete(&cfg)
-		go heap.Govern(ctx)
+		govern := governHeap(ctx)
 		n, err := node.Start(cfg)
 		if err != nil {
 			return err
 		}
+		govern(n)
 		file.warn(cfg)
 		return runUntilStopped(ctx, n)
 	}

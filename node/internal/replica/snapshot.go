@@ -13,7 +13,9 @@ import (
 // other nodes' writes would wait with it.
 const (
 	leastCopyCap = 128 << 20
-	copyPause    = 5 * time.Millisecond
+	// leastLimitedCopyCap takes its place under maxmemory, where memory is to stay near that limit.
+	leastLimitedCopyCap = 16 << 20
+	copyPause           = 5 * time.Millisecond
 )
 
 func (r *Replica) yieldToSnapshots() {
@@ -24,8 +26,13 @@ func (r *Replica) yieldToSnapshots() {
 
 // copiesPass reports whether the records kept for snapshots take more than one part in n of the cap.
 func (r *Replica) copiesPass(n int64) (over bool) {
+	limit := r.Settings().MaxMemory
 	r.Machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
-		over = keys.Copied() > max(leastCopyCap, keys.Used()/4)/n
+		most := max(leastCopyCap, keys.Used()/4)
+		if limit > 0 {
+			most = min(most, max(leastLimitedCopyCap, limit/8))
+		}
+		over = keys.Copied() > most/n
 	})
 	return over
 }

@@ -3,6 +3,7 @@ package heap
 import (
 	"context"
 	"fmt"
+	"math"
 	"runtime"
 	"runtime/metrics"
 	"testing"
@@ -29,6 +30,21 @@ func TestGCPercent(t *testing.T) {
 	}
 }
 
+func TestMemoryLimit(t *testing.T) {
+	fits := usage{live: 150 * mib, scannable: 20 * mib, overhead: 10 * mib}
+	if got := fits.memoryLimit(0); got != math.MaxInt64 {
+		t.Errorf("the limit is %d with no maxmemory", got)
+	}
+	if got := fits.memoryLimit(128 * mib); got != 184*mib {
+		t.Errorf("the limit is %d for a heap that fits the budget", got)
+	}
+	// As when clients hold more than the data.
+	over := usage{live: 500 * mib, scannable: 400 * mib, overhead: 30 * mib}
+	if got := over.memoryLimit(128 * mib); got < 630*mib || got > 660*mib {
+		t.Errorf("the limit is %d MiB for a heap that cannot fit, which needs room to be collected", got/mib)
+	}
+}
+
 func TestWorthReleasing(t *testing.T) {
 	for name, c := range map[string]struct {
 		usage usage
@@ -49,7 +65,7 @@ func TestWorthReleasing(t *testing.T) {
 func TestGovernFollowsTheHeap(t *testing.T) {
 	t.Setenv("GOGC", "")
 	t.Setenv("GOMEMLIMIT", "")
-	go Govern(t.Context())
+	go Govern(t.Context(), Unlimited)
 
 	slab := make([]byte, 200*mib)
 	err := harness.Poll(func() error {
@@ -84,7 +100,7 @@ func TestEnvironmentWins(t *testing.T) {
 			t.Setenv(name, value)
 			ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 			defer cancel()
-			Govern(ctx)
+			Govern(ctx, Unlimited)
 			if ctx.Err() != nil {
 				t.Error("Govern took charge")
 			}
