@@ -123,8 +123,15 @@ func (r *Replica) ReadTime(local bool, deadline time.Time) (keyspace.Millis, err
 	return keyspace.Millis(now), nil
 }
 
-// keptPayloadBytes is the largest buffer that is kept for another proposal.
-const keptPayloadBytes = 64 << 10
+const (
+	// keptPayloadBytes is the largest buffer that a connection keeps for its next proposal.
+	keptPayloadBytes = 64 << 10
+	// pooledPayloadBytes holds a full batch of ordinary commands.
+	pooledPayloadBytes = 512 << 10
+)
+
+// largePayloads has the buffers between those sizes. Bulk writers would otherwise make garbage of one for each batch.
+var largePayloads sync.Pool
 
 // proposals knows the client behind each of this node's proposals in flight, so
 // that the goroutine that applies one can hand the replies back.
@@ -135,6 +142,11 @@ type proposals struct {
 
 // open encodes a request into the proposal, which the caller closes once Propose has returned.
 func (ps *proposals) open(p *cluster.Proposal, request *session.Request) {
+	if request.Growth > keptPayloadBytes {
+		if buffer, ok := largePayloads.Get().(*[]byte); ok {
+			p.Payload = *buffer
+		}
+	}
 	p.Payload, p.Work = fsm.AppendPayload(p.Payload[:0], request.Ops...), len(request.Ops)
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
@@ -155,7 +167,11 @@ func (ps *proposals) close(p *cluster.Proposal) {
 	ps.mu.Lock()
 	delete(ps.clients, p)
 	ps.mu.Unlock()
-	if cap(p.Payload) > keptPayloadBytes {
-		p.Payload = nil
+	if cap(p.Payload) <= keptPayloadBytes {
+		return
 	}
+	if cap(p.Payload) <= pooledPayloadBytes {
+		largePayloads.Put(new(p.Payload))
+	}
+	p.Payload = nil
 }
