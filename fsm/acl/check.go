@@ -6,7 +6,6 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/glob"
-	"github.com/mayfly/mayfly/fsm/resp"
 )
 
 // Denial is why a user may not run a command.
@@ -37,10 +36,12 @@ var reasons = []string{"", "command", "key", "channel"}
 
 // Check returns nil if the user may run the command. Otherwise it reports on
 // the selector that came nearest.
-func (u *User) Check(spec *command.Spec, args [][]byte) *Denial {
+func (u *User) Check(spec *command.Spec, args [][]byte) *Denial { return u.check(spec, args, false) }
+
+func (u *User) check(spec *command.Spec, args [][]byte, levelOne bool) *Denial {
 	var nearest, object string
 	for _, s := range u.Selectors {
-		reason, name := s.check(spec, args)
+		reason, name := s.check(spec, args, levelOne)
 		if reason == "" {
 			return nil
 		} else if slices.Index(reasons, reason) > slices.Index(reasons, nearest) {
@@ -64,8 +65,8 @@ func (s *Selector) readsEveryKey() bool {
 	return slices.ContainsFunc(s.keys, func(k keyPattern) bool { return k.pattern == "*" && k.access&read != 0 })
 }
 
-func (s *Selector) check(spec *command.Spec, args [][]byte) (reason, object string) {
-	if !s.allowsCommand(spec) {
+func (s *Selector) check(spec *command.Spec, args [][]byte, levelOne bool) (reason, object string) {
+	if !s.allowsCommand(spec, levelOne) {
 		return "command", spec.Name
 	}
 	if len(s.keys) != 1 || s.keys[0] != everyKey {
@@ -73,7 +74,7 @@ func (s *Selector) check(spec *command.Spec, args [][]byte) (reason, object stri
 		if (spec.Name == "expire.feed|add" || spec.Name == "feed|add") && !s.readsEveryKey() {
 			return "key", "*"
 		}
-		if key := s.deniedKey(spec, args); key != nil {
+		if key := s.deniedKey(spec, args, levelOne); key != nil {
 			return "key", *key
 		}
 	}
@@ -87,14 +88,18 @@ func (s *Selector) check(spec *command.Spec, args [][]byte) (reason, object stri
 	return "", ""
 }
 
-func (s *Selector) allowsCommand(spec *command.Spec) bool {
+func (s *Selector) allowsCommand(spec *command.Spec, levelOne bool) bool {
 	if (s.allCommands && len(s.commands) == 0) || spec.Is(command.NoAuth) {
 		return true
 	}
-	if verdict, known := s.verdicts.Load(spec.Name); known {
+	verdicts, categorize := &s.verdicts, (*command.Spec).Categories
+	if levelOne {
+		verdicts, categorize = &s.verdictsAtLevelOne, (*command.Spec).CategoriesAtLevelOne
+	}
+	if verdict, known := verdicts.Load(spec.Name); known {
 		return verdict.(bool)
 	}
-	allowed, categories := s.allCommands, spec.Categories()
+	allowed, categories := s.allCommands, categorize(spec)
 	for _, rule := range s.commands {
 		name := rule[1:]
 		category, isCategory := strings.CutPrefix(name, "@")
@@ -103,36 +108,36 @@ func (s *Selector) allowsCommand(spec *command.Spec) bool {
 			allowed = rule[0] == '+'
 		}
 	}
-	s.verdicts.Store(spec.Name, allowed)
+	verdicts.Store(spec.Name, allowed)
 	return allowed
 }
 
-func (s *Selector) deniedKey(spec *command.Spec, args [][]byte) (denied *string) {
-	needed := neededAccess(spec, args)
-	spec.Keys.Each(args, func(key []byte) {
+func (s *Selector) deniedKey(spec *command.Spec, args [][]byte, levelOne bool) (denied *string) {
+	check := func(key []byte, needed access) {
 		if denied == nil && !slices.ContainsFunc(s.keys, func(k keyPattern) bool {
 			return k.access&needed == needed && (k.pattern == "*" || glob.Match(k.pattern, key))
 		}) {
 			denied = new(string(key))
 		}
-	})
+	}
+	if levelOne {
+		needed := accessAtLevelOne(spec, args)
+		spec.Keys.Each(args, func(key []byte) { check(key, needed) })
+	} else {
+		spec.EachKeyUse(args, func(key []byte, use command.KeyUse) { check(key, neededAccess(use)) })
+	}
 	return denied
 }
 
-// blindWrites reveal nothing of a value. Other writes need read access as well.
-var blindWrites = strings.Fields(`set setex psetex setnx mset msetnx append setrange del unlink expire pexpire expireat
-	pexpireat persist restore lpush rpush lpushx rpushx linsert lset lrem ltrim sadd srem hset hmset hsetnx hdel
-	zadd zrem zremrangebyrank zremrangebyscore zremrangebylex xadd xdel xtrim pfadd geoadd`)
-
-func neededAccess(spec *command.Spec, args [][]byte) access {
-	reveals := func(arg []byte) bool { return resp.Is(arg, "get") || resp.Is(arg, "ifeq") }
-	switch {
-	case !spec.Replicated():
-		return read
-	case slices.Contains(blindWrites, spec.Name) && (spec.Name != "set" || !slices.ContainsFunc(args[3:], reveals)):
-		return write
+// neededAccess is none for a use such as EXISTS, which either permission on the key allows.
+func neededAccess(use command.KeyUse) (needed access) {
+	if use.Reveals() {
+		needed |= read
 	}
-	return read | write
+	if use.Changes() {
+		needed |= write
+	}
+	return needed
 }
 
 func channels(name string, args [][]byte) [][]byte {

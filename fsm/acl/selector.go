@@ -16,7 +16,7 @@ type Selector struct {
 	keys        []keyPattern
 	channels    []string
 
-	verdicts sync.Map // command name to bool
+	verdicts, verdictsAtLevelOne sync.Map // command name to bool
 }
 
 type access uint8

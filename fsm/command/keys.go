@@ -40,18 +40,24 @@ func (k *Keys) Several() bool { return k.First != k.Last || k.Find != nil }
 
 // Each calls fn with every key among the arguments.
 func (k *Keys) Each(args [][]byte, fn func(key []byte)) {
-	if k.First > 0 {
-		last := min(k.Last, len(args)-1)
-		if last < 0 {
-			last += len(args)
-		}
-		for i := k.First; i <= last; i += k.Step {
-			fn(args[i])
-		}
-	}
+	k.eachFixed(len(args), func(position int) { fn(args[position]) })
 	if k.Find != nil {
 		for _, i := range k.Find(args) {
 			fn(args[i])
 		}
+	}
+}
+
+// eachFixed calls fn with the positions from First to Last, among n arguments.
+func (k *Keys) eachFixed(n int, fn func(position int)) {
+	if k.First == 0 {
+		return
+	}
+	last := min(k.Last, n-1)
+	if last < 0 {
+		last += n
+	}
+	for i := k.First; i <= last; i += k.Step {
+		fn(i)
 	}
 }

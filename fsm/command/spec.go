@@ -21,6 +21,9 @@ const (
 	NoMulti                     // refused inside transactions
 	NoAuth                      // allowed before authentication
 	Internal                    // made by nodes; clients cannot name it
+
+	// GrowsAtLevelOne is Grows, only while the cluster is at level 1.
+	GrowsAtLevelOne
 )
 
 // Group is a command's family, under the name COMMAND DOCS gives it.
@@ -74,8 +77,8 @@ func (s *Spec) ArityError() error {
 	return resp.Error("ERR wrong number of arguments for '" + s.Name + "' command")
 }
 
-// Categories lists the command's ACL categories, without the @.
-func (s *Spec) Categories() []string {
+// derivedCategories lists the ACL categories that follow from the row.
+func (s *Spec) derivedCategories() []string {
 	var names []string
 	add := func(name string, has bool) {
 		if has {

@@ -214,7 +214,7 @@ func (c *Call) Invoke(row *command.Row[Handler]) (err error) {
 		}
 	}()
 	c.meter.Charge(priceOfArguments(c.Args))
-	if row.Is(command.Grows) {
+	if row.NeedsRoom(c.AtLevelOne()) {
 		if err := c.admitGrowth(); err != nil {
 			return err
 		}

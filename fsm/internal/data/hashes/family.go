@@ -12,10 +12,11 @@ import (
 )
 
 const (
-	read   = command.Read
-	write  = command.Write
-	stores = command.Write | command.Grows
-	fast   = command.Fast
+	read    = command.Read
+	write   = command.Write
+	stores  = command.Write | command.Grows
+	expires = command.Write | command.GrowsAtLevelOne
+	fast    = command.Fast
 )
 
 var (
@@ -66,13 +67,13 @@ var Family = &engine.Family{Group: command.Hash, Value: valueType, Commands: []e
 		Summary: "Stores fields, optionally with a condition and a deadline."},
 	{Name: "hgetex", Arity: -5, Flags: write | fast, Keys: firstKey, Run: hgetex,
 		Summary: "Reads fields and sets or removes their deadlines."},
-	{Name: "hexpire", Arity: -6, Flags: stores | fast, Keys: firstKey, Run: hexpire(arg.EX),
+	{Name: "hexpire", Arity: -6, Flags: expires | fast, Keys: firstKey, Run: hexpire(arg.EX),
 		Summary: "Makes fields last so many seconds."},
-	{Name: "hpexpire", Arity: -6, Flags: stores | fast, Keys: firstKey, Run: hexpire(arg.PX),
+	{Name: "hpexpire", Arity: -6, Flags: expires | fast, Keys: firstKey, Run: hexpire(arg.PX),
 		Summary: "Makes fields last so many milliseconds."},
-	{Name: "hexpireat", Arity: -6, Flags: stores | fast, Keys: firstKey, Run: hexpire(arg.EXAT),
+	{Name: "hexpireat", Arity: -6, Flags: expires | fast, Keys: firstKey, Run: hexpire(arg.EXAT),
 		Summary: "Makes fields last until a Unix time in seconds."},
-	{Name: "hpexpireat", Arity: -6, Flags: stores | fast, Keys: firstKey, Run: hexpire(arg.PXAT),
+	{Name: "hpexpireat", Arity: -6, Flags: expires | fast, Keys: firstKey, Run: hexpire(arg.PXAT),
 		Summary: "Makes fields last until a Unix time in milliseconds."},
 	{Name: "hpersist", Arity: -5, Flags: write | fast, Keys: firstKey, Run: hpersist,
 		Summary: "Removes the deadlines of fields."},

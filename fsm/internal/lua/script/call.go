@@ -130,7 +130,7 @@ func (r *runner) execute() error {
 	switch {
 	case r.readOnly && spec.Replicated():
 		return resp.Error("ERR Write commands are not allowed from read-only scripts.")
-	case r.full && spec.Is(command.Grows):
+	case r.full && spec.NeedsRoom(r.outer.AtLevelOne()):
 		return engine.ErrOutOfMemory
 	case spec.Is(command.Write):
 		r.full = false // with no way to undo, a script that has begun to write must finish

@@ -81,7 +81,11 @@ func (s *section) user(name string) *acl.User {
 }
 
 func (s *section) Authorize(c *engine.Call, spec *command.Spec, args [][]byte) error {
-	if denial := s.user(c.User).Check(spec, args); denial != nil {
+	check := (*acl.User).Check
+	if c.AtLevelOne() {
+		check = (*acl.User).CheckAtLevelOne
+	}
+	if denial := check(s.user(c.User), spec, args); denial != nil {
 		return resp.Error(denial.Error())
 	}
 	return nil
