@@ -90,6 +90,12 @@ func (c lateClient) Block(db int, w Wait) {
 	}
 }
 
+func (c lateClient) ScriptCalled(call ScriptCall) {
+	if watcher, ok := c.Client.(ScriptWatcher); ok {
+		watcher.ScriptCalled(call)
+	}
+}
+
 func (c lateClient) announceChanges(key []byte) {
 	m := c.fork.machine
 	for db := range c.fork.keys.Changes(m.state.Keys, key) {

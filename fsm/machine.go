@@ -32,6 +32,10 @@ type (
 	Observer = engine.Observer
 	// Client is the sender of a batch, on its own node.
 	Client = engine.Client
+	// ScriptWatcher is a Client that is told of its scripts' commands.
+	ScriptWatcher = engine.ScriptWatcher
+	// ScriptCall is one such command.
+	ScriptCall = engine.ScriptCall
 	// Outcome is how a command ended.
 	Outcome = engine.Outcome
 	// Wait describes a blocked command.

@@ -76,6 +76,7 @@ type Step struct {
 	random       *rand.Rand
 	randomSeeded bool
 	hits, misses int64
+	changes      int64
 	scratch      []byte
 	call         Call
 }
@@ -176,6 +177,9 @@ func (s *Step) End() {
 	}
 	if s.misses != 0 {
 		s.Stats.Misses.Add(s.misses)
+	}
+	if s.changes != 0 {
+		s.Stats.Changes.Add(s.changes)
 	}
 	*s = Step{scratch: s.scratch[:0:min(cap(s.scratch), 1024)], random: s.random}
 }

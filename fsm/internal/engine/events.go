@@ -13,6 +13,7 @@ import (
 func (c *Call) Changed(key []byte) { c.changed(key, c.Client) }
 
 func (c *Call) changed(key []byte, by Client) {
+	c.changes++
 	for _, w := range c.keyWatchers {
 		w.KeyChanged(c.DB, key)
 	}
@@ -90,6 +91,7 @@ func (c *Call) Flush(db int) {
 	c.recorder.Flushing(c, db)
 	// FLUSHALL would otherwise tell every tracking client sixteen times.
 	news := db == c.DB || c.Keys.DB(db).Len() > 0
+	c.changes += int64(c.Keys.DB(db).Len())
 	c.Keys.DB(db).Flush()
 	if news {
 		c.Observer.Replaced(db)
@@ -106,6 +108,7 @@ func (c *Call) Swap(a, b int) {
 	c.Keys.Swap(a, b)
 	c.recorder.Swapped(c, a)
 	c.recorder.Swapped(c, b)
+	c.changes++
 	c.Observer.Replaced(a)
 	c.Observer.Replaced(b)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // Observer is how the node around the state machine learns what happens. Its
@@ -47,6 +48,18 @@ type Client interface {
 	Block(db int, w Wait)
 }
 
+// ScriptWatcher is a Client that is told of each command that its scripts have run. A read
+// that has to start again runs its commands again.
+type ScriptWatcher interface{ ScriptCalled(call ScriptCall) }
+
+// ScriptCall is a command that a script has run. Args may not be kept.
+type ScriptCall struct {
+	Args   [][]byte
+	DB     int
+	Work   meter.Work
+	Failed bool
+}
+
 // Outcome is how a command ended.
 type Outcome uint8
 
@@ -87,6 +100,8 @@ type Stats struct {
 	HiddenKeys                              atomic.Int64
 	// Replays counts the resends of ONCE that this node's clients have made.
 	Replays atomic.Int64
+	// Changes counts the changes to keys. EvictedScripts counts the cached scripts that made way.
+	Changes, EvictedScripts atomic.Int64
 }
 
 // Host is what stays the same when a snapshot replaces the state.

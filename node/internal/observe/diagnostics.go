@@ -33,7 +33,7 @@ func (n *Node) diagnosticCommands() []session.Command {
 		{Name: "latency|graph", Arity: 3, Flags: admin, Traits: session.Early, Run: n.latencyGraph,
 			Summary: "Draws the spikes of an event."},
 		{Name: "latency|histogram", Arity: -2, Flags: admin, Traits: session.Early, Run: n.latencyHistogram,
-			Summary: "Returns latency from arrival to reply, for reads and for writes."},
+			Summary: "Returns each command's times, and those from arrival to reply."},
 		{Name: "memory|stats", Arity: 2, Traits: session.Early, Run: n.memoryStats,
 			Summary: "Reports this node's use of memory."},
 		{Name: "memory|doctor", Arity: 2, Traits: session.Early, Run: n.memoryDoctor,
@@ -152,41 +152,6 @@ func (n *Node) latencyDoctor(c *session.Session, _ [][]byte) error {
 	}
 	c.Reply().Text(report)
 	return nil
-}
-
-// latencyHistogram reports two classes in place of single commands: a batch
-// waits as one, so a command has no latency of its own.
-func (n *Node) latencyHistogram(c *session.Session, args [][]byte) error {
-	var fields []reply.Pair
-	add := func(name string, h *stats.Histogram) {
-		counts, wanted := h.Counts(), len(args) == 2
-		for _, arg := range args[2:] {
-			wanted = wanted || resp.Is(arg, name)
-		}
-		if wanted && counts.Total > 0 {
-			fields = append(fields, reply.Field(name, reply.Map(reply.Field("calls", reply.Number(counts.Total)),
-				reply.Field("histogram_usec", cumulative(&counts)))))
-		}
-	}
-	add("read", &n.Sessions.Counters.ReadLatency)
-	add("write", &n.Sessions.Counters.WriteLatency)
-	reply.WriteMap(c.Reply(), fields...)
-	return nil
-}
-
-func cumulative(counts *stats.Counts) reply.Value {
-	return func(out *resp.Writer) {
-		start, pairs, seen := out.Len(), 0, int64(0)
-		for bucket, n := range counts.Buckets {
-			seen += n
-			if n > 0 {
-				out.Int64(stats.UpperBound(bucket).Microseconds())
-				out.Int64(seen)
-				pairs++
-			}
-		}
-		out.Insert(start, func() { out.Map(pairs) })
-	}
 }
 
 func (n *Node) memoryStats(c *session.Session, _ [][]byte) error {

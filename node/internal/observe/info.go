@@ -76,6 +76,7 @@ var infoSections = []struct {
 	{"Modules", func(*Node, *report) {}, false},
 	{"Commandstats", (*Node).infoCommandStats, true},
 	{"Errorstats", (*Node).infoErrors, false},
+	{"Latencystats", (*Node).infoLatencyStats, true},
 	{"Cluster", func(_ *Node, r *report) { r.int("cluster_enabled", 0) }, false},
 	{"Keyspace", (*Node).infoKeyspace, false},
 }
@@ -93,6 +94,7 @@ func (n *Node) info(c *session.Session, args [][]byte) error {
 			}
 			r.WriteString("# " + section.title + "\r\n")
 			section.write(n, &r)
+			r.absent(section.title)
 		}
 	}
 	c.Reply().Text(r.String())
@@ -121,6 +123,8 @@ func (n *Node) infoServer(r *report) {
 	r.int64("uptime_in_days", uptime/86400)
 	r.int("hz", n.Replica.Settings().Hz)
 	r.int("configured_hz", n.Replica.Settings().Hz)
+	executable, _ := os.Executable() // empty if the system cannot tell
+	r.text("executable", executable)
 	r.text("config_file", n.ConfigFile)
 }
 
@@ -130,20 +134,38 @@ func (n *Node) infoClients(r *report) {
 	r.int("blocked_clients", n.Replica.Events().Blocked.Len())
 	r.int("tracking_clients", n.Replica.Events().Tracking.Len())
 	r.int("pubsub_clients", n.Sessions.Subscribers())
+	clients := n.Sessions.Census()
+	r.int("client_recent_max_input_buffer", clients.LargestInput)
+	r.int("client_recent_max_output_buffer", clients.LargestOutput)
+	r.int("watching_clients", clients.Watching)
+	r.int("total_watched_keys", n.Replica.Machine.Census().WatchedKeys)
+	r.int("total_blocking_keys", n.Replica.Events().Blocked.Keys())
+	r.int("clients_in_timeout_table", n.Replica.Events().Blocked.WithTimeout())
 }
 
 func (n *Node) infoMemory(r *report) {
 	used, process := n.Replica.Count().UsedBytes, stats.ReadProcess()
 	r.bytes("used_memory", used)
 	r.bytes("used_memory_rss", process.ResidentBytes)
-	r.bytes("used_memory_peak", max(used, n.peakMemory.Load()))
+	peak := max(used, n.peakMemory.Load())
+	r.bytes("used_memory_peak", peak)
+	r.text("used_memory_peak_perc", fmt.Sprintf("%.2f%%", 100*float64(max(used, 1))/float64(max(peak, 1))))
 	r.int64("used_memory_dataset", used)
 	r.int64("allocator_allocated", process.HeapBytes)
 	r.int64("allocator_resident", process.ResidentBytes)
+	r.bytes("total_system_memory", stats.SystemMemory())
+	census := n.Replica.Machine.Census()
+	r.int("number_of_cached_scripts", census.Scripts)
+	r.int("number_of_functions", census.Functions)
+	r.int("number_of_libraries", census.Libraries)
+	r.int("used_memory_scripts_eval", census.ScriptBytes)
+	r.int("used_memory_functions", census.LibraryBytes)
+	r.bytes("used_memory_scripts", int64(census.ScriptBytes+census.LibraryBytes))
 	r.bytes("maxmemory", n.Replica.Settings().MaxMemory)
 	r.text("maxmemory_policy", string(n.Replica.Settings().Policy))
 	r.text("mem_fragmentation_ratio", fmt.Sprintf("%.2f",
 		float64(process.ResidentBytes)/float64(max(process.HeapBytes, 1))))
+	r.int64("mem_fragmentation_bytes", process.ResidentBytes-process.HeapBytes)
 	r.int64("mem_clients_normal", n.Sessions.Memory.Used())
 	r.text("mem_allocator", "go")
 }
@@ -154,12 +176,14 @@ func (n *Node) infoPersistence(r *report) {
 		status = "err"
 	}
 	r.flag("loading", !n.Replica.CaughtUp())
-	r.int("rdb_changes_since_last_save", 0) // every change is in the log
+	r.int64("rdb_changes_since_last_save", saves.Unsaved)
+	r.int64("rdb_saves", saves.Requested)
 	r.flag("rdb_bgsave_in_progress", saves.Running)
 	r.int64("rdb_last_save_time", saves.LatestUnix)
 	r.text("rdb_last_bgsave_status", status)
 	r.int("aof_enabled", 1)
 	r.flag("aof_rewrite_in_progress", saves.Running)
+	r.text("aof_last_bgrewrite_status", status)
 	r.text("aof_last_write_status", "ok") // a node that fails to write its log stops
 }
 
@@ -177,6 +201,8 @@ func (n *Node) infoStats(r *report) {
 	r.int64("expired_subkeys", m.ExpiredFields.Load())
 	r.int64("expired_keys_hidden", m.HiddenKeys.Load())
 	r.int64("evicted_keys", m.EvictedKeys.Load())
+	r.int64("evicted_scripts", m.EvictedScripts.Load())
+	r.int64("sync_full", n.Sessions.Calls("sync"))
 	r.int64("evicted_clients", n.Sessions.Memory.Evicted.Load())
 	counts := n.Replica.Count()
 	r.int("once_tokens", counts.Tokens)
@@ -190,6 +216,7 @@ func (n *Node) infoStats(r *report) {
 	r.int("pubsubshard_channels", n.Replica.Events().PubSub.Topics(pubsub.Shard))
 	keys, prefixes := n.Replica.Events().Tracking.Size()
 	r.int("tracking_total_keys", keys)
+	r.int("tracking_total_items", n.Replica.Events().Tracking.Items())
 	r.int("tracking_total_prefixes", prefixes)
 	var errors int64
 	for _, count := range c.Errors() {
@@ -197,6 +224,10 @@ func (n *Node) infoStats(r *report) {
 	}
 	r.int64("total_error_replies", errors)
 	r.int64("client_output_buffer_limit_disconnections", c.Traffic.CutOff.Load())
+	r.int64("acl_access_denied_auth", n.Sessions.Denials.Total("auth"))
+	r.int64("acl_access_denied_cmd", n.Sessions.Denials.Total("command"))
+	r.int64("acl_access_denied_key", n.Sessions.Denials.Total("key"))
+	r.int64("acl_access_denied_channel", n.Sessions.Denials.Total("channel"))
 }
 
 // infoReplication says master on every node, or clients would refuse to write.

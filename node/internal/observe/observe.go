@@ -61,6 +61,7 @@ func (n *Node) Run(ctx context.Context) {
 		n.opsRate.sample(n.Sessions.Commands())
 		n.inRate.sample(traffic.In.Load())
 		n.outRate.sample(traffic.Out.Load())
+		n.Replica.SaveStatus() // notes a new snapshot while its mark is still kept
 		n.peakMemory.Store(max(n.peakMemory.Load(), n.Replica.Summary().UsedBytes))
 	}
 }
@@ -87,7 +88,9 @@ func (n *Node) infoCommands() []session.Command {
 func (n *Node) resetStats(c *session.Session, _ [][]byte) error {
 	m := n.Replica.Machine.Stats()
 	stats.Reset(&n.peakMemory, &m.Hits, &m.Misses, &m.ExpiredKeys, &m.ExpiredFields, &m.EvictedKeys, &m.HiddenKeys)
+	m.EvictedScripts.Store(0)
 	n.Sessions.Counters.Reset()
+	n.Sessions.Denials.ResetTotals()
 	n.Sessions.Memory.Evicted.Store(0)
 	n.Replica.Reclaimer.ResetStats()
 	c.Reply().OK()

@@ -19,6 +19,7 @@ type machine struct{ *Replica }
 // proposal. On the node that proposed it, the replies go straight into the buffer of
 // the session that waits in runner.Run.
 func (m machine) Apply(e *cluster.Entry) error {
+	m.appliedIndex = e.Index
 	m.entry = fsm.Entry{
 		Time: keyspace.Millis(e.Time), Seed: e.Seed, Level: e.Level,
 		Origin: fsm.Origin(e.Origin), Parts: m.entry.Parts[:0],
@@ -43,6 +44,7 @@ func (m machine) Restore(r io.Reader) error {
 	if err := m.Machine.Restore(r); err != nil {
 		return err
 	}
+	m.saves.unsaved.restored(m.Machine.Stats().Changes.Load())
 	m.Reclaimer.Restored()
 	m.events.Gap()
 	return nil

@@ -82,8 +82,9 @@ type Replica struct {
 	wantedClients int
 	answers       [topics]func(msg []byte) []byte
 
-	entry     fsm.Entry    // reused by Apply
-	snapshots atomic.Int32 // being written
+	entry        fsm.Entry    // reused by Apply
+	appliedIndex uint64       // of that entry
+	snapshots    atomic.Int32 // being written
 
 	started chan struct{}
 	stop    context.CancelFunc

@@ -9,7 +9,9 @@ import (
 type saves struct {
 	running atomic.Bool
 	// latest is in Unix seconds. As in Redis, it starts as the time of start-up.
-	latest atomic.Int64
+	latest   atomic.Int64
+	finished atomic.Int64
+	unsaved  unsaved
 }
 
 // SaveStatus is what INFO and LASTSAVE say of snapshots.
@@ -17,6 +19,8 @@ type SaveStatus struct {
 	Running, Failed bool
 	// LatestUnix counts the node's own snapshots too.
 	LatestUnix int64
+	// Requested counts the snapshots taken for clients, and Unsaved the changes to keys that only the log holds.
+	Requested, Unsaved int64
 }
 
 // BeginSave returns the function that takes a snapshot, which the caller must
@@ -30,6 +34,7 @@ func (r *Replica) BeginSave() func() error {
 		err := r.Cluster.SnapshotNow()
 		if err == nil {
 			r.saves.latest.Store(time.Now().Unix())
+			r.saves.finished.Add(1)
 		}
 		return err
 	}
@@ -39,5 +44,7 @@ func (r *Replica) BeginSave() func() error {
 func (r *Replica) SaveStatus() SaveStatus {
 	status := r.Cluster.Status()
 	latest := max(r.saves.latest.Load(), status.LastSnapshot.Unix())
-	return SaveStatus{Running: r.saves.running.Load(), Failed: status.SnapshotFailing, LatestUnix: latest}
+	saved := r.saves.unsaved.savedBy(status.SnapshotIndex)
+	return SaveStatus{Running: r.saves.running.Load(), Failed: status.SnapshotFailing, LatestUnix: latest,
+		Requested: r.saves.finished.Load(), Unsaved: r.Machine.Stats().Changes.Load() - saved}
 }

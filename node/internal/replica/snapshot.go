@@ -39,6 +39,7 @@ func (r *Replica) copiesPass(n int64) (over bool) {
 
 func (m machine) Snapshot() cluster.Snapshot {
 	m.snapshots.Add(1)
+	m.saves.unsaved.mark(m.appliedIndex, m.Machine.Stats().Changes.Load())
 	return snapshot{m.Machine.Freeze(), m.Replica}
 }
 

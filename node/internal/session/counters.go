@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/node/internal/observe/stats"
 	"github.com/mayfly/mayfly/node/internal/wire"
 )
@@ -50,6 +51,11 @@ func (s *Server) EachCommand(fn func(name string, c *stats.Command)) {
 func (s *Server) Commands() (total int64) {
 	s.EachCommand(func(_ string, c *stats.Command) { total += c.Calls.Load() })
 	return total
+}
+
+// Calls counts the runs of one command.
+func (s *Server) Calls(name string) int64 {
+	return s.Counters.commands[s.table.Named([]byte(name)).ID].Calls.Load()
 }
 
 // countError takes an error's text, without the protocol's minus sign.
@@ -94,6 +100,8 @@ func (c *Counters) Reset() {
 type tally struct {
 	row          *Row
 	calls, nanos int64
+	// quick has the first buckets of the histogram, where nearly all calls fall.
+	quick [4]int64
 }
 
 // ran records a command that has run.
@@ -108,13 +116,28 @@ func (c *Session) ran(r *Row, args [][]byte, took time.Duration, failed bool) {
 		c.srv.Counters.commands[r.ID].Failed.Add(1)
 	}
 	settings := c.srv.backend.Settings()
-	if settings.SlowlogMicros >= 0 && took.Microseconds() >= int64(settings.SlowlogMicros) {
-		addr, name := c.conn.RemoteAddr().String(), clipForLog(c.name)
-		c.srv.Slowlog.Add(withoutSecrets(r, args), took, addr, name, settings.SlowlogLen)
+	switch bucket := stats.Bucket(took); {
+	case !settings.LatencyTracking:
+	case bucket < len(c.tally.quick):
+		c.tally.quick[bucket]++
+	default:
+		c.srv.Counters.commands[r.ID].Times.Add(bucket, 1)
+	}
+	if isSlow(took, settings) {
+		c.logSlow(r, args, took, settings)
 	}
 	if settings.LatencyMs > 0 && took.Milliseconds() >= int64(settings.LatencyMs) {
 		c.srv.Latency.Add("command", time.Now(), took)
 	}
+}
+
+func isSlow(took time.Duration, settings *setting.Values) bool {
+	return settings.SlowlogMicros >= 0 && took.Microseconds() >= int64(settings.SlowlogMicros)
+}
+
+func (c *Session) logSlow(r *Row, args [][]byte, took time.Duration, settings *setting.Values) {
+	addr, name := c.conn.RemoteAddr().String(), clipForLog(c.name)
+	c.srv.Slowlog.Add(withoutSecrets(r, args), took, addr, name, settings.SlowlogLen)
 }
 
 func (c *Session) publishTally() {
@@ -122,6 +145,11 @@ func (c *Session) publishTally() {
 		counters := &c.srv.Counters.commands[c.tally.row.ID]
 		counters.Calls.Add(c.tally.calls)
 		counters.Nanos.Add(c.tally.nanos)
+		for bucket, n := range c.tally.quick {
+			if n > 0 {
+				counters.Times.Add(bucket, n)
+			}
+		}
 		c.tally = tally{}
 	}
 }

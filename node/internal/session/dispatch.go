@@ -15,6 +15,9 @@ import (
 func (c *Session) dispatch(args [][]byte) {
 	c.muted, c.muteNext = c.muteAll || c.muteNext, false
 	r, err := c.srv.resolve(args)
+	if r != c.lastCommand.Load() {
+		c.lastCommand.Store(r)
+	}
 	switch {
 	case err != nil:
 	case Has(r, wraps):
@@ -41,9 +44,6 @@ func (c *Session) dispatch(args [][]byte) {
 		c.batch.add(r, c.guardedOp(args))
 	}
 	c.token = nil
-	if r != c.lastCommand.Load() {
-		c.lastCommand.Store(r)
-	}
 	if c.track.caching && c.queued < 0 && (r == nil || r.Name != "client|caching") {
 		c.track.caching = false
 	}

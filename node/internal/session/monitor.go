@@ -58,12 +58,19 @@ func startMonitor(c *Session, _ [][]byte) error {
 }
 
 func (c *Session) monitor(r *Row, args [][]byte) {
-	list := c.srv.monitors.list.Load()
+	if c.srv.monitors.list.Load() != nil {
+		c.srv.show(r, args, c.db, c.conn.RemoteAddr().String())
+	}
+}
+
+// show sends a command to the monitors.
+func (s *Server) show(r *Row, args [][]byte, db int, sender string) {
+	list := s.monitors.list.Load()
 	if list == nil || r.Is(command.Admin) {
 		return
 	}
 	micros := time.Now().UnixMicro()
-	line := fmt.Appendf(nil, "+%d.%06d [%d %s]", micros/1e6, micros%1e6, c.db, c.conn.RemoteAddr())
+	line := fmt.Appendf(nil, "+%d.%06d [%d %s]", micros/1e6, micros%1e6, db, sender)
 	for _, arg := range withoutSecrets(r, args) {
 		line = resp.AppendQuoted(append(line, ' '), arg)
 	}

@@ -137,6 +137,15 @@ func (r *runner) execute() error {
 	}
 	r.replies = resp.Writer{Buf: r.replies.Buf[:0], RESP3: r.inner.RESP3, Limit: r.BytesLeft() + 1}
 	r.inner.Args = r.args
+	r.work = 0
+	err = r.dispatch(spec, row)
+	if watcher, ok := r.outer.Client.(engine.ScriptWatcher); ok {
+		watcher.ScriptCalled(engine.ScriptCall{Args: r.args, DB: r.inner.DB, Work: r.work, Failed: err != nil})
+	}
+	return err
+}
+
+func (r *runner) dispatch(spec *command.Spec, row *command.Row[engine.Handler]) error {
 	if row == nil {
 		return answer(&r.inner, spec.Name)
 	}
@@ -151,9 +160,9 @@ func (r *runner) invoke(row *command.Row[engine.Handler]) error {
 	r.settle()
 	db, before := r.inner.DB, r.outer.Meter().Left()
 	err := r.inner.Invoke(row)
-	r.inner.DB = db
+	r.inner.DB, r.work = db, before-r.outer.Meter().Left()
 	if !r.AtLevelOne() {
-		used := int(before - r.outer.Meter().Left())
+		used := int(r.work)
 		r.settled -= used
 		r.SpendOutside(used)
 	} else if r.outer.Meter().Left() < 0 {

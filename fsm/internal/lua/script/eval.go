@@ -123,7 +123,7 @@ func eval(c *engine.Call) error {
 		return err
 	}
 	if !stored && !c.Reading() {
-		storeOf(c).cache(sc)
+		c.Stats.EvictedScripts.Add(storeOf(c).cache(sc))
 	}
 	return runScript(c, sc.sha, code, keys)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/lua/structs"
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // keptBytes is the largest buffer that an idle runner holds on to.
@@ -43,6 +44,8 @@ type session struct {
 	readOnly, full bool
 	// settled is what was left of the VM's work when the meter was last charged for it.
 	settled int
+	// work is that of the latest command.
+	work meter.Work
 	// loading collects functions while a library's top level runs.
 	loading *registry
 }

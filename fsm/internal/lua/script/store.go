@@ -55,6 +55,18 @@ func newStore() *store {
 
 func storeOf(c *engine.Call) *store { return engine.SectionOf[*store](c.State) }
 
+// CountScripts returns the number of scripts, and the length of their sources.
+func CountScripts(state *engine.State) (scripts, bytes int) {
+	s := engine.SectionOf[*store](state)
+	return len(s.loaded) + len(s.cached), s.loadedBytes - len(s.loaded)*scriptCost + s.cachedBytes
+}
+
+// CountLibraries returns the number of libraries and of their functions, and the length of their sources.
+func CountLibraries(state *engine.State) (libraries, functions, bytes int) {
+	s := &engine.SectionOf[*store](state).libraries
+	return len(s.byName), len(s.functions), s.sourceBytes
+}
+
 func (s *store) flushScripts() {
 	s.loaded, s.cached = map[string]*script{}, map[string]*list.Element{}
 	s.loadedBytes, s.cachedBytes = 0, 0
@@ -73,12 +85,15 @@ func (s *store) find(sha []byte, touch bool) *script {
 	return e.Value.(*script)
 }
 
-func (s *store) cache(sc *script) {
+// cache returns how many scripts made way.
+func (s *store) cache(sc *script) (evicted int64) {
 	s.cached[sc.sha] = s.recency.PushBack(sc)
 	s.cachedBytes += len(sc.source)
 	for len(s.cached) > maxCached || s.cachedBytes > maxCachedBytes {
 		s.uncache(s.recency.Front())
+		evicted++
 	}
+	return evicted
 }
 
 func (s *store) uncache(e *list.Element) {

@@ -124,3 +124,11 @@ func endWatch(c *engine.Call) bool {
 	t.remove(id)
 	return !w.broken
 }
+
+// WatchedKeys counts the keys that some connection watches, and that have not changed since.
+func WatchedKeys(s *engine.State) (n int) {
+	for _, keys := range engine.SectionOf[*table](s).unchanged {
+		n += len(keys)
+	}
+	return n
+}

@@ -33,8 +33,8 @@ type Waiter struct {
 // its turn. The next that takes has its turn only after that attempt has ended,
 // so one element costs one log entry on each node, however many wait.
 type Hub struct {
-	waiters atomic.Int64
-	changed chan struct{}
+	waiters, withTimeout atomic.Int64
+	changed              chan struct{}
 
 	mu     sync.Mutex
 	queues [keyspace.Databases]map[string]*queue
@@ -76,6 +76,7 @@ func (h *Hub) Enter(db int, wait fsm.Wait, takes bool) *Waiter {
 		}
 	}
 	h.waiters.Add(1)
+	h.withTimeout.Add(min(w.TimeoutMs, 1))
 	return w
 }
 
@@ -104,6 +105,7 @@ func (h *Hub) Leave(w *Waiter) {
 		}
 	}
 	h.waiters.Add(-1)
+	h.withTimeout.Add(-min(w.TimeoutMs, 1))
 }
 
 // Changed notes a change to a key.

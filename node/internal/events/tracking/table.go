@@ -66,6 +66,16 @@ func (t *Table) Size() (keys, prefixes int) {
 	return len(t.readers), len(t.prefixes)
 }
 
+// Items counts the tracked keys, once for each tracker of one.
+func (t *Table) Items() (n int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for tr := range t.trackers {
+		n += len(tr.keys)
+	}
+	return n
+}
+
 // Add starts a tracker, or gives it more prefixes. It hears of every key that
 // starts with one of them.
 func (t *Table) Add(tr *Tracker, prefixes []string) {

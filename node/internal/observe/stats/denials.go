@@ -21,6 +21,7 @@ type Denials struct {
 	mu      sync.Mutex
 	entries []Denied // newest first
 	nextID  int64
+	totals  map[string]int64 // by reason
 }
 
 // Denied is an entry of ACL LOG.
@@ -41,6 +42,10 @@ func (l *Denials) Add(d *acl.Denial, context, client string, most int) {
 		Context: context, Client: client, Count: 1, First: now, Last: now}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.totals == nil {
+		l.totals = map[string]int64{}
+	}
+	l.totals[d.Reason]++
 	i := slices.IndexFunc(l.entries, func(e Denied) bool {
 		return e.Denial == entry.Denial && e.Context == entry.Context && now.Sub(e.Last) < deniedTogether
 	})
@@ -67,4 +72,18 @@ func (l *Denials) Reset() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.entries = nil
+}
+
+// Total counts the denials for a reason, whether or not the log still has them.
+func (l *Denials) Total(reason string) int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.totals[reason]
+}
+
+// ResetTotals zeroes those counts.
+func (l *Denials) ResetTotals() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.totals = nil
 }

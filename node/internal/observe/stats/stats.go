@@ -16,10 +16,17 @@ func Clock() time.Duration { return time.Since(epoch) }
 type Command struct {
 	// Rejected ones never ran. Failed ones ran, and are among Calls.
 	Calls, Nanos, Rejected, Failed atomic.Int64
+	// Times has the calls by their time of execution.
+	Times Histogram
 }
 
 // Reset zeroes the counters.
-func (c *Command) Reset() { Reset(&c.Calls, &c.Nanos, &c.Rejected, &c.Failed) }
+func (c *Command) Reset() {
+	Reset(&c.Calls, &c.Nanos, &c.Rejected, &c.Failed)
+	for i := range c.Times.counts {
+		c.Times.counts[i].Store(0)
+	}
+}
 
 // Reset zeroes counters.
 func Reset(counters ...*atomic.Int64) {
@@ -40,10 +47,18 @@ type Histogram struct {
 
 // Observe counts n events of one duration.
 func (h *Histogram) Observe(d time.Duration, n int) {
+	h.Add(Bucket(d), int64(n))
+	h.nanos.Add(int64(d) * int64(n))
+}
+
+// Add counts n events in a bucket, and leaves the sum of their durations alone.
+func (h *Histogram) Add(bucket int, n int64) { h.counts[bucket].Add(n) }
+
+// Bucket returns the bucket of a duration.
+func Bucket(d time.Duration) int {
 	micros := uint64(max(d.Microseconds(), 0))
 	shift := max(bits.Len64(micros), 3) - 3
-	h.counts[min(shift*4+int(micros>>shift), Buckets-1)].Add(int64(n))
-	h.nanos.Add(int64(d) * int64(n))
+	return min(shift*4+int(micros>>shift), Buckets-1)
 }
 
 // UpperBound is the least duration past a bucket.

@@ -1,0 +1,35 @@
+package session
+
+import (
+	"time"
+
+	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/node/internal/observe/stats"
+)
+
+var _ fsm.ScriptWatcher = (*batch)(nil)
+
+// ScriptCalled records a command of one of the batch's scripts. Reading the clock around each would
+// slow every script, so its time is the meter's count of its work, whose unit is about a nanosecond.
+func (b *batch) ScriptCalled(call fsm.ScriptCall) {
+	c := b.session
+	r, err := c.srv.table.Resolve(call.Args)
+	if err != nil {
+		return
+	}
+	if c.srv.monitors.list.Load() != nil {
+		c.srv.show(r, call.Args, call.DB, "lua")
+	}
+	took, counters, settings := time.Duration(call.Work), &c.srv.Counters.commands[r.ID], c.srv.backend.Settings()
+	counters.Calls.Add(1)
+	counters.Nanos.Add(int64(took))
+	if call.Failed {
+		counters.Failed.Add(1)
+	}
+	if settings.LatencyTracking {
+		counters.Times.Add(stats.Bucket(took), 1)
+	}
+	if isSlow(took, settings) {
+		c.logSlow(r, call.Args, took, settings)
+	}
+}
