@@ -19,6 +19,8 @@ func TestRenamedCommands(t *testing.T) {
 	}
 	c.expectMatch(`EVAL "return redis.call('flushall')" 0`, `\(error\) ERR Unknown Redis command .*`)
 	c.expect(`EVAL "return redis.call('write', 'k', 'x', 'get')" 0`, `"v"`)
+	c.do("IMPORT BEGIN name token")
+	c.expectMatch("IMPORT APPLY name token 1 here 0 1 flushall", `\(error\) ERR .* rename-command .*`)
 	if shown := c.do("CONFIG GET *"); strings.Contains(shown, "put2") {
 		t.Error("CONFIG GET gives a new name away")
 	}

@@ -180,6 +180,14 @@ func warmPuts(keys *keyspace.Keyspace, rest [][]byte) {
 
 func runOne(c *engine.Call, authorizer engine.Authorizer) error {
 	args := c.Args
+	name, exists := c.Settings.Renames.Original(args[0])
+	if !exists {
+		return resp.Errorf("ERR %.40q cannot be imported: rename-command has taken that name away", args[0])
+	}
+	if !bytes.Equal(name, args[0]) {
+		args = append([][]byte{name}, args[1:]...)
+		c.Args = args
+	}
 	row, err := c.Catalog.Resolve(args)
 	if err != nil || !row.Replicated() || row.Is(command.Internal) || row.Level > c.Level ||
 		(strings.HasPrefix(row.Name, "import|") && row.Name != "import|put") {
