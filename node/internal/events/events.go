@@ -23,15 +23,45 @@ type Hubs struct {
 	Blocked  *blocking.Hub
 	// OnGap is how subscribers learn of a Gap. It is set before anything is applied.
 	OnGap func()
+
+	// replacements counts the entry's calls of Replaced, and unannounced has the
+	// databases of those that wait for its end. Only the applying goroutine uses them.
+	replacements int
+	unannounced  [keyspace.Databases]bool
 }
 
 // New returns hubs at which nobody has signed up.
 func New() *Hubs { return &Hubs{Blocked: blocking.New(), OnGap: func() {}} }
 
+// promptReplacements is how many of an entry's flushes and swaps are announced at once.
+//
+// An announcement visits every tracker and every awaited key. The work meter cannot charge
+// for that, since each node has its own, and a script can flush millions of times.
+const promptReplacements = keyspace.Databases
+
 // Replaced follows a flush or swap of a database.
 func (h *Hubs) Replaced(db int) {
+	h.replacements++
+	if h.replacements > promptReplacements {
+		h.unannounced[db] = true
+		return
+	}
 	h.Blocked.Replaced(db)
 	h.Tracking.Flush()
+}
+
+// EndEntry follows each entry, and announces together what Replaced has held back.
+func (h *Hubs) EndEntry() {
+	if h.replacements > promptReplacements {
+		for db, replaced := range h.unannounced {
+			if replaced {
+				h.Blocked.Replaced(db)
+			}
+		}
+		h.Tracking.Flush()
+		clear(h.unannounced[:])
+	}
+	h.replacements = 0
 }
 
 // Gap follows a snapshot that has taken the place of entries, whose messages and

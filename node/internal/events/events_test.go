@@ -1,0 +1,36 @@
+package events
+
+import (
+	"testing"
+
+	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/node/internal/events/tracking"
+)
+
+func TestALoopOfFlushesVisitsClientsAFewTimes(t *testing.T) {
+	hubs, visits := New(), 0
+	hubs.Tracking.Add(&tracking.Tracker{Invalidate: func([]byte, bool) { visits++ }}, nil)
+	for _, flushes := range []int{1, 100_000, 0, promptReplacements} {
+		visits = 0
+		for range flushes {
+			hubs.Replaced(0)
+		}
+		during := visits
+		hubs.EndEntry()
+		if during != min(flushes, promptReplacements) || visits != min(flushes, promptReplacements+1) {
+			t.Errorf("%d flushes made %d visits during their entry, and %d in all", flushes, during, visits)
+		}
+	}
+}
+
+func TestTheLastOfManySwapsWakesAWaiter(t *testing.T) {
+	hubs := New()
+	waiter := hubs.Blocked.Enter(15, fsm.Wait{Keys: [][]byte{[]byte("k")}}, true)
+	for range promptReplacements {
+		hubs.Replaced(0)
+	}
+	hubs.Replaced(15)
+	hubs.EndEntry()
+	go hubs.Blocked.Run(t.Context(), func(int, *fsm.Wait, []byte) bool { return true })
+	<-waiter.Turn
+}
