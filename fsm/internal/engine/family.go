@@ -99,6 +99,8 @@ type Forgetter interface{ Forget(o Origin) }
 // Authorizer decides whether c.User may run a command that a script calls.
 type Authorizer interface {
 	Authorize(c *Call, spec *command.Spec, args [][]byte) error
+	// Price is what the caller charges before Authorize.
+	Price(c *Call, spec *command.Spec, args [][]byte) meter.Work
 }
 
 // Catalog is the table built from all families.

@@ -194,6 +194,10 @@ func runOne(c *engine.Call, authorizer engine.Authorizer) error {
 		return resp.Errorf("ERR %.40q with %d arguments is not a write that can be imported", args[0], len(args)-1)
 	}
 	if authorizer != nil {
+		c.Meter().Charge(authorizer.Price(c, &row.Spec, args))
+		if c.Meter().Left() < 0 { // a step has committed, so the meter does not stop it
+			return c.OutOfWork()
+		}
 		err = authorizer.Authorize(c, &row.Spec, args)
 	}
 	if err == nil {

@@ -55,6 +55,14 @@ func (r *runner) settle() {
 	r.settled = r.WorkLeft()
 }
 
+// spend charges the run for work that is priced in the meter's units.
+func (r *runner) spend(work meter.Work) {
+	if r.AtLevelOne() {
+		work /= stepWork
+	}
+	r.Spend(int(work))
+}
+
 func (r *runner) outOfWork() string { return strings.TrimPrefix(string(r.outer.OutOfWork()), "ERR ") }
 
 func (r *runner) outOfMemory() string {

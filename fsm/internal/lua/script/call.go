@@ -109,6 +109,7 @@ func (r *runner) resolve() (*command.Spec, *command.Row[engine.Handler], error) 
 
 func (r *runner) authorize(spec *command.Spec) error {
 	if a := engine.SectionOf[engine.Authorizer](r.outer.State); a != nil {
+		r.spend(a.Price(&r.inner, spec, r.args))
 		return a.Authorize(&r.inner, spec, r.args)
 	}
 	return nil

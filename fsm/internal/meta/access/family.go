@@ -11,6 +11,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // The commands' names.
@@ -89,6 +90,13 @@ func (s *section) Authorize(c *engine.Call, spec *command.Spec, args [][]byte) e
 		return resp.Error(denial.Error())
 	}
 	return nil
+}
+
+func (s *section) Price(c *engine.Call, spec *command.Spec, args [][]byte) meter.Work {
+	if c.AtLevelOne() {
+		return 0
+	}
+	return s.user(c.User).Price(spec, args)
 }
 
 // AllKeys is asked by commands that read keys which they do not name.
