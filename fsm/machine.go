@@ -70,6 +70,8 @@ type Machine struct {
 	// longReads holds a token for each long read that is running. Each keeps a
 	// processor busy, and some must be left for the log and for heartbeats.
 	longReads chan struct{}
+	// postponedForks counts the forks that the postponed reads of all clients hold.
+	postponedForks atomic.Int32
 
 	mu    sync.RWMutex
 	state *engine.State
@@ -196,19 +198,23 @@ func (m *Machine) run(part *Part, position int, op *Op) error {
 	if part.Postponed.waiting() {
 		out = &part.Postponed.replies
 	}
-	m.step.Allowance = 0
-	if part.Postponed.hasRoom(op) {
-		m.step.Allowance = max(quickWork-m.readWork, leastAllowance)
-	}
+	var postponable bool
+	m.step.Allowance, postponable = m.allowance(part.Postponed)
 	outcome, err := m.execute(position, op, out)
 	if m.step.Reading() {
-		m.readWork += m.step.Meter().Used()
+		// A read that has run out is charged for work that it has not done.
+		m.readWork += min(m.step.Meter().Used(), m.step.Allowance)
+	} else if part.Postponed != nil {
+		part.Postponed.current = false
 	}
 	if err != nil {
 		return err
 	}
+	if m.step.OutOfAllowance && !postponable {
+		out.Error(errNoFork)
+	}
 	switch {
-	case m.step.OutOfAllowance:
+	case m.step.OutOfAllowance && postponable:
 		m.postpone(part, position, *op)
 	case part.Postponed.waiting():
 		part.Postponed.ran(position, outcome)

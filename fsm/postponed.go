@@ -7,9 +7,14 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
-const errStopping = "ERR the node is stopping"
+const (
+	errStopping = "ERR the node is stopping"
+	// The code is not TRYAGAIN, on which some clients resend the whole pipeline, writes included.
+	errNoFork = "ERR too many long reads are waiting on this node; send this one apart from writes"
+)
 
 // Postponed keeps the long reads of one Part out of Apply. Its zero value is empty.
 //
@@ -22,7 +27,10 @@ type Postponed struct {
 	commands []postponedCommand
 	// replies holds those of the commands that have run.
 	replies resp.Writer
-	forks   int
+	// forks are those that the reads still need, oldest first. current is set while the last has
+	// seen every write, so that the next read can share it.
+	forks   []*fork
+	current bool
 }
 
 // postponedCommand is a long read or, if read is nil, a command that has run.
@@ -42,11 +50,33 @@ type longRead struct {
 
 func (p *Postponed) waiting() bool { return p != nil && len(p.commands) > 0 }
 
-// maxForks bounds the forks of one part. A batch is short but for its transactions, whose further
-// reads run under the lock, within the transaction's limit.
-const maxForks = 1024
+// A fork keeps alive all that later writes replace, for as long as its reads wait for their turn. So
+// the node's postponed reads get no further fork once they hold maxForks, or once more old data is
+// kept than there is live data, and than minOldBytes. The forks that exist can then add at most one
+// more copy of the data. Meanwhile each part's reads may do forklessWork under the lock.
+const (
+	maxForks                = 1024
+	minOldBytes             = 64 << 20
+	forklessWork meter.Work = 1_000_000_000
+)
 
-func (p *Postponed) hasRoom(op *Op) bool { return p != nil && (!op.InTx || p.forks < maxForks) }
+// canPostpone reports whether a long read of the running part would get a fork.
+func (m *Machine) canPostpone(p *Postponed) bool {
+	forks, keys := m.postponedForks.Load(), m.state.Keys
+	return forks == 0 || p.current || (forks < maxForks && keys.Copied() <= max(keys.Used(), minOldBytes))
+}
+
+// allowance returns the work that the part's next command may do if it is a read, or zero for no
+// bound, and whether it can be postponed should it need more.
+func (m *Machine) allowance(p *Postponed) (work meter.Work, postponable bool) {
+	switch {
+	case p == nil:
+		return 0, false
+	case m.canPostpone(p):
+		return max(quickWork-m.readWork, leastAllowance), true
+	}
+	return max(forklessWork-m.readWork, leastAllowance), false
+}
 
 // postpone takes over a read of the running step.
 func (m *Machine) postpone(part *Part, position int, op Op) {
@@ -55,14 +85,26 @@ func (m *Machine) postpone(part *Part, position int, op Op) {
 		p.client, p.out = part.Client, part.Out
 		p.replies = resp.Writer{Quota: part.Out.Quota}
 	}
-	p.forks++
+	if !p.current {
+		p.forks, p.current = append(p.forks, m.fork()), true
+		m.postponedForks.Add(1)
+	}
 	op.Args = slices.Clone(op.Args)
-	read := &longRead{op: op, fork: m.fork(), now: m.step.Now, seed: m.step.Seed}
+	read := &longRead{op: op, fork: p.forks[len(p.forks)-1], now: m.step.Now, seed: m.step.Seed}
 	p.commands = append(p.commands, postponedCommand{position: position, read: read})
 }
 
 func (p *Postponed) ran(position int, outcome Outcome) {
 	p.commands = append(p.commands, postponedCommand{position: position, outcome: outcome, replyEnd: p.replies.Len()})
+}
+
+// releaseBefore releases the forks that are older than the given one, or all for nil.
+func (p *Postponed) releaseBefore(next *fork) {
+	for len(p.forks) > 0 && p.forks[0] != next {
+		p.forks[0].keys.Release()
+		p.forks[0].machine.postponedForks.Add(-1)
+		p.forks[0], p.forks = nil, p.forks[1:]
+	}
 }
 
 // Finish runs the long reads, and completes the part's replies and calls of Client.Finished. The
@@ -72,8 +114,10 @@ func (p *Postponed) Finish(ctx context.Context) {
 		return
 	}
 	start := 0
-	for _, c := range p.commands {
+	for i, c := range p.commands {
+		p.commands[i].read = nil // the collector may have its fork as soon as that is released
 		if c.read != nil {
+			p.releaseBefore(c.read.fork)
 			c.outcome = p.run(ctx, c.position, c.read)
 		} else {
 			p.out.Move(&p.replies, start, c.replyEnd)
@@ -81,12 +125,12 @@ func (p *Postponed) Finish(ctx context.Context) {
 		}
 		p.client.Finished(c.position, c.outcome)
 	}
+	p.releaseBefore(nil)
 	p.replies.Drain(resp.Recycle)
 	*p = Postponed{}
 }
 
 func (p *Postponed) run(ctx context.Context, position int, read *longRead) Outcome {
-	defer read.fork.keys.Release()
 	m := read.fork.machine
 	m.longReads <- struct{}{}
 	defer func() { <-m.longReads }()

@@ -43,6 +43,7 @@ func functionLoad(c *engine.Call) error {
 			return arg.Unknown("ERR Unknown option given:", option)
 		}
 	}
+	storeOf(c).unshare()
 	lib, err := storeOf(c).libraries.load(string(c.Args[len(c.Args)-1]), len(options) > 0, discoverFor(c))
 	if err == nil {
 		c.Out.BulkString(lib.name)
@@ -56,6 +57,7 @@ func functionDelete(c *engine.Call) error {
 	if lib == nil {
 		return resp.Error("ERR Library not found")
 	}
+	storeOf(c).unshare()
 	libraries.remove(lib)
 	c.Out.OK()
 	return nil

@@ -40,6 +40,8 @@ type store struct {
 	recency                  list.List
 	loadedBytes, cachedBytes int
 	libraries                shelf
+	// forked is set if a fork may share loaded and libraries. Readers set it.
+	forked atomic.Bool
 
 	code *codeCache
 	// passing saves compiling again for EVAL_RO, which may store nothing. It is
@@ -114,6 +116,7 @@ func (s *store) keep(sc *script) error {
 	if e := s.cached[sc.sha]; e != nil {
 		s.uncache(e)
 	}
+	s.unshare()
 	s.loaded[sc.sha], s.loadedBytes = sc, size
 	return nil
 }
