@@ -7,6 +7,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/internal/lua/script"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/meter"
@@ -130,6 +131,12 @@ func (m *Machine) Ready(db int, w *Wait, key []byte) (ready bool) {
 // snapshot is being restored it does not, and returns false.
 func (m *Machine) Inspect(fn func(keys *keyspace.Keyspace, logTime keyspace.Millis)) bool {
 	return m.reading(0, func(step *engine.Step) { fn(step.Keys, step.Time) })
+}
+
+// CodeBytes returns about how much memory this node's compiled Lua takes.
+func (m *Machine) CodeBytes() (bytes int) {
+	m.reading(0, func(step *engine.Step) { bytes = script.CodeBytes(step.State) })
+	return bytes
 }
 
 // Digest returns a hash of the keys, values and deadlines, dead keys included,

@@ -151,6 +151,7 @@ func (n *Node) infoMemory(r *report) {
 	r.bytes("used_memory_peak", peak)
 	r.text("used_memory_peak_perc", fmt.Sprintf("%.2f%%", 100*float64(max(used, 1))/float64(max(peak, 1))))
 	r.int64("used_memory_dataset", used)
+	r.bytes("used_memory_lua", int64(n.Replica.Machine.CodeBytes()))
 	r.int64("allocator_allocated", process.HeapBytes)
 	r.int64("allocator_resident", process.ResidentBytes)
 	r.bytes("total_system_memory", stats.SystemMemory())

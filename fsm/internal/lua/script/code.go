@@ -137,6 +137,14 @@ func (cache *codeCache) clear() {
 	cache.shrink(0)
 }
 
+// CodeBytes returns about how much memory the node's cache of compiled code holds.
+func CodeBytes(s *engine.State) int {
+	cache := engine.SectionOf[*store](s).code
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	return cache.bytes
+}
+
 // newCode compiles a source that is not stored, by today's rules alone.
 func (s *store) newCode(c *engine.Call, sc *script) (*compiled, error) {
 	if err := charge(c, compileWork*meter.Work(len(sc.source))); err != nil {

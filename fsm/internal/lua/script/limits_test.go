@@ -184,3 +184,14 @@ func TestCompiledCodeIsBounded(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestCompiledCodeIsCounted(t *testing.T) {
+	m := luatest.NewMachine(t)
+	source := "local n = 0 " + strings.Repeat("n = n + 1 ", 1000)
+	m.Eval(source)
+	held := m.CodeBytes()
+	m.Do("SCRIPT", "FLUSH")
+	if held < len(source) || held > 10*len(source) || m.CodeBytes() != 0 {
+		t.Errorf("%d bytes of source count as %d, and as %d after a flush", len(source), held, m.CodeBytes())
+	}
+}
