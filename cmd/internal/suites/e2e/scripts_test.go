@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -33,15 +32,21 @@ func TestRunawayScriptsLeaveTheLeaderItsSeat(t *testing.T) {
 	options.ReadTimeout = -1
 	client := redis.NewClient(options)
 	defer func() { _ = client.Close() }()
+	const (
+		stopped     = "; it was stopped, and the writes that it had made have taken effect"
+		outOfWork   = "ERR the script needs more work than script-work-limit allows (1500000000)" + stopped
+		outOfMemory = "ERR the script needs more memory than script-memory-limit allows (536870912)" + stopped
+	)
 	for source, want := range map[string]string{
-		"while true do pcall(redis.call, 'incr', 'n') end":  "script-work-limit",
-		"local function f() return 1 + f() end f()":         "stack overflow",
-		"local s = 'x' while true do s = s .. s end":        "script-memory-limit",
-		"pcall(string.rep, 'x', 1e12)":                      "script-memory-limit",
-		"string.find(('a'):rep(99), ('a*'):rep(20) .. 'b')": "script-work-limit",
+		"while true do pcall(redis.call, 'incr', 'n') end":  outOfWork,
+		"local function f() return 1 + f() end f()":         "ERR user_script:1: stack overflow",
+		"local s = 'x' while true do s = s .. s end":        outOfMemory,
+		"pcall(string.rep, 'x', 1e12)":                      outOfMemory,
+		"string.find(('a'):rep(99), ('a*'):rep(20) .. 'b')": outOfWork,
 	} {
-		if err := client.Eval(ctx, source, nil).Err(); !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%s: got %v, want an error about %s", source, err, want)
+		want += fmt.Sprintf(" script: %s, on @user_script:1.", redis.NewScript(source).Hash())
+		if err := client.Eval(ctx, source, nil).Err(); fmt.Sprint(err) != want {
+			t.Errorf("%s: got %v, want %s", source, err, want)
 		}
 	}
 	must(t, is(client.Exists(ctx, "n"), 1))

@@ -55,7 +55,9 @@ func spend(t testing.TB, budget int, source string) float64 {
 	m := luatest.NewMachine(t)
 	m.Set("script-work-limit", fmt.Sprint(budget))
 	start := processorTime(t)
-	if got := m.Eval(source); !strings.Contains(got, "needs more work") {
+	const refusal = "(error) ERR the script needs more work than script-work-limit allows (%d); " + stopped
+	want := fmt.Sprintf(refusal, budget)
+	if got, _, _ := strings.Cut(m.Eval(source), " script: "); got != want {
 		t.Fatalf("%s: got %.200s", source, got)
 	}
 	return float64(processorTime(t)-start) / float64(budget)
