@@ -388,9 +388,9 @@ func (m *model) run(steps, puts int) {
 		m.step(puts)
 		m.advanceWalk(m.rng.IntN(2 + 8*m.universe/steps))
 		switch m.rng.IntN(steps) {
-		case 0, 1, 2:
+		case 0, 1:
 			m.openView()
-		case 3, 4, 5:
+		case 2, 3, 4, 5:
 			m.openGate()
 		case 6:
 			m.k.Swap(0, 1)
@@ -398,11 +398,11 @@ func (m *model) run(steps, puts int) {
 			m.hints[0], m.hints[1] = m.hints[1], m.hints[0]
 		case 7:
 			m.check()
-		case 8, 9, 10, 11:
+		case 8:
 			m.openWalk()
-		case 12:
+		case 9:
 			m.openFork()
-		case 13, 14:
+		case 10, 11:
 			m.closeFork()
 		}
 	}
