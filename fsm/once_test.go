@@ -205,6 +205,30 @@ func TestDeferredCommandKeepsItsToken(t *testing.T) {
 	}
 }
 
+// A long read outside a token goes to a fork, and replies wait behind it. One under a token cannot.
+func TestTokensAmongLongReads(t *testing.T) {
+	r := newRig(t)
+	long := op("EVAL_RO", "for i = 1, 1e6 do end return redis.call('GET', 'n')", "0")
+	incr := withToken("a", op("INCR", "n"))
+	transaction := transactionWithToken("b", long, op("INCR", "n"))
+	ops := slices.Concat([]fsm.Op{incr, long, incr}, transaction)
+	var out resp.Writer
+	var postponed fsm.Postponed
+	part := fsm.Part{Payload: fsm.AppendPayload(nil, ops...), Client: r, Out: &out, Postponed: &postponed}
+	r.check(r.machine.Apply(&fsm.Entry{Level: level.Newest, Time: epoch, Parts: []fsm.Part{part}}))
+	const first, last = ":1\r\n", "*2\r\n$1\r\n1\r\n:2\r\n"
+	if string(out.Buf) != first {
+		t.Errorf("the read was not postponed: %q", out.Buf)
+	}
+	if got := string(r.apply(transaction...)); got != last {
+		t.Errorf("the resend got %q", got)
+	}
+	postponed.Finish(t.Context())
+	if string(out.Buf) != first+"$1\r\n1\r\n"+first+last {
+		t.Errorf("got %q", out.Buf)
+	}
+}
+
 // Random writes, and transactions with reads, are sent to one node and again to another, which has
 // had no client for them and keeps being restored from its snapshot.
 func TestEveryNodeKeepsTheSameReply(t *testing.T) {
