@@ -93,7 +93,7 @@ func (n *node) ask(args ...string) (string, error) {
 }
 
 // A client sends one workload's requests, one at a time, and records them. It
-// moves between the members at random, and never sends a request twice.
+// moves between the members at random, and sends a request twice only inside ONCE.
 type client struct {
 	id       int
 	workload string

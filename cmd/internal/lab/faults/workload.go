@@ -23,7 +23,7 @@ const leastAcked = 5
 
 // newWorkloads returns the workloads of one round.
 func newWorkloads() []workload {
-	return []workload{registers(), leases(), ledger(), queue(), bank(), echoes()}
+	return []workload{registers(), leases(), ledger(), queue(), bank(), echoes(), retries()}
 }
 
 // judge checks a round's history.
