@@ -21,18 +21,12 @@ func retries() workload {
 		name: "retries", clients: 3, check: checkRetries, needs: []kind{opIncr, opScript, opMulti, opPop},
 		step: func(c *client, _ int) {
 			counter, jobs := c.key("counter"), c.key("jobs:"+strconv.Itoa(c.id))
-			switch c.rng.IntN(4) {
-			case 0:
-				c.once(op{Kind: opIncr}, nil, "INCR", counter)
-			case 1:
-				c.once(op{Kind: opScript}, nil, "EVAL", "return redis.call('INCR', KEYS[1])", "1", counter)
-			case 2:
-				c.once(op{Kind: opMulti}, []command{{"INCR", counter}, {"GET", counter}}, "EXEC")
-			default:
-				job := c.token()
-				c.once(op{Kind: opPush, Value: job}, nil, "RPUSH", jobs, job)
-				c.once(op{Kind: opPop, Value: job}, nil, "BLPOP", jobs, "1")
-			}
+			c.once(op{Kind: opIncr}, nil, "INCR", counter)
+			c.once(op{Kind: opScript}, nil, "EVAL", "return redis.call('INCR', KEYS[1])", "1", counter)
+			c.once(op{Kind: opMulti}, []command{{"INCR", counter}, {"GET", counter}}, "EXEC")
+			job := c.token()
+			c.once(op{Kind: opPush, Value: job}, nil, "RPUSH", jobs, job)
+			c.once(op{Kind: opPop, Value: job}, nil, "BLPOP", jobs, "1")
 		},
 		finish: func(c *client) error { return c.readFinal("GET", c.key("counter")) },
 	}
