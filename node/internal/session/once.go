@@ -38,6 +38,8 @@ func (c *Session) admitToken(r *Row, token []byte) error {
 	switch {
 	case c.srv.backend.Level() < level.Two:
 		return resp.Error("ERR 'once' is not available until every member of the cluster has been upgraded")
+	case c.replicaPort:
+		return errReadOnly // spending a token is a write, whatever it wraps
 	case len(token) == 0 || len(token) > maxTokenBytes:
 		return resp.Errorf("ERR a ONCE token must have 1 to %d bytes", maxTokenBytes)
 	case r.Name == "exec":
