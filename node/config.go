@@ -74,6 +74,8 @@ type Config struct {
 	// LogFile and ConfigFile say where Logger writes and where the configuration came
 	// from. The node only reports them, in CONFIG GET and INFO.
 	LogFile, ConfigFile string
+	// Host is for tests that simulate the machine.
+	Host Host
 }
 
 // Setting describes a setting that Config.Settings and CONFIG SET take.

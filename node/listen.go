@@ -16,10 +16,12 @@ type listeners struct {
 	replica        []net.Listener // the read-only port, if there is one
 	http, sentinel net.Listener   // sentinel may be nil
 	certs          *certificates
+	host           Host
 	all            []net.Listener
 }
 
 func (ls *listeners) open(cfg *Config) (err error) {
+	ls.host = cfg.Host
 	ls.certs, err = loadCertificates(cfg)
 	if err != nil {
 		return err
@@ -64,7 +66,7 @@ func (ls *listeners) open(cfg *Config) (err error) {
 }
 
 func (ls *listeners) listen(purpose, addr string, mostAuth tls.ClientAuthType) (net.Listener, error) {
-	l, err := net.Listen("tcp", addr)
+	l, err := ls.host.listen(addr)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for %s: %w", purpose, err)
 	}

@@ -70,7 +70,7 @@ func (n *Node) start(cfg *Config) (err error) {
 	}
 	membership := cfg.clusterConfig()
 	membership.Meta = cluster.Meta{ClientAddr: cmp.Or(cfg.Advertise, cfg.reachable(n.ports.clients[0])),
-		HTTPAddr: cfg.reachable(n.ports.http), Version: Version, Level: replica.BuildLevel()}
+		HTTPAddr: cfg.reachable(n.ports.http), Version: Version, Level: cfg.Host.level()}
 	if n.ports.sentinel != nil {
 		membership.Meta.SentinelAddr = cmp.Or(cfg.SentinelAdvertise, cfg.reachable(n.ports.sentinel))
 	}
