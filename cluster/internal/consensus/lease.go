@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/mayfly/mayfly/cluster/internal/faults"
 	"github.com/mayfly/mayfly/cluster/internal/peer"
 )
 
@@ -131,7 +132,8 @@ func (t *transport) promised(term uint64, members []string, now instant) (count 
 	for _, id := range members {
 		// The monotonic clock stands still while a machine sleeps, so the wall clock must agree.
 		sent, ok := l.sent[id]
-		if ok && now.monotonic-sent.monotonic < leaseTime && now.wall-sent.wall < leaseTime {
+		fresh := now.monotonic-sent.monotonic < leaseTime && now.wall-sent.wall < leaseTime
+		if ok && (fresh || faults.Bug("long-lease")) {
 			count++
 		}
 	}

@@ -23,3 +23,6 @@ func HastenDisk(wait time.Duration) time.Duration { return wait }
 
 // Reboot returns a suffix for the kernel's boot ID.
 func Reboot() string { return "" }
+
+// Bug reports whether a test has put the named bug back, to show that it finds it.
+func Bug(string) bool { return false }

@@ -14,6 +14,7 @@ var (
 	clockFile = os.Getenv("MAYFLY_FAULT_CLOCK")
 	diskFile  = os.Getenv("MAYFLY_FAULT_DISK")
 	noDedup   = os.Getenv("MAYFLY_FAULT_NO_DEDUP") == "1"
+	bug       = os.Getenv("MAYFLY_FAULT_BUG")
 	haste, _  = strconv.Atoi(os.Getenv("MAYFLY_FAULT_HASTE"))
 )
 
@@ -63,3 +64,6 @@ func HastenDisk(wait time.Duration) time.Duration {
 
 // Reboot returns MAYFLY_FAULT_REBOOT. A new value passes for a restart of the machine.
 func Reboot() string { return os.Getenv("MAYFLY_FAULT_REBOOT") }
+
+// Bug reports whether MAYFLY_FAULT_BUG names this bug.
+func Bug(name string) bool { return name == bug }

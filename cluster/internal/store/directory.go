@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/mayfly/mayfly/cluster/disk"
+	"github.com/mayfly/mayfly/cluster/internal/faults"
 )
 
 // A directory is a path on a disk, with the steps that the store builds from the disk's calls.
@@ -48,6 +49,9 @@ func (d directory) sync() error {
 
 // syncAncestors makes the directory itself survive one. Any of those above it may be new too.
 func (d directory) syncAncestors() error {
+	if faults.Bug("unsynced-folder") {
+		return nil
+	}
 	path, err := filepath.Abs(d.path)
 	for err == nil && path != filepath.Dir(path) {
 		path = filepath.Dir(path)

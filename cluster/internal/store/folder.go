@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"math"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 
 	"github.com/mayfly/mayfly/cluster/disk"
 	"github.com/mayfly/mayfly/cluster/internal/faults"
+	"github.com/mayfly/mayfly/cluster/internal/wait"
 )
 
 const (
@@ -63,7 +63,7 @@ type Folder struct {
 	dir  directory
 	lock io.Closer
 
-	updating sync.Mutex // held across a change of the identity
+	updating wait.RWMutex // held across a change of the identity
 	identity atomic.Pointer[Identity]
 	// writing is when the write to the log that is under way began, or nil.
 	writing   atomic.Pointer[time.Time]
@@ -215,7 +215,7 @@ func (f *Folder) holdsData() bool { return f.Log.last() > 0 || f.Snapshots.Lates
 // Raft's own bootstrap writes the term and then the entry, and refuses to run again after a crash between the two.
 // Adding the entry is safe in any term, because every log in the cluster starts with the same one.
 func (f *Folder) Bootstrap(founders raft.Configuration) error {
-	if f.holdsData() {
+	if f.holdsData() || faults.Bug("half-bootstrap") && f.Votes.term > 0 {
 		return nil
 	}
 	err := f.Votes.raiseTerm(1)

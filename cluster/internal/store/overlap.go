@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/mayfly/mayfly/cluster/internal/faults"
 )
 
 // Raft syncs a leader's log before it sends the entries on, so a commit would
@@ -67,7 +69,7 @@ func (l *Log) beginWrite() error {
 // AwaitWritten returns nil once the log's entries up to the index are on disk.
 func (l *Log) AwaitWritten(ctx context.Context, index uint64) error {
 	late := l.late.Load()
-	if late == nil || index < late.first {
+	if late == nil || index < late.first || faults.Bug("unsynced-leader") {
 		return nil
 	}
 	select {

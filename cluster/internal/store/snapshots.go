@@ -11,6 +11,8 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/mayfly/mayfly/cluster/disk"
+	"github.com/mayfly/mayfly/cluster/internal/faults"
+	"github.com/mayfly/mayfly/cluster/internal/wait"
 )
 
 // ErrOvertaken refuses a snapshot because a newer one was completed while it was being written. Raft would take
@@ -32,7 +34,7 @@ type Snapshots struct {
 	dir    directory
 
 	// completing is held from the check that a snapshot is the newest until it is the latest.
-	completing sync.Mutex
+	completing wait.RWMutex
 
 	mu     sync.Mutex // guards the fields below
 	latest snapshot
@@ -153,7 +155,9 @@ func (s *Snapshots) begin(term, index uint64) snapshotID {
 	return id
 }
 
-func (s *Snapshots) overtaken(id snapshotID) bool { return id.before(s.current().id) }
+func (s *Snapshots) overtaken(id snapshotID) bool {
+	return id.before(s.current().id) && !faults.Bug("late-snapshot")
+}
 
 // complete makes a snapshot whose files are synced the latest. If only the last sync fails, the snapshot stays where
 // it is: it is whole, so a restart may as well find it.

@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"sync"
 
 	"github.com/mayfly/mayfly/cluster/disk"
+	"github.com/mayfly/mayfly/cluster/internal/faults"
+	"github.com/mayfly/mayfly/cluster/internal/wait"
 )
 
 // The keys of vote.db. All but the copy are Raft's own names.
@@ -32,7 +33,7 @@ type Votes struct {
 	folder *Folder
 	db     disk.Database
 
-	mu   sync.Mutex // guards the fields below, and is held across a write
+	mu   wait.RWMutex // guards the fields below, and is held across a write
 	term uint64
 	vote vote
 	// heldBack is the term of the vote whose candidate Raft is about to name.
@@ -191,6 +192,9 @@ func (v *Votes) SetUint64(key []byte, value uint64) error {
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		v.heldBack = value
+		if faults.Bug("torn-vote") && v.vote.term > 0 {
+			return v.writeVote(vote{value, v.vote.candidate})
+		}
 	default:
 		return unknownKey(key)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mayfly/mayfly/cluster/internal/clock"
 	"github.com/mayfly/mayfly/cluster/internal/consensus"
+	"github.com/mayfly/mayfly/cluster/internal/faults"
 	"github.com/mayfly/mayfly/cluster/internal/wait"
 )
 
@@ -80,7 +81,7 @@ func (s *Syncer) moveBy(t *consensus.Term, offset int64) (moved bool) {
 		moved = true
 	}
 	switch {
-	case s.confirmed.Load() || offset <= harmlessStep:
+	case s.confirmed.Load() || offset <= harmlessStep || faults.Bug("cold-clock"):
 		move()
 	case !s.cfg.HasDeadlines():
 		s.cfg.Quiesce(t, func() {
