@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/mayfly/mayfly/cluster/internal/faults"
 	"github.com/mayfly/mayfly/cluster/internal/peer"
 	"github.com/mayfly/mayfly/cluster/internal/wait"
 )
@@ -28,6 +29,9 @@ func isVoter(conf raft.Configuration, id raft.ServerID) bool {
 // keeps out one that is stale. The library uses the header's ID for the check alone and records the vote under its
 // Addr, so any listed voter's ID will do.
 func (t *transport) vouchFor(candidate *raft.RPCHeader) {
+	if faults.Bug("stale-voters") {
+		return
+	}
 	for _, server := range t.local.GetConfiguration().Configuration().Servers {
 		if server.Suffrage == raft.Voter {
 			candidate.ID = []byte(server.ID)
@@ -42,7 +46,20 @@ func (t *transport) servePreVote(call peer.Request) ([]byte, error) {
 		return nil, err
 	}
 	t.vouchFor(&req.RPCHeader)
+	t.forgetLeaderIfCandidate()
 	return encodeJSON(t.deliver(raft.RPC{Command: req}))
+}
+
+// forgetLeaderIfCandidate keeps a leader that has gone from blocking an election.
+//
+// A snapshot that reaches a candidate makes the library note its sender as the leader, and only a follower ever times
+// a leader out. The candidate would refuse every pre-vote for as long as it lost its own. A heartbeat that names no
+// leader clears the note.
+func (t *transport) forgetLeaderIfCandidate() {
+	term := t.local.CurrentTerm()
+	if _, leader := t.local.LeaderWithID(); leader != "" && t.local.State() == raft.Candidate {
+		t.deliver(raft.RPC{Command: &raft.AppendEntriesRequest{RPCHeader: headerOf(""), Term: term}})
+	}
 }
 
 // awaitDemotion holds back, until it is committed, a configuration in which its receiver has no vote. It returns

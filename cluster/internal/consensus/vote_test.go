@@ -34,3 +34,28 @@ func TestMemberLearnsThatItHasLostItsVoteOnlyOnceThatIsCommitted(t *testing.T) {
 		}
 	}
 }
+
+func TestCandidateForgetsItsLeaderBeforeItAnswersAPreVote(t *testing.T) {
+	for state, want := range map[raft.RaftState]bool{raft.Candidate: true, raft.Follower: false} {
+		asker, voter := start(t, "asker", raft.Candidate), start(t, "voter", state)
+		asker.peer.Store(new(voter.net.Addr()))
+		sent := make(chan error)
+		go func() {
+			req := &raft.RequestPreVoteRequest{Term: term + 1}
+			sent <- asker.RequestPreVote("voter", "", req, new(raft.RequestPreVoteResponse))
+		}()
+		rpc := <-voter.Consumer()
+		heartbeat, forgot := rpc.Command.(*raft.AppendEntriesRequest)
+		if forgot {
+			if len(heartbeat.ID) > 0 || heartbeat.Term != term {
+				t.Errorf("the heartbeat is %+v", heartbeat)
+			}
+			rpc.Respond(new(raft.AppendEntriesResponse), nil)
+			rpc = <-voter.Consumer()
+		}
+		rpc.Respond(new(raft.RequestPreVoteResponse), nil)
+		if err := <-sent; err != nil || forgot != want {
+			t.Errorf("a %v forgot its leader: %v, %v", state, forgot, err)
+		}
+	}
+}
