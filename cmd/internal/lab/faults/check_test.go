@@ -182,10 +182,10 @@ func TestIdleRunsAndStrangeErrorsFail(t *testing.T) {
 }
 
 func TestLogAlarms(t *testing.T) {
-	if err := checkLog("leader elected\n"); err != nil {
+	if err := CheckLog("leader elected\n"); err != nil {
 		t.Error(err)
 	}
-	err := checkLog("leader elected\na member's state differs from the majority's\n")
+	err := CheckLog("leader elected\na member's state differs from the majority's\n")
 	if !errors.Is(err, errViolation) {
 		t.Errorf("got %v, want a violation", err)
 	}

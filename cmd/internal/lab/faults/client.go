@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidwall/redcon"
@@ -31,8 +32,8 @@ type reply struct {
 	values  []string
 }
 
-func dial(addr string) (*conn, error) {
-	c, err := net.DialTimeout("tcp", addr, time.Second)
+func dial(m Member) (*conn, error) {
+	c, err := m.Dial()
 	return &conn{Conn: c, patience: replyTimeout}, err
 }
 
@@ -78,16 +79,18 @@ func flatten(values []string, r redcon.RESP) []string {
 	return values
 }
 
-// ask runs one command, with a plain reply, outside the history.
-func (n *node) ask(args ...string) (string, error) {
-	c, err := dial(n.Addr)
+func (n *node) ask(args ...string) (string, error) { return Ask(n, args...) }
+
+// Ask runs one command, with a plain reply, outside the history.
+func Ask(m Member, args ...string) (string, error) {
+	c, err := dial(m)
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = c.Close() }()
 	r := c.exchange(args)[0]
 	if r.outcome != acked {
-		return "", fmt.Errorf("%s on %s: %s", args[0], n.Name, r.values[0])
+		return "", fmt.Errorf("%s on %s: %s", args[0], m.Life(), r.values[0])
 	}
 	return r.values[0], nil
 }
@@ -97,7 +100,7 @@ func (n *node) ask(args ...string) (string, error) {
 type client struct {
 	id       int
 	workload string
-	bed      *testbed
+	round    *Round
 	rng      *rand.Rand
 	// prefix keeps a round's keys from a late write of the round before.
 	prefix string
@@ -108,11 +111,11 @@ type client struct {
 	ops    []op
 }
 
-func (c *client) connect(n *node) bool {
+func (c *client) connect(m Member) bool {
 	c.disconnect()
-	conn, err := dial(n.Addr)
+	conn, err := dial(m)
 	if err == nil {
-		c.conn, c.member = conn, fmt.Sprintf("%s/%d", n.Name, n.lives.Load())
+		c.conn, c.member = conn, m.Life()
 	}
 	return err == nil
 }
@@ -129,7 +132,7 @@ func (c *client) roam() bool {
 	if c.conn != nil && c.rng.IntN(16) > 0 {
 		return true
 	}
-	members := c.bed.current()
+	members := c.round.Members()
 	return c.connect(members[c.rng.IntN(len(members))])
 }
 
@@ -159,7 +162,13 @@ func (c *client) do(o op, commands ...command) op {
 func (c *client) record(o op, r reply) op {
 	o.Workload, o.Client, o.Member = c.workload, c.id, c.member
 	o.Return, o.Outcome, o.Reply = now(), r.outcome, r.values
+	if c.round.MayBeFull && o.Outcome == unexpected && strings.Contains(o.text(), "OOM ") {
+		o.Outcome = refused
+	}
 	c.ops = append(c.ops, o)
+	if c.round.Observe != nil {
+		c.round.Observe(o.String())
+	}
 	return o
 }
 
@@ -187,7 +196,7 @@ func (c *client) abandon(o op, r reply) {
 // It keeps to one node, so that no earlier attempt can land after the last.
 func (c *client) insist(args ...string) (values []string, err error) {
 	err = harness.Poll(func() error {
-		if c.conn == nil && !c.connect(c.bed.current()[0]) {
+		if c.conn == nil && !c.connect(c.round.Members()[0]) {
 			return errors.New("cannot connect")
 		}
 		r := c.send(args)[0]

@@ -34,7 +34,11 @@ func registers() workload {
 			if slices.Contains([]kind{opSet, opSetNX, opSwap, opAppend}, o.Kind) {
 				o.Value = c.token()
 			}
-			if o.Kind == opExpire || o.Value != "" && o.Kind != opAppend && c.rng.IntN(3) > 0 {
+			switch {
+			case c.round.Untimed && o.Kind == opExpire:
+				o.Kind = opGet
+			case c.round.Untimed:
+			case o.Kind == opExpire || o.Value != "" && o.Kind != opAppend && c.rng.IntN(3) > 0:
 				c.limit(&o, 10, 300)
 			}
 			if nth >= writers+readers {
@@ -117,7 +121,7 @@ func leases() workload {
 		return next
 	}
 	return workload{
-		name: "leases", clients: holders + renewers + readers, needs: []kind{opGet, opSet},
+		name: "leases", clients: holders + renewers + readers, needs: []kind{opGet, opSet}, timed: true,
 		check: func(ops []op) error { return errors.Join(checkFeed(ops), checkLinearizable(ops)) },
 		prepare: func(c *client) error {
 			_, err := c.insist("EXPIRE.FEED", "ADD", c.key("feed"), "MATCH", c.key("lease:*"), "VALUES")

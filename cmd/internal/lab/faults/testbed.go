@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mayfly/mayfly/cmd/internal/lab/harness"
 )
@@ -92,6 +94,19 @@ func (t *testbed) current() []*node {
 	defer t.mu.Unlock()
 	return slices.Clone(t.members)
 }
+
+func (t *testbed) reachable() (members []Member) {
+	for _, n := range t.current() {
+		members = append(members, n)
+	}
+	return members
+}
+
+// Dial implements Member.
+func (n *node) Dial() (net.Conn, error) { return net.DialTimeout("tcp", n.Addr, time.Second) }
+
+// Life implements Member.
+func (n *node) Life() string { return fmt.Sprintf("%s/%d", n.Name, n.lives.Load()) }
 
 func (t *testbed) setMembers(members []*node) {
 	t.mu.Lock()
@@ -187,7 +202,8 @@ func (n *node) seesOnly(members []*node) error {
 // the final digests alone would not show it.
 var alarms = []string{"state differs", "states differ", "panic:", "fatal error:", "DATA RACE"}
 
-func checkLog(log string) error {
+// CheckLog fails if a node's log holds an alarm.
+func CheckLog(log string) error {
 	for line := range strings.Lines(log) {
 		if slices.ContainsFunc(alarms, func(alarm string) bool { return strings.Contains(line, alarm) }) {
 			return fmt.Errorf("%w: a node logged %q", errViolation, line)

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/mayfly/mayfly/cmd/internal/lab/harness"
@@ -75,7 +74,7 @@ func (t *trial) run(ctx context.Context) (err error) {
 		n.Kill()
 		log := n.Output()
 		t.tally.addLog(log)
-		err = errors.Join(err, checkLog(log))
+		err = errors.Join(err, CheckLog(log))
 	}
 	if t.bed.net.blind.Load() {
 		err = errors.Join(err, fmt.Errorf("%w: a peer connection did not name its sender", errInconclusive))
@@ -111,23 +110,14 @@ func (t *trial) runRounds(ctx context.Context) error {
 
 func (t *trial) round(ctx context.Context, round int) error {
 	t.note("round %d", round)
-	workloads := newWorkloads()
-	var clients []*client
-	newClient := func(w workload) *client {
-		c := &client{id: len(clients), workload: w.name, bed: t.bed, prefix: fmt.Sprintf("r%d:", round),
-			rng: t.generator(round, episodesPerRound+1+len(clients))}
-		clients = append(clients, c)
-		return c
+	clients := &Round{
+		Members: t.bed.reachable, Prefix: fmt.Sprintf("r%d:", round),
+		Generator: func(client int) *rand.Rand { return t.generator(round, episodesPerRound+1+client) },
+		Rest: func(_ context.Context, rng *rand.Rand) {
+			time.Sleep(time.Duration(rng.Int64N(int64(2 * meanPause))))
+		},
 	}
-	forEach := func(stage func(workload) func(*client) error) (err error) {
-		for _, w := range workloads {
-			if act := stage(w); act != nil && err == nil {
-				err = act(newClient(w))
-			}
-		}
-		return err
-	}
-	if err := forEach(func(w workload) func(*client) error { return w.prepare }); err != nil {
+	if err := clients.Prepare(); err != nil {
 		return err
 	}
 	// Nodes that read locally must have what was prepared.
@@ -135,31 +125,17 @@ func (t *trial) round(ctx context.Context, round int) error {
 		return err
 	}
 
-	working, stopWork := context.WithCancel(ctx)
-	var workers sync.WaitGroup
-	for _, w := range workloads {
-		for nth := range w.clients {
-			c := newClient(w)
-			workers.Go(func() { c.work(working, w, nth) })
-		}
-	}
-	err := t.torment(ctx, round)
-	stopWork()
-	workers.Wait()
+	err := clients.Work(func() error { return t.torment(ctx, round) })
 	if err == nil {
-		err = forEach(func(w workload) func(*client) error { return w.finish })
+		err = clients.Finish()
 	}
-
-	t.history = nil
-	for _, c := range clients {
-		c.disconnect()
-		t.history = append(t.history, c.ops...)
-	}
+	clients.Close()
+	t.history = clients.history()
 	t.tally.addHistory(t.history)
 	if err != nil {
 		return err
 	}
-	if err := judge(workloads, t.history); err != nil {
+	if err := clients.Judge(); err != nil {
 		return err
 	}
 	if err := t.bed.cluster().WaitConverged(); err != nil {
@@ -167,15 +143,6 @@ func (t *trial) round(ctx context.Context, round int) error {
 	}
 	t.tally["rounds"]++
 	return t.deleteKeys()
-}
-
-func (c *client) work(ctx context.Context, w workload, nth int) {
-	for ctx.Err() == nil {
-		if c.roam() {
-			w.step(c, nth)
-		}
-		time.Sleep(time.Duration(c.rng.Int64N(int64(2 * meanPause))))
-	}
 }
 
 // torment inflicts a round's faults and waits for the cluster to recover.
@@ -202,7 +169,7 @@ func (t *trial) torment(ctx context.Context, round int) error {
 
 // deleteKeys names each key, since a flush would also free whatever had leaked.
 func (t *trial) deleteKeys() error {
-	c := &client{bed: t.bed}
+	c := &client{round: &Round{Members: t.bed.reachable}}
 	defer c.disconnect()
 	keys, err := c.insist("KEYS", "*")
 	if err == nil && len(keys) > 0 {
@@ -232,8 +199,8 @@ func (t *trial) keepEvidence(verdict error) error {
 	for _, n := range t.bed.nodes {
 		files[n.Name+".log"] = n.Output()
 	}
-	if picture, ok := errors.AsType[notLinearizable](verdict); ok {
-		files["porcupine.html"] = picture.page
+	if page := Picture(verdict); page != "" {
+		files["porcupine.html"] = page
 	}
 	for name, content := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {

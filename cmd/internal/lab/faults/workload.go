@@ -16,6 +16,8 @@ type workload struct {
 	check func([]op) error
 	// needs lists what must have been acknowledged for the check to mean anything.
 	needs []kind
+	// timed says that the workload is about deadlines.
+	timed bool
 }
 
 // leastAcked is how often, in a round, each op that a workload needs must succeed.
@@ -30,11 +32,15 @@ func newWorkloads() []workload {
 func judge(workloads []workload, history []op) error {
 	var errs []error
 	for _, w := range workloads {
-		if err := w.judge(filter(history, func(o op) bool { return o.Workload == w.name })); err != nil {
+		if err := w.judge(w.own(history)); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", w.name, err))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func (w workload) own(history []op) []op {
+	return filter(history, func(o op) bool { return o.Workload == w.name })
 }
 
 func (w workload) judge(ops []op) error {
@@ -46,6 +52,10 @@ func (w workload) judge(ops []op) error {
 	if err := w.check(ops); err != nil {
 		return err
 	}
+	return w.checkEnough(ops)
+}
+
+func (w workload) checkEnough(ops []op) error {
 	for _, k := range w.needs {
 		if count := len(ackedOf(ops, k)); count < leastAcked {
 			return fmt.Errorf("%w: too little work: %s was acknowledged %d times, and %d are needed",

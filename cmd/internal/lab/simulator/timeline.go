@@ -1,0 +1,134 @@
+package simulator
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mayfly/mayfly/cmd/internal/lab/faults"
+)
+
+// detailMark begins the lines that are too many to print: requests, and the nodes' debug logs.
+const detailMark = "."
+
+// rarePaths are what a long run must reach, each with a text by which the timeline shows it.
+var rarePaths = map[string]string{
+	"election won":                   "election won",
+	"leadership handed over":         "handing over leadership",
+	"conflicting entries removed":    "clearing log suffix",
+	"snapshot taken":                 "snapshot complete up to",
+	"snapshot installed":             "Installed remote snapshot",
+	"snapshot failed":                "snapshot failed",
+	"plan for a cluster dropped":     "plan for a cluster dropped",
+	"wiped member replaced":          "replaced member removed",
+	"member's address or level new":  "member's details updated",
+	"member removed by the operator": "member barred",
+	"level risen":                    "the cluster has reached a new level",
+	"clocks without a majority":      "no majority of the voters' clocks agree",
+	"power cut before a sync":        "loses power before sync",
+	"power cut before a rename":      "loses power before rename",
+	"power cut in a vote":            "loses power before write " + dataDir + "/vote",
+	"stopped by a full disk":         "no space left on device",
+	"stopped by a hung disk":         "has hung for over",
+	"damage found":                   "is damaged",
+}
+
+// A timeline is the record of one seed: what was done, what the nodes logged and what clients saw, in order.
+type timeline struct {
+	mu      sync.Mutex // guards the fields below
+	out     *bufio.Writer
+	counts  map[string]int
+	slowest time.Duration
+	err     error
+}
+
+func newTimeline(out io.Writer) *timeline {
+	return &timeline{out: bufio.NewWriterSize(out, 64<<10), counts: map[string]int{}}
+}
+
+// line is written out at once, since a panic may be next.
+func (t *timeline) line(who, text string) { t.write(" ", who, text) }
+
+func (t *timeline) detail(who, text string) { t.write(detailMark, who, text) }
+
+func (t *timeline) write(mark, who, text string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// A write fails only if the reader has gone.
+	_, _ = fmt.Fprintf(t.out, "%s%s %-2s %s\n", mark, time.Now().Format("15:04:05.000000"), who, text)
+	if mark != detailMark {
+		_ = t.out.Flush()
+	}
+	if who == "client" {
+		return
+	}
+	for path, sign := range rarePaths {
+		if strings.Contains(text, sign) {
+			t.counts[path]++
+		}
+	}
+}
+
+func (t *timeline) count(what string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.counts[what]++
+}
+
+func (t *timeline) served(after time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.slowest = max(t.slowest, after)
+}
+
+// fail records a violation that was seen off the scenario's goroutine. The first one counts.
+func (t *timeline) fail(err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.err == nil {
+		t.err = err
+	}
+}
+
+func (t *timeline) failure() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.err
+}
+
+// nodeLog is the slog.Handler of one process.
+type nodeLog struct {
+	timeline *timeline
+	machine  *machine
+	process  *process
+}
+
+func (nodeLog) Enabled(context.Context, slog.Level) bool { return true }
+func (l nodeLog) WithAttrs([]slog.Attr) slog.Handler     { return l }
+func (l nodeLog) WithGroup(string) slog.Handler          { return l }
+
+func (l nodeLog) Handle(_ context.Context, r slog.Record) error {
+	if l.process.crashed.Load() {
+		return nil
+	}
+	text := r.Message
+	for attr := range r.Attrs {
+		text += " " + attr.String()
+	}
+	text = strings.ReplaceAll(text, "\n", " ")
+	if r.Level >= slog.LevelInfo {
+		l.timeline.line(l.machine.name, text)
+	} else {
+		l.timeline.detail(l.machine.name, text)
+	}
+	if err := errors.Join(faults.CheckLog(text), l.machine.world.elections.follow(l.machine, text)); err != nil {
+		l.timeline.fail(err)
+	}
+	return nil
+}
