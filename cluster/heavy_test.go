@@ -119,7 +119,7 @@ func TestLostLeaderIsReplacedInTime(t *testing.T) {
 		within      time.Duration
 	}{
 		"it falls silent":                   {within: 800 * time.Millisecond},
-		"it exits during heavy work":        {busy: true, exits: true, within: 800 * time.Millisecond},
+		"it exits during heavy work":        {busy: true, exits: true, within: 450 * time.Millisecond},
 		"it falls silent during heavy work": {busy: true, within: 7 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -100,6 +100,7 @@ func (c *Cluster) buildReplication(sm StateMachine) {
 	c.progress = apply.NewProgress()
 	c.consensus = consensus.New(c.ctx, consensus.Config{
 		Net: c.net, Folder: c.folder, Clock: cfg.Clock, Log: cfg.Logger, Busy: c.progress.Busy, Fatal: c.fail,
+		Level: func() uint32 { return c.progress.Admission().Level },
 	})
 	writing := write.Config{
 		ID: c.origin.ID, Boot: c.origin.Boot, Consensus: c.consensus, Progress: c.progress, Net: c.net, Now: c.Now,

@@ -66,21 +66,39 @@ func (d *failureDetector) check() time.Duration {
 		n.timeouts.set(leading)
 		d.checkFollowers(term, voters)
 	default:
-		return d.checkLeader(leader, slices.Index(voters, n.ID()))
+		return d.checkLeader(term, leader, voters)
 	}
 	return checkEvery
 }
 
-func (d *failureDetector) checkLeader(leader string, rank int) time.Duration {
+func (d *failureDetector) checkLeader(term uint64, leader string, voters []string) time.Duration {
 	n := d.node
+	rank := slices.Index(voters, n.ID())
 	timeout := ElectionTimeout + time.Duration(rank+1)*candidateStagger
 	silence := time.Since(n.raft.LastContact())
 	if silence < timeout {
 		n.timeouts.set(following)
-		return min(checkEvery, timeout-silence)
 	}
-	if !d.excused(silence) || d.hasExited(leader) {
+	if silence < suspectAfter {
+		n.leaderGoneIn.Store(0)
+		return min(checkEvery, suspectAfter-silence)
+	}
+	// Calls that time out in a stall close their connections too, so that sign counts only if there is no excuse.
+	excused := d.excused(silence)
+	gone := !excused && !n.cfg.Net.HasCaller(leader) || d.hasExited(leader)
+	if gone {
+		n.leaderGoneIn.Store(term)
+	} else {
+		n.leaderGoneIn.Store(0)
+	}
+	switch {
+	case silence >= timeout && (gone || !excused):
 		n.CheckLeaderNow()
+	case gone && rank >= 0:
+		n.replaceLeader(voters, leader)
+		return pollEvery
+	case silence < timeout:
+		return min(checkEvery, timeout-silence)
 	}
 	return checkEvery
 }

@@ -22,27 +22,27 @@ import (
 // The promise is recorded before the node's term is checked, and read after Raft
 // has raised the term, so no vote can slip between the two.
 const (
-	// promiseTime is below the election timeout, and so delays no failover.
-	promiseTime = 400 * time.Millisecond
-	leaseTime   = 300 * time.Millisecond
+	// promiseTime is the least that a failover takes. leaseTime is above the longest pause between heartbeats.
+	promiseTime = 200 * time.Millisecond
+	leaseTime   = 150 * time.Millisecond
 )
 
 // promise is a follower's side of the lease.
 type promise struct {
 	mu   sync.Mutex
 	term uint64
-	made time.Duration // by the monotonic clock
+	ends time.Duration // by the monotonic clock
 	// assumed means that the promise stands in for one from before a restart, made in this term or any earlier one.
 	assumed bool
 	// released is the latest term whose leader is known to have given up its lease.
 	released uint64
 }
 
-func (p *promise) make(term uint64, now time.Duration) {
+func (p *promise) make(term uint64, now, length time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if term >= p.term {
-		p.term, p.made, p.assumed = term, now, false
+		p.term, p.ends, p.assumed = term, max(p.ends, now+length), false
 	}
 }
 
@@ -51,7 +51,7 @@ func (p *promise) make(term uint64, now time.Duration) {
 func (p *promise) assume(term uint64, now time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.term, p.made, p.assumed = term, now, true
+	p.term, p.ends, p.assumed = term, now+levelOnePromiseTime, true // it does not know the level yet
 }
 
 // release notes the end of a term's lease, and returns the latest that has ended.
@@ -69,7 +69,7 @@ func (p *promise) left(term uint64, now time.Duration) time.Duration {
 	if p.term >= term && !p.assumed || p.term <= p.released {
 		return 0
 	}
-	return promiseTime - (now - p.made)
+	return p.ends - now
 }
 
 func (t *transport) keepPromise(term uint64) error {

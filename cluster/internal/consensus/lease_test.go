@@ -31,13 +31,14 @@ func voteIn(t *testing.T, term uint64, candidate, voter *fakeRaft) {
 
 func TestLeaseRunsFromBeforeAnAcceptedRequest(t *testing.T) {
 	leader, follower := pair(t)
+	follower.promise.ends = 0
 	before := leader.now()
 	replicate(t, leader, follower, entries(10, 1, 1), false)
 	if leader.promised(term, justFollower, before) != 0 {
 		t.Error("a refusal gave a lease")
 	}
 	replicate(t, leader, follower, entries(10, 1, 1), true)
-	arrived := instant{monotonic: follower.promise.made}
+	arrived := instant{monotonic: follower.promise.ends - promiseTime}
 	if leader.promised(term, justFollower, before) != 1 {
 		t.Error("an accepted request gave no lease")
 	}
@@ -71,6 +72,7 @@ func TestNoVoteLeavesANodeWhileItsLeaderHasALease(t *testing.T) {
 			third.promise = promise{}
 			third.peer.Store(new(follower.net.Addr()))
 			follower.peer.Store(new(third.net.Addr()))
+			follower.promise.ends = 0 // the promise of its start would outlast the one under test
 			replicate(t, leader, follower, entries(10, 1, 1), true)
 			elect(t, follower, third)
 			if leader.promised(term, justFollower, leader.now()) != 0 {
@@ -104,7 +106,6 @@ func TestTransferEndsTheLeaseOfItsOwnTermOnly(t *testing.T) {
 	third := start(t, "third", raft.Follower)
 	follower.peer.Store(new(third.net.Addr()))
 	vote(t, follower, third)
-	third.promise.made = 0
 	if left := third.promise.left(term+1, 0); left > 0 {
 		t.Errorf("a voter holds up the transfer for %v", left)
 	}

@@ -45,6 +45,8 @@ type Config struct {
 	Log    *slog.Logger
 	// Busy reports whether heavy work, which all nodes share, may be making a peer silent.
 	Busy func() bool
+	// Level returns the cluster's level, as far as this node has applied the log.
+	Level func() uint32
 	// Fatal stops the node.
 	Fatal func(error)
 }
@@ -59,11 +61,14 @@ type Node struct {
 
 	view          atomic.Pointer[View]
 	transferBegan atomic.Pointer[time.Time]
+	// leaderGoneIn is the term whose leader the failureDetector last found to have hung up, or zero.
+	leaderGoneIn atomic.Uint64
 }
 
 // New returns a node that runs from Start until ctx ends, and registers its handlers on the peer port.
 func New(ctx context.Context, cfg Config) *Node {
-	n := &Node{cfg: cfg, ctx: ctx, transport: newTransport(cfg.Net, cfg.Folder, cfg.Clock, cfg.Fatal)}
+	n := &Node{cfg: cfg, ctx: ctx, transport: newTransport(cfg)}
+	cfg.Net.Handle(peer.OpPoll, n.servePoll)
 	n.view.Store(n.newView(0, ""))
 	return n
 }

@@ -52,7 +52,7 @@ func (t *transport) serveAppend(call peer.Request) ([]byte, error) {
 		return nil, err
 	}
 	if req.Term >= t.local.CurrentTerm() {
-		t.promise.make(req.Term, t.clock.Elapsed())
+		t.promise.make(req.Term, t.clock.Elapsed(), promiseTimeAt(t.level()))
 	}
 	// A heartbeat that changes nothing is answered here, so that a follower busy
 	// with its disk or a snapshot does not cost the leader its lead.

@@ -51,6 +51,7 @@ type transport struct {
 	folder *store.Folder
 	clock  host.Clock
 	fatal  func(error)
+	level  func() uint32
 	inbox  chan raft.RPC
 
 	attached chan struct{} // closed once local is set
@@ -76,9 +77,10 @@ type transport struct {
 }
 
 // newTransport returns a transport and registers its handlers.
-func newTransport(n *peer.Net, folder *store.Folder, clock host.Clock, fatal func(error)) *transport {
+func newTransport(cfg Config) *transport {
+	n := cfg.Net
 	t := &transport{
-		net: n, id: folder.Identity().ID, folder: folder, clock: clock, fatal: fatal,
+		net: n, id: cfg.Folder.Identity().ID, folder: cfg.Folder, clock: cfg.Clock, fatal: cfg.Fatal, level: cfg.Level,
 		inbox: make(chan raft.RPC, 16), attached: make(chan struct{}), answers: answers{at: map[string]time.Time{}},
 		completing: wait.NewMutex(), extending: wait.NewMutex(),
 	}

@@ -57,7 +57,8 @@ func start(t *testing.T, id string, state raft.RaftState) *fakeRaft {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := &fakeRaft{transport: newTransport(n, folder, sharedClock, fatal), name: id, state: state}
+	cfg := Config{Net: n, Folder: folder, Clock: sharedClock, Fatal: fatal, Level: func() uint32 { return 2 }}
+	f := &fakeRaft{transport: newTransport(cfg), name: id, state: state}
 	f.peer.Store(new(""))
 	f.commitIndex = func() uint64 { return 0 }
 	f.attach(f)

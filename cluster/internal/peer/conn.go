@@ -41,6 +41,7 @@ const (
 	OpVerdict
 	OpState
 	OpSaving
+	OpPoll
 	opCount
 )
 
@@ -73,6 +74,7 @@ type Conn struct {
 	in        *bufio.Reader
 	out       []byte
 	peerID    string
+	caller    string // the member that dialled, if this node accepted; guarded by net.mu
 	idleSince time.Time
 	broken    bool
 }

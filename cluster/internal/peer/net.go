@@ -240,6 +240,7 @@ func (n *Net) answer(c *Conn, h hello) {
 	limit := uint32(maxGuestFrame)
 	if h.Lane == laneMember {
 		limit = MaxFrame
+		n.noteCaller(c, h.From)
 	}
 	for {
 		op, body, err := c.read(limit)
