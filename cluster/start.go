@@ -98,12 +98,14 @@ func (c *Cluster) buildReplication(sm StateMachine) {
 	c.clock = clock.New(cfg.WallClock().UnixMicro(), cfg.Clock.Elapsed)
 	c.health = health.New()
 	c.progress = apply.NewProgress()
+	level := func() uint32 { return c.progress.Admission().Level }
 	c.consensus = consensus.New(c.ctx, consensus.Config{
 		Net: c.net, Folder: c.folder, Clock: cfg.Clock, Log: cfg.Logger, Busy: c.progress.Busy, Fatal: c.fail,
-		Level: func() uint32 { return c.progress.Admission().Level },
+		Level: level,
 	})
 	writing := write.Config{
 		ID: c.origin.ID, Boot: c.origin.Boot, Consensus: c.consensus, Progress: c.progress, Net: c.net, Now: c.Now,
+		Level: level,
 	}
 	c.leader = write.NewLeader(writing)
 	c.writer = write.NewWriter(c.ctx, writing, c.leader)

@@ -34,7 +34,7 @@ func (s *session) admits(e *format.Entry) bool {
 	if e.Boot > s.boot {
 		last, held = 0, 0
 	}
-	// A piece must start a proposal or continue the one that is held.
+	// A piece must start a proposal or continue the one that is held. So must a batch that goes between two.
 	return e.Seq > last && (e.Offset == 0 || e.Offset == held)
 }
 
@@ -43,6 +43,9 @@ func (s *session) record(e *format.Entry) [][]byte {
 	earlier := s.partial
 	s.boot, s.last, s.partial = e.Boot, e.Seq, nil
 	if e.Kind != format.Piece {
+		if e.Offset > 0 {
+			s.partial = earlier
+		}
 		return e.Parts
 	}
 	if e.Offset == 0 {

@@ -55,7 +55,8 @@ type Entry struct {
 	Seq uint64
 	// Seen is the index that the origin had applied when it made the entry.
 	Seen uint64
-	// Offset and Total place a Piece within its proposal.
+	// Offset and Total place a Piece within its proposal. From level 2, a Batch with an Offset goes between two pieces,
+	// and keeps that many bytes of them. Any other entry of the origin drops them.
 	Offset, Total uint64
 	Parts         [][]byte
 }

@@ -47,7 +47,7 @@ func TestSkipNamesWhatIsLostOrWhyItCannot(t *testing.T) {
 	d = d.Kill()
 	f := mustOpen(t, d)
 	for i, e := range []format.Entry{
-		piece("a", 1, 0, "ab"), piece("b", 2, 2, "xx"), piece("a", 2, 2, "cd"), piece("a", 3, 4, "ef"),
+		piece("a", 1, 0, "ab"), piece("b", 2, 2, "xx"), piece("a", 3, 2, "cd"), piece("a", 5, 4, "ef"),
 		piece("b", 3, 4, "yy"), {Kind: format.Hello, Origin: "c"},
 	} {
 		data := e.Encode()

@@ -62,9 +62,11 @@ func joinPieces(log logFile, index uint64, last format.Entry) ([][]byte, error) 
 		if entry.Type != raft.LogCommand || e.Decode(entry.Data) != nil || e.Kind != format.Piece {
 			continue
 		}
-		if e.Origin == last.Origin && e.Boot == last.Boot && e.Seq == seq && e.Offset < missing {
+		// Batches between the pieces leave gaps in their sequence numbers.
+		earlier := e.Origin == last.Origin && e.Boot == last.Boot && e.Seq <= seq
+		if earlier && e.Offset+uint64(len(e.Parts[0])) == missing {
 			copy(whole[e.Offset:], e.Parts[0])
-			missing, seq = e.Offset, seq-1
+			missing, seq = e.Offset, e.Seq-1
 		}
 	}
 	return [][]byte{whole}, nil

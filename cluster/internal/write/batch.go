@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -13,6 +14,10 @@ const (
 	MaxEntryBytes = 1 << 20
 	MaxEntryWork  = 4096
 )
+
+// interleavingLevel is the first at which a batch can go between the pieces of a write. Builds of level 1 would drop
+// the pieces.
+const interleavingLevel = 2
 
 // A Batch is an entry of this node's on its way to the log, with the proposals that wait for it.
 type Batch struct {
@@ -47,8 +52,12 @@ func (w *Writer) nextBatch() *Batch {
 	w.seq++
 	b := &Batch{seq: w.seq, seen: w.cfg.Progress.Index(), made: time.Now(), ended: make(chan struct{})}
 	entry := format.Entry{Kind: format.Batch, Origin: w.cfg.ID, Boot: w.cfg.Boot, Seq: b.seq, Seen: b.seen}
-	count := 1
+	first, count := 0, 1
 	switch head := w.queue[0]; {
+	case w.othersTurn():
+		entry.Offset = uint64(head.sent) // which tells every node to keep the pieces so far
+		entry.Parts = leadingPayloads(w.queue[1:])
+		first, count = 1, len(entry.Parts)
 	case head.hello:
 		entry.Kind = format.Hello
 	case len(head.Payload) > MaxEntryBytes:
@@ -63,13 +72,33 @@ func (w *Writer) nextBatch() *Batch {
 		count = len(entry.Parts)
 	}
 	b.data = entry.Encode()
-	b.proposals = slices.Clone(w.queue[:count])
-	w.queue = slices.Delete(w.queue, 0, count)
+	b.proposals = slices.Clone(w.queue[first : first+count])
+	w.queue = slices.Delete(w.queue, first, first+count)
+	w.sentPiece = entry.Kind == format.Piece
 	w.inFlight, w.bytes, w.work = b, 0, 0
 	for _, p := range w.queue {
 		w.count(p)
 	}
 	return b
+}
+
+// othersTurn reports whether a batch should go between two pieces of the proposal at the head of the queue, so that a
+// large write does not hold up small ones. It needs w.mu.
+func (w *Writer) othersTurn() bool {
+	if !w.sentPiece || w.queue[0].sent == 0 || w.cfg.Level() < interleavingLevel {
+		return false
+	}
+	// Small proposals overtake the large ones that wait too. Those in the queue are concurrent, so any order is right.
+	slices.SortStableFunc(w.queue[1:], func(a, b *Proposal) int { return cmp.Compare(a.place(), b.place()) })
+	return len(w.queue) > 1 && w.queue[1].place() == 0
+}
+
+// place is 0 for a proposal that may go between the pieces of another, and 1 for the rest.
+func (p *Proposal) place() int {
+	if p.hello || len(p.Payload) > MaxEntryBytes {
+		return 1
+	}
+	return 0
 }
 
 // leadingPayloads returns the payloads of as many leading proposals as fit in one entry.
@@ -156,7 +185,11 @@ func (w *Writer) requeue(b *Batch) {
 		w.watch(p.deadline)
 	}
 	if !w.stopped {
-		w.queue = slices.Insert(w.queue, 0, waiting...)
+		at := 0
+		if len(w.queue) > 0 && w.queue[0].sent > 0 {
+			at = 1 // a proposal that is half sent stays at the head
+		}
+		w.queue = slices.Insert(w.queue, at, waiting...)
 	}
 	w.end(b)
 }

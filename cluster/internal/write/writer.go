@@ -58,6 +58,8 @@ type Config struct {
 	Consensus Consensus
 	Progress  Progress
 	Net       *peer.Net
+	// Level returns the cluster's level, as far as this node has applied the log.
+	Level func() uint32
 	// Now returns cluster time in Unix milliseconds.
 	Now func() int64
 }
@@ -74,6 +76,8 @@ type Writer struct {
 	inFlight *Batch
 	seq      uint64
 	stopped  bool
+	// sentPiece says that the last batch was a piece of a large proposal.
+	sentPiece bool
 	// bytes and work sum up the queue, unless a proposal has timed out or come back since the last batch was made.
 	bytes, work int
 	linger      linger
