@@ -28,8 +28,8 @@ import (
 //
 // The mark costs no sync of its own, but goes with the next. So after a power cut it may be one append behind.
 const (
-	markPageBytes = 4 << 10
-	markBytes     = 8 + checksumBytes
+	pageBytes = 4 << 10
+	markBytes = 8 + checksumBytes
 
 	// A write that makes a file longer also costs a commit of the file system's journal. So small appends overwrite
 	// zeros, which are written ahead of them. For a large one the zeros would cost more than they save.
@@ -37,7 +37,7 @@ const (
 	zerosAheadBytes  = 256 << 10
 )
 
-var zeros [zerosAheadBytes]byte
+var zeros [pageBytes]byte
 
 func (s span) info() types.SegmentInfo {
 	// With no limit to its size, raft-wal never seals a segment.
@@ -92,19 +92,29 @@ func (t *tail) append(entries []*raft.Log, sync bool) error {
 
 // WriteAt is how raft-wal writes an append.
 func (t *tail) WriteAt(frames []byte, offset int64) (int, error) {
-	n, err := t.file.WriteAt(frames, markPageBytes+offset)
+	n, err := t.file.WriteAt(frames, pageBytes+offset)
 	t.used = offset + int64(n)
 	if err != nil || t.used <= t.length {
 		return n, err
 	}
 	t.length = t.used
 	if n < smallAppendBytes {
-		// The file at most doubles, so that a small log stays small.
-		ahead := min(max(t.used, smallAppendBytes), zerosAheadBytes)
-		_, err = t.file.WriteAt(zeros[:ahead], markPageBytes+t.used)
-		t.length += ahead
+		err = t.writeZerosAhead()
 	}
 	return n, err
+}
+
+// writeZerosAhead at most doubles the file, so that a small log stays small. It writes a page at a time, because Linux
+// would cache a longer write as one unit, and count all of that as dirty at each append.
+func (t *tail) writeZerosAhead() error {
+	for end := t.used + min(t.used, zerosAheadBytes); t.length < end; {
+		n, err := t.file.WriteAt(zeros[t.length%pageBytes:], pageBytes+t.length)
+		if err != nil {
+			return err
+		}
+		t.length += int64(n)
+	}
+	return nil
 }
 
 func encodeMark(index uint64) []byte {
@@ -169,7 +179,7 @@ type frameFile struct {
 }
 
 func (f frameFile) ReadAt(p []byte, offset int64) (int, error) {
-	return f.from.ReadAt(p, markPageBytes+offset)
+	return f.from.ReadAt(p, pageBytes+offset)
 }
 
 func (f frameFile) WriteAt(p []byte, offset int64) (int, error) {

@@ -73,7 +73,7 @@ func TestDamageNeverShortensTheLog(t *testing.T) {
 		try(name, "removed", nil)
 		try(name, "zeroed", func(data []byte) []byte { return make([]byte, len(data)) })
 		for at := range len(bytes.TrimRight(data, "\x00")) {
-			if name == manifestName || at < markBytes || at >= markPageBytes {
+			if name == manifestName || at < markBytes || at >= pageBytes {
 				try(name, fmt.Sprint("cut at ", at), func(data []byte) []byte { return data[:at] })
 				try(name, fmt.Sprint("flipped at ", at), func(data []byte) []byte { data[at] ^= 2; return data })
 			}
