@@ -24,6 +24,7 @@ x-environment: &environment
   MAYFLY_SENTINEL_LISTEN: 0.0.0.0:26379
   MAYFLY_JOIN: mayfly1:7379,mayfly2:7379,mayfly3:7379
   MAYFLY_BOOTSTRAP_EXPECT: "3"
+  MAYFLY_CLIENT_SCOPE: cluster
   MAYFLY_CLUSTER_SECRET: ${MAYFLY_CLUSTER_SECRET:-development-only-cluster-secret}
   MAYFLY_REQUIREPASS: ${MAYFLY_REQUIREPASS:-}
   # A client on the host arrives from the bridge's address, which protected

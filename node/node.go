@@ -82,7 +82,9 @@ func (n *Node) start(cfg *Config) (err error) {
 	}
 	sessions := session.NewServer(n.replica, session.Options{
 		LocalReads: cfg.Reads == "local", MostClients: most.redis, Logger: cfg.Logger,
+		AskOthers: n.askAboutClients, ClientIDBase: n.clientIDBase,
 	})
+	n.replica.Handle(replica.TopicClients, sessions.AnswerPeer)
 	monitor := n.newMonitor(cfg)
 	admin.Register(n.replica, sessions, admin.Options{
 		Version: Version, Startup: cfg.described(&n.ports), Logger: cfg.Logger, Shutdown: n.requestStop,

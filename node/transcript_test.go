@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/mayfly/mayfly/node"
 )
 
 // play runs a transcript's input lines and returns it with the replies.
@@ -79,7 +81,7 @@ func compare(t *testing.T, want, got string) {
 // The replies were recorded from one Redis. Here two nodes must give the same.
 func TestTranscripts(t *testing.T) {
 	eachTranscript(t, func(t *testing.T, _, transcript string) {
-		nodes := startThree(t)
+		nodes := startThreeLike(t, node.Config{Settings: map[string]string{"client-scope": "cluster"}})
 		compare(t, transcript, play(t, transcript, nodes[0].Addr(), nodes[1].Addr()))
 	})
 }

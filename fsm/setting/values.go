@@ -25,6 +25,15 @@ const (
 	NoEviction     Policy = "noeviction"
 )
 
+// Scope is whose clients the commands about clients cover.
+type Scope string
+
+// The scopes.
+const (
+	NodeScope    Scope = "node"
+	ClusterScope Scope = "cluster"
+)
+
 // Values holds every setting as one node sees it: its own, and a copy of the
 // replicated ones. Once published it is never changed.
 type Values struct {
@@ -37,6 +46,7 @@ type Values struct {
 	MaxClients       int
 	IdleSeconds      int
 	KeepAliveSeconds int
+	ClientScope      Scope
 
 	NormalOutput, ReplicaOutput, PubSubOutput OutputLimit
 

@@ -21,6 +21,8 @@ type Proposal struct {
 	Work int
 	// Attachment is the caller's, to be found again through Part.Local.
 	Attachment any
+	// Queued, if set, is called by Propose once no later proposal of this node can overtake this one.
+	Queued func()
 
 	done     chan error
 	deadline time.Time
@@ -119,6 +121,9 @@ func (w *Writer) Propose(p *Proposal, deadline time.Time) error {
 	w.mu.Unlock()
 	if wake {
 		w.due.Raise() // wakes Run, which calls send
+	}
+	if p.Queued != nil {
+		p.Queued()
 	}
 	return <-p.done
 }

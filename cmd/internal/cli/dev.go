@@ -28,7 +28,7 @@ func init() {
 		name:    "dev",
 		summary: "run three nodes in one process, to try Mayfly or develop against it",
 		about: `Run a cluster of three nodes in one process, on 127.0.0.1:6379, 6380 and 6381, until Ctrl-C.
-Its data is deleted on exit unless --dir is given.`,
+Its data is deleted on exit unless --dir is given. Here --client-scope is cluster unless it is given.`,
 		declare: declareDev,
 	})
 }
@@ -57,6 +57,7 @@ func declareDev(f *flags) action {
 		if err != nil {
 			return err
 		}
+		cfg.Settings["client-scope"] = cmp.Or(cfg.Settings["client-scope"], "cluster")
 		if err := d.settlePorts(); err != nil {
 			return err
 		}

@@ -85,6 +85,10 @@ type Wait struct {
 	// Ready runs as a read, and reports whether a retry would get a reply
 	// because of this key.
 	Ready func(c *Call, key []byte) bool
+	// Len, if set, runs as a read after Ready has held, and counts the key's elements.
+	// A retry takes up to Count of them, and at least one.
+	Len   func(c *Call, key []byte) int
+	Count int
 }
 
 // Origin is one run of one member: the sender of an entry.

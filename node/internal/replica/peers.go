@@ -3,6 +3,7 @@ package replica
 import (
 	"context"
 	"encoding/binary"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -17,6 +18,7 @@ const (
 	topicProgress
 	TopicDashboard
 	TopicSentinel
+	TopicClients
 	topics
 )
 
@@ -28,6 +30,20 @@ func (r *Replica) Handle(t Topic, fn func(msg []byte) []byte) { r.answers[t] = f
 // Ask puts a question to a member. One that does not know the topic answers nothing.
 func (r *Replica) Ask(ctx context.Context, memberID string, t Topic, msg []byte) ([]byte, error) {
 	return r.Cluster.Ask(ctx, memberID, message(t, msg))
+}
+
+// AskOthers puts a question to the other members that seem alive, all at once, and returns the answers that it gets.
+func (r *Replica) AskOthers(ctx context.Context, t Topic, msg []byte) [][]byte {
+	status := r.Cluster.Status()
+	answers := make([][]byte, len(status.Members))
+	var asking sync.WaitGroup
+	for i, m := range status.Members {
+		if m.ID != status.ID && m.Alive {
+			asking.Go(func() { answers[i], _ = r.Ask(ctx, m.ID, t, msg) }) // a failure leaves no answer
+		}
+	}
+	asking.Wait()
+	return slices.DeleteFunc(answers, func(answer []byte) bool { return len(answer) == 0 })
 }
 
 func (r *Replica) serve(msg []byte) []byte {

@@ -148,6 +148,7 @@ func (ps *proposals) open(p *cluster.Proposal, request *session.Request) {
 		}
 	}
 	p.Payload, p.Work = fsm.AppendPayload(p.Payload[:0], request.Ops...), len(request.Ops)
+	p.Queued = request.Queued
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	ps.clients[p] = request.Client

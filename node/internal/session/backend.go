@@ -82,6 +82,8 @@ type Request struct {
 	// ReadTime is zero until the backend has chosen the moment of the batch's
 	// reads. Later calls find it here, so that a batch takes one barrier.
 	ReadTime keyspace.Millis
+	// Queued, if set, may be called during Run, once no later write of this node can overtake the request.
+	Queued func()
 }
 
 // Result is what one call of Runner.Run has done.

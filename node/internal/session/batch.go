@@ -52,6 +52,8 @@ type pending struct {
 	follows bool
 	muted   bool
 	tracked bool
+	// remoteReceivers is how many clients of other nodes a PUBLISH reaches.
+	remoteReceivers int
 	// failed, if set, is told when the op gets no reply from the state machine.
 	failed func(err error)
 
@@ -150,6 +152,9 @@ func (b *batch) Started() {
 
 func (b *batch) Finished(op int, outcome fsm.Outcome) {
 	s, now := &b.pending[b.done+op], stats.Clock()
+	if s.remoteReceivers > 0 && outcome == fsm.Succeeded {
+		b.addRemoteReceivers(op)
+	}
 	s.end, s.took, s.outcome = b.replies.Len(), now-b.clock, outcome
 	b.clock = now
 }

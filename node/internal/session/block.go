@@ -26,6 +26,7 @@ func countKeys(r *Row, args [][]byte) (n int) {
 // so neither a timeout nor a disconnect can overtake one that is in flight.
 func (c *Session) runBlocking(r *Row, args [][]byte) {
 	defer c.stopWaiting()
+	c.yieldToWaiters(r, args)
 	c.batch.add(r, c.guardedOp(args))
 	err := c.execute()
 	c.endBatch(err)

@@ -23,9 +23,9 @@ func clientCommands() []Command {
 		{Name: "client|info", Arity: 2, Flags: own, Traits: Early, Run: clientInfo,
 			Summary: "Describes the connection."},
 		{Name: "client|list", Arity: -2, Flags: admin, Traits: Early, Run: clientList,
-			Summary: "Describes this node's connections."},
+			Summary: "Describes the connections."},
 		{Name: "client|kill", Arity: -3, Flags: admin, Traits: Early, Run: clientKill,
-			Summary: "Closes connections of this node."},
+			Summary: "Closes connections."},
 		{Name: "client|reply", Arity: 3, Flags: own, Traits: Early | eager, Run: clientReply,
 			Summary: "Turns replies off or on, or skips the next."},
 		{Name: "client|no-evict", Arity: 3, Flags: admin, Traits: Early | eager,
@@ -35,10 +35,10 @@ func clientCommands() []Command {
 			Run:     clientSwitch(func(c *Session, on bool) { c.edit(func() { c.noTouch = on }) }),
 			Summary: "Keeps the connection's commands from counting as use of a key."},
 		{Name: "client|unblock", Arity: -3, Flags: admin, Traits: Early, Run: clientUnblock,
-			Summary: "Ends the wait of a blocked connection of this node."},
-		{Name: "client|pause", Arity: -3, Flags: admin, Traits: Early, Run: clientPause,
-			Summary: "Holds back the commands of this node's clients."},
-		{Name: "client|unpause", Arity: 2, Flags: admin, Traits: Early, Run: clientUnpause,
+			Summary: "Ends the wait of a blocked connection."},
+		{Name: "client|pause", Arity: -3, Flags: admin, Traits: Early, Run: inScope("pause"),
+			Summary: "Holds back clients' commands."},
+		{Name: "client|unpause", Arity: 2, Flags: admin, Traits: Early, Run: inScope("unpause"),
 			Summary: "Ends CLIENT PAUSE."},
 	}
 }
@@ -120,21 +120,32 @@ func clientSwitch(set func(c *Session, on bool)) Handler {
 }
 
 func clientUnblock(c *Session, args [][]byte) error {
+	unblocked, err := c.survey("unblock", args)
+	if err == nil {
+		c.Reply().Int(unblocked.Counts[0])
+	}
+	return err
+}
+
+func unblockClient(s *Server, _ *Session, args [][]byte) (finding, error) {
+	f := finding{Counts: []int{0}}
 	var answer error
 	if len(args) > 4 {
-		return reply.SubcommandSyntax(args)
+		return f, reply.SubcommandSyntax(args)
 	} else if len(args) == 4 {
 		fail, err := either(args[3], "error", "timeout")
 		if err != nil {
-			return resp.Error("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")
+			return f, resp.Error("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")
 		} else if fail {
 			answer = resp.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
 		}
 	}
 	id, err := resp.Int(args[2])
-	if err == nil {
-		target := c.srv.session(id)
-		c.Reply().Flag(target != nil && target.interrupt(answer))
+	if err != nil {
+		return f, err
 	}
-	return err
+	if target := s.session(id); target != nil && target.interrupt(answer) {
+		f.Counts[0]++
+	}
+	return f, nil
 }

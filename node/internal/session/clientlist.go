@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mayfly/mayfly/fsm/resp"
@@ -72,36 +71,42 @@ func typeFilter(name []byte) (clientFilter, error) {
 	return nil, resp.Errorf("ERR Unknown client type '%s'", name)
 }
 
-func clientList(c *Session, args [][]byte) (err error) {
+func clientList(c *Session, args [][]byte) error {
+	lines, err := c.survey("list", args)
+	if err == nil {
+		c.Reply().Text(string(bytes.Join(lines.Names, nil)))
+	}
+	return err
+}
+
+func listClients(s *Server, _ *Session, args [][]byte) (f finding, err error) {
 	var wanted clientFilter
 	switch {
 	case len(args) == 2:
 	case len(args) == 4 && resp.Is(args[2], "type"):
 		wanted, err = typeFilter(args[3])
 		if err != nil {
-			return err
+			return f, err
 		}
 	case len(args) > 3 && resp.Is(args[2], "id"):
 		ids := map[int64]bool{}
 		for _, arg := range args[3:] {
 			id, ok := resp.ParseInt(arg)
 			if !ok {
-				return resp.Error("ERR Invalid client ID")
+				return f, resp.Error("ERR Invalid client ID")
 			}
 			ids[id] = true
 		}
 		wanted = func(o *Session) bool { return ids[o.id] }
 	default:
-		return resp.ErrSyntax
+		return f, resp.ErrSyntax
 	}
-	var lines strings.Builder
-	for _, other := range c.srv.allSessions() {
+	for _, other := range s.allSessions() {
 		if wanted == nil || wanted(other) {
-			lines.WriteString(other.describe())
+			f.Names = append(f.Names, []byte(other.describe()))
 		}
 	}
-	c.Reply().Text(lines.String())
-	return nil
+	return f, nil
 }
 
 func killFilter(option, arg []byte) (clientFilter, error) {
@@ -131,9 +136,9 @@ func killFilter(option, arg []byte) (clientFilter, error) {
 	return nil, resp.ErrSyntax
 }
 
-func clientKill(c *Session, args [][]byte) error {
-	options, skipSelf, byAddress := args[2:], true, len(args) == 3
-	if byAddress {
+func killClients(s *Server, caller *Session, args [][]byte) (finding, error) {
+	options, skipSelf := args[2:], true
+	if len(args) == 3 {
 		options, skipSelf = [][]byte{[]byte("addr"), args[2]}, false
 	}
 	var filters []clientFilter
@@ -149,20 +154,28 @@ func clientKill(c *Session, args [][]byte) error {
 			filters = append(filters, filter)
 		}
 		if err != nil {
-			return err
+			return finding{}, err
 		}
 	}
 	killed := 0
-	for _, other := range c.srv.allSessions() {
-		if (other != c || !skipSelf) && !slices.ContainsFunc(filters, func(f clientFilter) bool { return !f(other) }) {
+	for _, other := range s.allSessions() {
+		spared := slices.ContainsFunc(filters, func(f clientFilter) bool { return !f(other) })
+		if !spared && (other != caller || !skipSelf) {
 			other.conn.Stop()
 			killed++
 		}
 	}
+	return finding{Counts: []int{killed}}, nil
+}
+
+func clientKill(c *Session, args [][]byte) error {
+	killed, err := c.survey("kill", args)
 	switch {
-	case !byAddress:
-		c.Reply().Int(killed)
-	case killed == 0:
+	case err != nil:
+		return err
+	case len(args) > 3:
+		c.Reply().Int(killed.Counts[0])
+	case killed.Counts[0] == 0:
 		return resp.Error("ERR No such client")
 	default:
 		c.Reply().OK()

@@ -41,6 +41,7 @@ func (c *Session) dispatch(args [][]byte) {
 	case r.Is(command.Blocking):
 		c.runBlocking(r, args)
 	default:
+		c.yieldToWaiters(r, args)
 		c.batch.add(r, c.guardedOp(args))
 	}
 	c.token = nil

@@ -36,37 +36,46 @@ func ParseTimeoutMs(arg []byte) (int64, error) {
 	return ms, nil
 }
 
-func clientPause(c *Session, args [][]byte) (err error) {
+// inScope returns a handler that runs a query for its effect.
+func inScope(query string) Handler {
+	return func(c *Session, args [][]byte) error {
+		_, err := c.survey(query, args)
+		if err == nil {
+			c.Reply().OK()
+		}
+		return err
+	}
+}
+
+func pauseClients(s *Server, _ *Session, args [][]byte) (f finding, err error) {
 	next := &pausing{all: true, replaced: make(chan struct{})}
 	if len(args) > 4 {
-		return reply.SubcommandSyntax(args)
+		return f, reply.SubcommandSyntax(args)
 	} else if len(args) == 4 {
 		next.all, err = either(args[3], "all", "write")
 		if err != nil {
-			return resp.Error("ERR CLIENT PAUSE mode must be WRITE or ALL")
+			return f, resp.Error("ERR CLIENT PAUSE mode must be WRITE or ALL")
 		}
 	}
 	ms, err := ParseTimeoutMs(args[2])
 	if err != nil {
-		return err
+		return f, err
 	}
 	next.until = time.Now().Add(time.Duration(min(ms, 1<<40)) * time.Millisecond)
 	// A second pause can only make the first longer or stricter.
-	if old := c.srv.pause.Load(); old != nil && time.Now().Before(old.until) {
+	if old := s.pause.Load(); old != nil && time.Now().Before(old.until) {
 		next.all = next.all || old.all
 		if old.until.After(next.until) {
 			next.until = old.until
 		}
 	}
-	c.srv.pause.set(next)
-	c.Reply().OK()
-	return nil
+	s.pause.set(next)
+	return f, nil
 }
 
-func clientUnpause(c *Session, _ [][]byte) error {
-	c.srv.pause.set(nil)
-	c.Reply().OK()
-	return nil
+func unpauseClients(s *Server, _ *Session, _ [][]byte) (finding, error) {
+	s.pause.set(nil)
+	return finding{}, nil
 }
 
 func (c *Session) awaitUnpause(r *Row) {

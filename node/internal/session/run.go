@@ -27,6 +27,9 @@ func (c *Session) execute() error {
 	request.Ops, request.Client, request.Local = b.ops, b, c.ReadsLocally()
 	request.ThroughLog = c.unsettled && !request.Local
 	request.Deadline = b.arrived.Add(c.srv.RequestTimeout())
+	if request.Writes && c.srv.clusterScope() {
+		b.countRemoteReceivers()
+	}
 	for {
 		result, err := c.runner.Run(request)
 		b.postponed.Finish(c.srv.ctx)

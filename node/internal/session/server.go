@@ -24,7 +24,11 @@ type Options struct {
 	LocalReads bool
 	// MostClients is the highest maxclients that the file descriptors allow, or zero for any.
 	MostClients int
-	Logger      *slog.Logger
+	// AskOthers, if set, returns what Server.AnswerPeer makes of a message on each other node that answers.
+	AskOthers func(ctx context.Context, msg []byte) [][]byte
+	// ClientIDBase, if set, returns the start of a range of client IDs that no other node uses.
+	ClientIDBase func() int64
+	Logger       *slog.Logger
 }
 
 // Server holds what a node's sessions share.
@@ -49,7 +53,7 @@ type Server struct {
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
-	lastID, lastWatch atomic.Int64
+	idBase, lastID, lastWatch atomic.Int64
 
 	mu       sync.Mutex // guards sessions
 	sessions map[int64]*Session
@@ -67,6 +71,7 @@ func NewServer(backend Backend, o Options) *Server {
 
 // Serve begins to accept clients, once the backend has started. Those of replicaPorts may only read.
 func (s *Server) Serve(listeners []net.Listener, replicaPorts ...net.Listener) {
+	s.renewIDBase()
 	port := wire.Port{Traffic: &s.Counters.Traffic, Memory: &s.Memory, Log: s.options.Logger}
 	if s.options.MostClients > 0 {
 		port.Sockets = make(chan struct{}, s.options.MostClients+wire.SpareSockets)
@@ -188,6 +193,13 @@ func (s *Server) dropSubscribers() {
 	}
 }
 
+// renewIDBase follows the members, on which the range depends.
+func (s *Server) renewIDBase() {
+	if s.options.ClientIDBase != nil {
+		s.idBase.Store(s.options.ClientIDBase())
+	}
+}
+
 // housekeep does what is due once a second.
 func (s *Server) housekeep() {
 	tick := time.NewTicker(time.Second)
@@ -199,6 +211,7 @@ func (s *Server) housekeep() {
 			return
 		case <-tick.C:
 		}
+		s.renewIDBase()
 		s.Memory.Enforce() // any node may have lowered the limit
 		if now := s.backend.Users(); now != users {
 			users = now

@@ -72,7 +72,7 @@ type profile struct {
 }
 
 func newSession(srv *Server, conn *wire.Conn) *Session {
-	c := &Session{srv: srv, conn: conn, id: srv.lastID.Add(1), created: stats.Clock(),
+	c := &Session{srv: srv, conn: conn, id: srv.idBase.Load() + srv.lastID.Add(1), created: stats.Clock(),
 		profile: profile{queued: -1}, void: resp.Writer{Discard: true}, unblock: make(chan error, 1)}
 	c.out = c.newWriter()
 	c.batch = batch{session: c, between: c.newWriter(), replies: c.newWriter()}

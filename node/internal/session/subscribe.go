@@ -2,13 +2,10 @@ package session
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/mayfly/mayfly/fsm/command"
-	"github.com/mayfly/mayfly/fsm/glob"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/node/internal/events/pubsub"
-	"github.com/mayfly/mayfly/node/internal/session/reply"
 	"github.com/mayfly/mayfly/node/internal/wire"
 )
 
@@ -29,16 +26,16 @@ func subscribeCommands() []Command {
 			Run: unsubscribe(pubsub.Pattern, "punsubscribe"), Summary: "Stops listening to patterns."},
 		{Name: "sunsubscribe", Arity: -1, Flags: flags, Traits: leaving,
 			Run: unsubscribe(pubsub.Shard, "sunsubscribe"), Summary: "Stops listening to shard channels."},
-		{Name: "pubsub|channels", Arity: -2, Traits: Early, Run: listChannels(pubsub.Channel),
-			Summary: "Lists the channels with a subscriber on this node."},
-		{Name: "pubsub|shardchannels", Arity: -2, Traits: Early, Run: listChannels(pubsub.Shard),
-			Summary: "Lists the shard channels with a subscriber on this node."},
-		{Name: "pubsub|numsub", Arity: -2, Traits: Early, Run: countSubscribers(pubsub.Channel),
-			Summary: "Counts this node's subscribers to channels."},
-		{Name: "pubsub|shardnumsub", Arity: -2, Traits: Early, Run: countSubscribers(pubsub.Shard),
-			Summary: "Counts this node's subscribers to shard channels."},
+		{Name: "pubsub|channels", Arity: -2, Traits: Early, Run: listChannels("channels"),
+			Summary: "Lists the channels with a subscriber."},
+		{Name: "pubsub|shardchannels", Arity: -2, Traits: Early, Run: listChannels("shardchannels"),
+			Summary: "Lists the shard channels with a subscriber."},
+		{Name: "pubsub|numsub", Arity: -2, Traits: Early, Run: countSubscribers("numsub"),
+			Summary: "Counts the subscribers to channels."},
+		{Name: "pubsub|shardnumsub", Arity: -2, Traits: Early, Run: countSubscribers("shardnumsub"),
+			Summary: "Counts the subscribers to shard channels."},
 		{Name: "pubsub|numpat", Arity: 2, Traits: Early, Run: countPatterns,
-			Summary: "Counts the patterns with a subscriber on this node."},
+			Summary: "Counts the patterns with a subscriber."},
 	}
 }
 
@@ -128,33 +125,4 @@ func (c *Session) count(kind pubsub.Kind) int {
 		return len(c.subscriptions[kind])
 	}
 	return len(c.subscriptions[pubsub.Channel]) + len(c.subscriptions[pubsub.Pattern])
-}
-
-func listChannels(kind pubsub.Kind) Handler {
-	return func(c *Session, args [][]byte) error {
-		if len(args) > 3 {
-			return reply.SubcommandSyntax(args)
-		}
-		c.Reply().Strings(slices.DeleteFunc(c.srv.events.PubSub.Names(kind), func(name string) bool {
-			return len(args) == 3 && !glob.Match(args[2], name)
-		})...)
-		return nil
-	}
-}
-
-func countSubscribers(kind pubsub.Kind) Handler {
-	return func(c *Session, args [][]byte) error {
-		out := c.Reply()
-		out.Array(2 * len(args[2:]))
-		for _, name := range args[2:] {
-			out.Bulk(name)
-			out.Int(c.srv.events.PubSub.Subscribers(kind, string(name)))
-		}
-		return nil
-	}
-}
-
-func countPatterns(c *Session, _ [][]byte) error {
-	c.Reply().Int(c.srv.events.PubSub.Topics(pubsub.Pattern))
-	return nil
 }

@@ -67,7 +67,7 @@ func lmpop(c *engine.Call) error {
 }
 
 func (at end) popFirst(c *engine.Call, keys [][]byte, timeoutArg, count int) error {
-	key, found, err := Await(c, keyspace.List, keys, timeoutArg, (*resp.Writer).NullArray)
+	key, found, err := Await(c, keyspace.List, keys, timeoutArg, count, (*resp.Writer).NullArray)
 	if !found {
 		return err
 	}
@@ -97,7 +97,7 @@ func lmove(c *engine.Call) error {
 }
 
 func move(c *engine.Call, from, to end) error {
-	sourceKey, found, err := Await(c, keyspace.List, c.Args[1:2], len(c.Args)-1, (*resp.Writer).Null)
+	sourceKey, found, err := Await(c, keyspace.List, c.Args[1:2], len(c.Args)-1, 1, (*resp.Writer).Null)
 	if !found {
 		return err
 	}

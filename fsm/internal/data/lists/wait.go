@@ -6,6 +6,8 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/list"
+	"github.com/mayfly/mayfly/keyspace/zset"
 )
 
 // This file is what the pops of lists and of sorted sets have in common.
@@ -13,8 +15,9 @@ import (
 // Await returns the first of the keys that exists, which must be of the type.
 // If none does, the command is over: a blocking one waits for as long as the
 // argument at timeoutArg says, and one that cannot wait gets the empty reply.
+// count is the most elements that it will take.
 func Await(
-	c *engine.Call, t keyspace.Type, keys [][]byte, timeoutArg int, empty func(*resp.Writer),
+	c *engine.Call, t keyspace.Type, keys [][]byte, timeoutArg, count int, empty func(*resp.Writer),
 ) (key []byte, found bool, err error) {
 	blocking := c.Spec.Is(command.Blocking)
 	var timeoutMs int64
@@ -36,10 +39,19 @@ func Await(
 		e, _ := c.Peek(key)
 		return e.Type == t
 	}
-	if !blocking || !c.Block(engine.Wait{Keys: keys, TimeoutMs: timeoutMs, Ready: ready}) {
+	if !blocking || !c.Block(engine.Wait{Keys: keys, TimeoutMs: timeoutMs, Ready: ready, Len: length, Count: count}) {
 		empty(c.Out)
 	}
 	return nil, false, nil
+}
+
+// length counts the elements of a list or a sorted set.
+func length(c *engine.Call, key []byte) int {
+	e, _ := c.Peek(key)
+	if e.Type == keyspace.ZSet {
+		return zset.Of(e).Len()
+	}
+	return list.Of(e).Len()
 }
 
 // MultiPop reads the arguments of LMPOP or ZMPOP, or of their blocking forms,

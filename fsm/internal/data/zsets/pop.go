@@ -55,7 +55,7 @@ func (at end) pop(c *engine.Call) error {
 
 func (at end) blockingPop(c *engine.Call) error {
 	last := len(c.Args) - 1
-	key, found, err := lists.Await(c, keyspace.ZSet, c.Args[1:last], last, (*resp.Writer).NullArray)
+	key, found, err := lists.Await(c, keyspace.ZSet, c.Args[1:last], last, 1, (*resp.Writer).NullArray)
 	if !found {
 		return err
 	}
@@ -73,7 +73,7 @@ func zmpop(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	key, found, err := lists.Await(c, keyspace.ZSet, p.Keys, 1, (*resp.Writer).NullArray)
+	key, found, err := lists.Await(c, keyspace.ZSet, p.Keys, 1, p.Count, (*resp.Writer).NullArray)
 	if !found {
 		return err
 	}

@@ -3,8 +3,6 @@ package blocking
 
 import (
 	"context"
-	"fmt"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -26,12 +24,19 @@ type Waiter struct {
 	Panic string
 
 	trying atomic.Bool
+	// ahead is closed once the attempt before this one has its place in the log's queue, and
+	// queued once this one has. The hub sets both ahead of a turn.
+	ahead, queued chan struct{}
+	// left is guarded by Hub.mu.
+	left bool
+	// yields marks a command that only waits for those ahead of it to be served.
+	yields bool
 }
 
 // Hub has a queue for each awaited key. When a key changes it looks, in the
-// node's own copy, whether the first waiter would be served, and gives that one
-// its turn. The next that takes has its turn only after that attempt has ended,
-// so one element costs one log entry on each node, however many wait.
+// node's own copy, how many elements it has, and gives a turn to as many waiters as
+// those would serve. So one element costs one attempt on each node, however many
+// wait, and the attempts for many elements share their commits.
 type Hub struct {
 	waiters, withTimeout atomic.Int64
 	changed              chan struct{}
@@ -45,6 +50,10 @@ type queue struct {
 	key     []byte
 	waiters []*Waiter
 	dirty   bool
+	// busy is set from a change until the hub has seen that no waiter is about to take anything.
+	busy bool
+	// lastQueued is the queued channel of the latest attempt.
+	lastQueued chan struct{}
 }
 
 // New returns a hub, which wakes nobody until Run is called.
@@ -82,6 +91,7 @@ func (h *Hub) Enter(db int, wait fsm.Wait, takes bool) *Waiter {
 
 // Rest ends a turn that got nothing. The waiter keeps its place.
 func (h *Hub) Rest(w *Waiter) {
+	w.Queued()
 	w.trying.Store(false)
 	for _, key := range w.Keys {
 		h.Changed(w.DB, key)
@@ -92,20 +102,28 @@ func (h *Hub) Rest(w *Waiter) {
 func (h *Hub) Leave(w *Waiter) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	w.left = true
+	w.Queued()
 	for _, key := range w.Keys {
-		q := h.queues[w.DB][string(key)]
-		if q == nil {
-			continue // the command named it twice
-		}
-		q.waiters = slices.DeleteFunc(q.waiters, func(o *Waiter) bool { return o == w })
-		if len(q.waiters) == 0 {
-			delete(h.queues[w.DB], string(key))
-		} else {
+		// There is no queue if the command named the key twice.
+		if q := h.queues[w.DB][string(key)]; q != nil {
+			h.remove(q, w)
 			h.mark(q)
 		}
 	}
 	h.waiters.Add(-1)
 	h.withTimeout.Add(-min(w.TimeoutMs, 1))
+}
+
+func (h *Hub) remove(q *queue, w *Waiter) {
+	if i := slices.Index(q.waiters, w); i == 0 {
+		q.waiters[0], q.waiters = nil, q.waiters[1:] // a crowd leaves from the front, and moves nobody
+	} else if i > 0 {
+		q.waiters = slices.Delete(q.waiters, i, i+1)
+	}
+	if len(q.waiters) == 0 {
+		delete(h.queues[w.DB], string(q.key))
+	}
 }
 
 // Changed notes a change to a key.
@@ -130,6 +148,7 @@ func (h *Hub) Replaced(db int) {
 }
 
 func (h *Hub) mark(q *queue) {
+	q.busy = true
 	if !q.dirty {
 		q.dirty, h.dirty = true, append(h.dirty, q)
 		select {
@@ -140,10 +159,10 @@ func (h *Hub) mark(q *queue) {
 }
 
 // Run hands out turns until the context ends.
-func (h *Hub) Run(ctx context.Context, ready func(db int, w *fsm.Wait, key []byte) bool) {
+func (h *Hub) Run(ctx context.Context, supply Supply) {
 	var waiters []*Waiter
 	for {
-		// ready takes the state's lock, under which Changed takes ours.
+		// supply takes the state's lock, under which Changed takes ours.
 		h.mu.Lock()
 		var q *queue
 		if len(h.dirty) > 0 {
@@ -152,7 +171,7 @@ func (h *Hub) Run(ctx context.Context, ready func(db int, w *fsm.Wait, key []byt
 		}
 		h.mu.Unlock()
 		if q != nil {
-			offer(q.key, waiters, ready)
+			h.offer(q, waiters, supply)
 			clear(waiters)
 			continue
 		}
@@ -162,30 +181,4 @@ func (h *Hub) Run(ctx context.Context, ready func(db int, w *fsm.Wait, key []byt
 			return
 		}
 	}
-}
-
-func offer(key []byte, waiters []*Waiter, ready func(db int, w *fsm.Wait, key []byte) bool) {
-	taken := false
-	for _, w := range waiters {
-		switch {
-		case w.Takes && taken:
-		case w.trying.Load():
-			taken = taken || w.Takes
-		case w.isDue(key, ready):
-			w.trying.Store(true)
-			w.Turn <- struct{}{}
-			taken = taken || w.Takes
-		}
-	}
-}
-
-// isDue reports whether the waiter should have a turn. The test is the command's own
-// code, so a panic in it goes to the command's connection, and the hub carries on.
-func (w *Waiter) isDue(key []byte, ready func(db int, w *fsm.Wait, key []byte) bool) (due bool) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			w.Panic, due = fmt.Sprintf("%v\n%s", cause, debug.Stack()), true
-		}
-	}()
-	return ready(w.DB, &w.Wait, key)
 }

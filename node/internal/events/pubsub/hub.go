@@ -95,7 +95,25 @@ func (h *Hub) Publish(channel, message []byte, sharded bool) int {
 	}
 	n := h.deliver(h.topics[Channel][string(channel)], channel, message, "message")
 	for pattern, t := range h.topics[Pattern] {
-		n += h.publishToPattern(pattern, t, channel, message)
+		if h.matches(pattern, t, channel, message) {
+			n += h.deliver(t, channel, message, "pmessage", pattern)
+		}
+	}
+	return n
+}
+
+// Receivers returns what Publish would, and delivers nothing.
+func (h *Hub) Receivers(channel []byte, sharded bool) int {
+	if sharded {
+		return h.Subscribers(Shard, string(channel))
+	}
+	n := h.Subscribers(Channel, string(channel))
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for pattern, t := range h.topics[Pattern] {
+		if h.matches(pattern, t, channel, nil) {
+			n += len(t.subscribers)
+		}
 	}
 	return n
 }

@@ -27,10 +27,10 @@ type budget struct {
 // NextRound renews the budgets. It is called once for each log entry.
 func (h *Hub) NextRound() { h.round.Add(1) }
 
-// publishToPattern delivers the message if the pattern matches, and counts the deliveries.
+// matches reports whether a message goes to the pattern's subscribers, and charges for it.
 //
 // A pattern is matched once however many share it, so any one of them pays.
-func (h *Hub) publishToPattern(pattern string, t *topic, channel, message []byte) int {
+func (h *Hub) matches(pattern string, t *topic, channel, message []byte) bool {
 	for payer := h.payer(t); payer != nil; payer = h.payer(t) {
 		if round := h.round.Load(); payer.round != round {
 			payer.round, payer.steps = round, 0
@@ -40,17 +40,13 @@ func (h *Hub) publishToPattern(pattern string, t *topic, channel, message []byte
 		if matched {
 			payer.steps += (len(pattern) + len(channel) + len(message)) / copiedBytesPerStep
 		}
-		switch {
-		case payer.steps > MaxPatternSteps:
-			payer.spent = true
-			payer.subscriber.Disconnect("its patterns take too long to match")
-		case matched:
-			return h.deliver(t, channel, message, "pmessage", pattern)
-		default:
-			return 0
+		if payer.steps <= MaxPatternSteps {
+			return matched
 		}
+		payer.spent = true
+		payer.subscriber.Disconnect("its patterns take too long to match")
 	}
-	return 0
+	return false
 }
 
 // payer returns the budget of a subscriber to the pattern, or nil if all have been disconnected.
