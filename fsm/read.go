@@ -127,6 +127,12 @@ func (m *Machine) Ready(db int, w *Wait, key []byte) (ready bool) {
 	return ready
 }
 
+// Full reports whether commands that add data are refused: it is over maxmemory, with nothing to evict.
+func (m *Machine) Full() (full bool) {
+	m.reading(0, func(step *engine.Step) { full = step.Full() })
+	return full
+}
+
 // Inspect calls fn with the keyspace and log time, under the read lock. While a
 // snapshot is being restored it does not, and returns false.
 func (m *Machine) Inspect(fn func(keys *keyspace.Keyspace, logTime keyspace.Millis)) bool {

@@ -198,6 +198,9 @@ func (r *Replica) Users() *acl.Users { return r.Machine.Users() }
 // BatchBytes is the growth at which a batch should take no more commands, or zero.
 func (r *Replica) BatchBytes() int { return r.Reclaimer.BatchBytes() }
 
+// Full reports whether this node's copy is over maxmemory, with nothing to evict.
+func (r *Replica) Full() bool { return r.Settings().MaxMemory > 0 && r.Machine.Full() }
+
 // BuildLevel is the level of this build. A build for fault tests may have a command above it.
 func BuildLevel() uint32 {
 	newest := uint32(level.Newest)

@@ -9,12 +9,9 @@ import (
 
 	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/fsm"
-	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/node/internal/session"
 )
-
-const errNoRoom resp.Error = "OOM command not allowed when used memory > 'maxmemory'."
 
 // runner is one connection's way into the replica.
 type runner struct {
@@ -64,7 +61,7 @@ func noRoom(request *session.Request) error {
 	if slices.ContainsFunc(request.Ops, func(op fsm.Op) bool { return op.Token != nil }) {
 		return resp.Error("TRYAGAIN eviction has not made room in time")
 	}
-	return errNoRoom
+	return session.ErrOutOfMemory
 }
 
 func (r *Replica) readFailed(err error) {

@@ -42,6 +42,8 @@ type Rules interface {
 	Level() uint32
 	// BatchBytes is the growth at which a batch is full, or zero for no limit.
 	BatchBytes() int
+	// Full reports whether commands that add data are refused. With maxmemory set it takes the state's lock.
+	Full() bool
 	// CaughtUp is false while the settings and users may be far out of date.
 	CaughtUp() bool
 	// AwaitCatchUp waits until CaughtUp holds or ctx ends, and reports which.
@@ -60,6 +62,8 @@ const (
 		"and it may or may not take effect"
 	// ErrLoading is for a local read that has no copy to read from.
 	ErrLoading resp.Error = "LOADING Redis is loading the dataset in memory"
+	// ErrOutOfMemory is for a command that would add data past maxmemory.
+	ErrOutOfMemory resp.Error = "OOM command not allowed when used memory > 'maxmemory'."
 	// ErrPanicked is for a read that has met a bug, which the backend has logged. The connection closes.
 	ErrPanicked resp.Error = "ERR internal error"
 )

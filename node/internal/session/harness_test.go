@@ -54,6 +54,7 @@ func (b *backend) Settings() *setting.Values       { return b.settings }
 func (b *backend) Users() *acl.Users               { return b.users }
 func (*backend) Level() uint32                     { return level.Newest }
 func (*backend) BatchBytes() int                   { return 0 }
+func (*backend) Full() bool                        { return false }
 func (*backend) CaughtUp() bool                    { return true }
 func (*backend) AwaitCatchUp(context.Context) bool { return true }
 func (*backend) TryBarrier()                       {}

@@ -60,10 +60,18 @@ func subscribe(kind pubsub.Kind, verb string) Handler {
 				c.subscribed.Store(true)
 				c.srv.events.PubSub.Subscribe(c, kind, name)
 			}
-			pubsub.Confirm(c.Reply(), verb, arg, c.count(kind))
+			c.confirm(kind, verb, arg)
 		}
 		return nil
 	}
+}
+
+// confirm answers one subscription or its end. That is a push, which CLIENT REPLY does not turn off.
+func (c *Session) confirm(kind pubsub.Kind, verb string, name []byte) {
+	muted := c.muted
+	c.muted = false
+	pubsub.Confirm(c.Reply(), verb, name, c.count(kind))
+	c.muted = muted
 }
 
 // subscriptionOverhead stands for the memory of a subscription beside its name.
@@ -91,7 +99,7 @@ func unsubscribe(kind pubsub.Kind, verb string) Handler {
 			if c.leave(kind, string(name)) && c.queued < 0 {
 				c.sendAndHold() // its last messages go ahead of the confirmation
 			}
-			pubsub.Confirm(c.Reply(), verb, name, c.count(kind))
+			c.confirm(kind, verb, name)
 		}
 		return nil
 	}

@@ -145,6 +145,7 @@ func clientTracking(c *Session, args [][]byte) error {
 			Count:      func(bytes int) { c.conn.Memory.Add(wire.State, bytes) },
 		}
 	}
+	c.track.tracker.NoLoop.Store(o.noLoop)
 	c.srv.events.Tracking.Add(c.track.tracker, added)
 	return nil
 }
@@ -157,13 +158,10 @@ func (c *Session) stopTracking() {
 	}
 }
 
-// invalidate runs on whichever goroutine changed the key.
-func (c *Session) invalidate(key []byte, own bool) {
+// invalidate runs on whichever goroutine changed the keys.
+func (c *Session) invalidate(keys []string) {
 	var o trackOptions
 	c.edit(func() { o = c.tracking })
-	if own && o.noLoop {
-		return
-	}
 	target, out := c, resp.Writer{RESP3: true}
 	if o.redirect != 0 {
 		target = c.srv.session(o.redirect)
@@ -189,11 +187,10 @@ func (c *Session) invalidate(key []byte, own bool) {
 	default:
 		return // RESP2 has no way to push between replies
 	}
-	if key == nil {
+	if keys == nil {
 		out.Null()
 	} else {
-		out.Array(1)
-		out.Bulk(key)
+		out.Strings(keys...)
 	}
 	target.Push(out.Buf)
 }

@@ -72,6 +72,17 @@ func (c *Session) queue(r *Row, args [][]byte) {
 	c.Reply().Status("QUEUED")
 }
 
+// memoryFull refuses a command as it is queued. EXEC checks again, in the log, so only a
+// refusal must be sure: room may just have been made, by this client or through another node.
+func (c *Session) memoryFull() bool {
+	if !c.srv.backend.Full() {
+		return false
+	}
+	c.runBatch()
+	c.srv.backend.TryBarrier()
+	return c.srv.backend.Full()
+}
+
 func discard(c *Session, _ [][]byte) error {
 	if c.queued < 0 {
 		return resp.Error("ERR DISCARD without MULTI")

@@ -8,9 +8,10 @@ import (
 
 // Tracker is one connection's tracking, from CLIENT TRACKING ON until OFF.
 type Tracker struct {
-	// Invalidate gets a changed key, or nil for all keys. own is set if the
-	// tracker's own client made the change. It must not block.
-	Invalidate func(key []byte, own bool)
+	// Invalidate gets changed keys, or nil for all keys. It must not block.
+	Invalidate func(keys []string)
+	// NoLoop leaves out the changes that the tracker's own client makes.
+	NoLoop atomic.Bool
 	// Count, if set, is told how the memory of the keys and prefixes changes. It must not block.
 	Count func(bytes int)
 
@@ -54,6 +55,9 @@ type Table struct {
 	weight int
 	// greedy is the tracker that was last found to be over its share, or nil.
 	greedy *Tracker
+	// gathered holds, by prefix, the changes that Broadcast has yet to send. gatheredBytes is their size.
+	gathered      map[string][]change
+	gatheredBytes int
 }
 
 // Len counts the trackers.
@@ -118,6 +122,9 @@ func (t *Table) Remove(tr *Tracker) {
 	tr.count(-tr.bytes)
 	delete(t.trackers, tr)
 	t.active.Store(int64(len(t.trackers)))
+	if len(t.trackers) == 0 {
+		t.gathered, t.gatheredBytes = nil, 0
+	}
 }
 
 // Read notes that the tracker's client may now cache the key. Past the limit,
@@ -132,7 +139,7 @@ func (t *Table) Read(tr *Tracker, key []byte, limit int) {
 	weight := weigh(len(key))
 	if t.readers[string(key)] == nil {
 		if limit > 0 && !t.makeRoom(tr, weight, limit) {
-			tr.Invalidate(key, false) // the push waits behind the reply with the value
+			tr.Invalidate([]string{string(key)}) // the push waits behind the reply with the value
 			return
 		}
 		t.weight += weight
@@ -181,20 +188,12 @@ func (t *Table) overShare(share int) *Tracker {
 }
 
 // Changed invalidates a key. by is the tracker of the client that changed it, or nil.
+// Those who track a prefix hear of it at the next Broadcast.
 func (t *Table) Changed(key []byte, by *Tracker) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if key == nil {
-		key = []byte{}
-	}
 	t.forget(key, by)
-	for length := range t.lengths {
-		if length <= len(key) {
-			for tr := range t.prefixes[string(key[:length])] {
-				tr.Invalidate(key, tr == by)
-			}
-		}
-	}
+	t.gather(key, by)
 }
 
 func (t *Table) forget(key []byte, by *Tracker) {
@@ -207,7 +206,9 @@ func (t *Table) forget(key []byte, by *Tracker) {
 		delete(tr.keys, string(key))
 		tr.weight -= weigh(len(key))
 		tr.count(-len(key) - nameOverhead)
-		tr.Invalidate(key, tr == by)
+		if tr != by || !tr.NoLoop.Load() {
+			tr.Invalidate([]string{string(key)})
+		}
 	}
 	delete(t.readers, string(key))
 }
@@ -223,7 +224,7 @@ func (t *Table) Flush() {
 		}
 		tr.count(kept - tr.bytes)
 		tr.keys, tr.weight = nil, 0
-		tr.Invalidate(nil, false)
+		tr.Invalidate(nil)
 	}
 	clear(t.readers)
 	t.weight = 0

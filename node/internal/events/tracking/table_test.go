@@ -15,7 +15,7 @@ type cache struct {
 
 func join(t *Table, prefixes ...string) *cache {
 	c := new(cache)
-	c.Invalidate = func(key []byte, _ bool) { c.dropped = append(c.dropped, string(key)) }
+	c.Invalidate = func(keys []string) { c.dropped = append(c.dropped, keys...) }
 	t.Add(&c.Tracker, prefixes)
 	return c
 }
@@ -69,6 +69,7 @@ func TestPrefixes(t *testing.T) {
 	table.Remove(&gone.Tracker)
 	for _, key := range []string{"a", "ab", "abc", "xy", "xyz1"} {
 		table.Changed([]byte(key), nil)
+		table.Broadcast()
 	}
 	if got := fmt.Sprint(all.dropped, some.dropped, gone.dropped); got != "[a ab abc xy xyz1] [ab abc xyz1] []" {
 		t.Errorf("dropped %s", got)
