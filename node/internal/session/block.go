@@ -80,8 +80,10 @@ func (c *Session) retry(r *Row, args [][]byte, gone <-chan struct{}) bool {
 		c.replyError(err)
 		return true
 	}
+	c.block.waiter.AwaitOrder()
 	c.conn.Out.Hold()
 	c.batch.add(r, c.guardedOp(args))
+	c.batch.request.Queued = c.block.waiter.Queued
 	err := c.execute()
 	if err == ErrDown {
 		c.batch.reset() // nothing was taken, so the client waits on through the election

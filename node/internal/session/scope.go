@@ -124,14 +124,15 @@ func (b *batch) countRemoteReceivers() {
 
 // addRemoteReceivers rewrites the reply that the op, a PUBLISH, has just been given.
 func (b *batch) addRemoteReceivers(op int) {
-	if b.replies.Discard {
-		return
-	}
 	start := 0
 	if op > 0 {
 		start = b.pending[b.done+op-1].end
 	}
-	if local, ok := resp.ParseInt(b.replies.Bytes(start+len(":"), b.replies.Len()-len("\r\n"))); ok {
+	from, to := start+len(":"), b.replies.Len()-len("\r\n")
+	if b.replies.Discard || from >= to {
+		return
+	}
+	if local, ok := resp.ParseInt(b.replies.Bytes(from, to)); ok {
 		b.replies.Truncate(start)
 		b.replies.Int(int(local) + b.pending[b.done+op].remoteReceivers)
 	}
