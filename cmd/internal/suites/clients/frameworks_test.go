@@ -18,13 +18,17 @@ const (
 	php    = "/usr/bin/php"
 )
 
-// scriptedSite returns a site whose folder holds the scripts of testdata, and a
-// documented example in the file that they load. The probe is a command that
-// succeeds if the client is installed.
-func scriptedSite(t *testing.T, heading, file string, probe ...string) *site {
+// requireClient runs a command that succeeds if a client is installed.
+func requireClient(t *testing.T, probe ...string) {
 	if out, err := exec.Command(probe[0], probe[1:]...).CombinedOutput(); err != nil {
 		harness.Unavailable(t, fmt.Errorf("%q: %w\n%s", probe, err, out))
 	}
+}
+
+// scriptedSite returns a site whose folder holds the scripts of testdata, and a
+// documented example in the file that they load.
+func scriptedSite(t *testing.T, heading, file string, probe ...string) *site {
+	requireClient(t, probe...)
 	s := newSite(t)
 	must(t, os.CopyFS(s.lab.Dir(), os.DirFS("testdata")))
 	must(t, os.WriteFile(s.path(file), []byte(s.example(heading)), 0o600))

@@ -38,10 +38,7 @@ func TestGoRedis(t *testing.T) {
 
 func TestGoRedisSentinel(t *testing.T) {
 	s := newSite(t)
-	var sentinels []string
-	for _, port := range s.sentinelPorts {
-		sentinels = append(sentinels, harness.Loopback(port))
-	}
+	sentinels := s.sentinels()
 	client := redis.NewFailoverClient(&redis.FailoverOptions{
 		MasterName:    "mayfly",
 		SentinelAddrs: sentinels,

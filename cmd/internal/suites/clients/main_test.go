@@ -27,11 +27,11 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// A site is a cluster of three with Sentinel ports, and the roles it began with.
+// A site is a cluster of three with Sentinel and read-only ports, and the roles it began with.
 type site struct {
 	*testing.T
 	lab *harness.Lab
-	// The client under test is given own, a follower. No test kills witness.
+	// The client under test is given own, a follower. No test kills witness, though one restarts it.
 	own, witness, leader *harness.Node
 	sentinelPorts        []int // in that order
 	// idleWorkers is how many connections block on own when no job is in hand.
@@ -46,12 +46,13 @@ func newSite(t *testing.T) *site {
 	// On an overloaded machine an election can outlast the default.
 	cluster, err := s.lab.Cluster(3, "--request-timeout", "25000")
 	must(t, err)
-	first, err := s.lab.Ports(3)
+	first, err := s.lab.Ports(6)
 	must(t, err)
 	ports := map[*harness.Node]int{}
 	for i, n := range cluster.Nodes {
 		ports[n] = first + i
-		n.Args = append(n.Args, "--sentinel-listen", harness.Loopback(first+i))
+		n.Args = append(n.Args, "--sentinel-listen", harness.Loopback(first+i),
+			"--replica-listen", harness.Loopback(first+3+i))
 	}
 	must(t, cluster.Start())
 	for _, n := range cluster.Nodes {

@@ -123,7 +123,7 @@ func (s *site) throughFollower(w work, ownNodeError string) {
 	s.advance(w, stepsPerPhase)
 }
 
-// throughSentinel checks a client that follows the leader. A step may fail or
+// throughSentinel checks a client that follows the master, at first the leader. A step may fail or
 // be repeated when that dies, but none that succeeded may be lost.
 func (s *site) throughSentinel(w work) {
 	s.Helper()
