@@ -13,7 +13,7 @@ func TestAPanicInAReadCostsOnlyItsConnection(t *testing.T) {
 		n := startAlone(t, map[string]string{"tracking-table-max-keys": "2"})
 		bystander := dial(t, n.Addr())
 		table := &n.Replica().Events().Tracking
-		faulty := &tracking.Tracker{Invalidate: func([]byte, bool) { panic("a bug") }}
+		faulty := &tracking.Tracker{Invalidate: func([]string) { panic("a bug") }}
 		table.Add(faulty, nil)
 		table.Read(faulty, []byte("a"), 0)
 		table.Read(faulty, []byte("b"), 0)

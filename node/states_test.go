@@ -25,3 +25,20 @@ func TestClientListShowsTheCommandThatIsRunning(t *testing.T) {
 	awaitBlocked(c, 1)
 	c.expectMatch("CLIENT LIST", `.* cmd=client\|list .* cmd=blpop .*`)
 }
+
+func TestResentTransactionGetsItsReplyWhenMemoryIsFull(t *testing.T) {
+	t.Parallel()
+	c := dial(t, startAlone(t, nil).Addr())
+	send := func(token, queued, reply string) {
+		t.Helper()
+		c.expect("MULTI", "OK")
+		c.expectMatch("INCR n", queued)
+		c.expectMatch("ONCE "+token+" EXEC", reply)
+	}
+	eventually(t, "ONCE allowed", func() bool { return c.do("ONCE warm DEL n") == "(integer) 0" })
+	send("first", "QUEUED", `\[1\]`)
+	c.expect("CONFIG SET maxmemory 1", "OK")
+	send("first", `\(error\) OOM .*`, `\[1\]`)
+	send("second", `\(error\) OOM .*`, `\(error\) EXECABORT .*OOM.*`)
+	c.expect("GET n", `"1"`)
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/node/internal/session"
 )

@@ -76,8 +76,6 @@ func (c *Session) admit(r *Row, args [][]byte) error {
 	switch {
 	case c.queued >= 0 && r.Is(command.NoMulti):
 		return resp.Error("ERR Command not allowed inside a transaction")
-	case c.queued >= 0 && r.Is(command.Grows) && !c.replicaPort && c.memoryFull():
-		return ErrOutOfMemory
 	case c.subscribed.Load() && !c.RESP3() && !Has(r, whileSubscribed):
 		return resp.Errorf("ERR Can't execute '%s': "+
 			"only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", r.Name)

@@ -35,7 +35,7 @@ func TestAPanicCostsOnlyItsConnection(t *testing.T) {
 	defer waking.Wait()
 	defer stop()
 	waking.Go(func() {
-		b.hubs.Blocked.Run(ctx, func(int, *fsm.Wait, []byte) bool { panic("a bug in a test for readiness") })
+		b.hubs.Blocked.Run(ctx, func(int, *fsm.Wait, []byte) int { panic("a bug in a test for readiness") })
 	})
 
 	bystander := s.dial()

@@ -70,9 +70,10 @@ func (c *Session) guardedOp(args [][]byte) fsm.Op {
 const noWatch = "-"
 
 // execOnce puts a transaction in the batch with the token on the op that opens it. It goes to the
-// log even if its watch is known to have failed, because it may be the resend of one that has run.
+// log even if its watch is known to have failed or a command found no room, because it may be the
+// resend of one that has run. If it is not, it is aborted there.
 func (c *Session) execOnce(commands []queuedCommand) {
-	if c.tx.watch != nil && c.tx.watch.failed {
+	if c.tx.noRoom || (c.tx.watch != nil && c.tx.watch.failed) {
 		c.endWatch()
 		c.tx.watch = &watch{name: noWatch}
 	}

@@ -31,6 +31,9 @@ type transaction struct {
 	bytes    int
 	// refused is set once a command could not be queued.
 	refused bool
+	// noRoom is set once one has been refused for want of memory. That command is kept,
+	// since under ONCE the transaction may be the resend of one that has run.
+	noRoom bool
 	// watch is nil unless the connection watches keys.
 	watch *watch
 }
@@ -68,6 +71,12 @@ func (c *Session) queue(r *Row, args [][]byte) {
 		return
 	}
 	c.tx.commands = append(c.tx.commands, queuedCommand{r, args})
+	if r.Is(command.Grows) && c.memoryFull() {
+		c.tx.noRoom = true
+		c.srv.Counters.commands[r.ID].Rejected.Add(1)
+		c.replyError(ErrOutOfMemory)
+		return
+	}
 	c.edit(func() { c.queued++ })
 	c.Reply().Status("QUEUED")
 }
@@ -105,7 +114,7 @@ func exec(c *Session, _ [][]byte) error {
 	}
 	defer c.endTransaction()
 	commands := c.tx.commands
-	if c.tx.refused {
+	if c.tx.refused || (c.tx.noRoom && c.token == nil) {
 		return resp.Error("EXECABORT Transaction discarded because of previous errors.")
 	}
 	for _, q := range commands {
