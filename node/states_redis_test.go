@@ -11,13 +11,14 @@ import (
 )
 
 // stateCommands move a connection among its states, and try what each state allows.
+// There is no wrong password, because Redis 8.0.2 gives one no reply in the middle of a pipeline.
 var stateCommands = []string{
 	"MULTI", "MULTI", "EXEC", "EXEC", "EXEC", "DISCARD", "WATCH k", "UNWATCH", "RESET",
 	"CLIENT REPLY OFF", "CLIENT REPLY SKIP", "CLIENT REPLY ON", "CLIENT REPLY ON",
 	"SUBSCRIBE news", "PSUBSCRIBE n*", "SSUBSCRIBE shard", "UNSUBSCRIBE", "UNSUBSCRIBE", "PUNSUBSCRIBE", "SUNSUBSCRIBE",
 	"CLIENT TRACKING ON", "CLIENT TRACKING ON OPTIN", "CLIENT TRACKING OFF", "CLIENT CACHING YES",
 	"CLIENT TRACKINGINFO", "CLIENT GETREDIR", "CLIENT SETNAME me", "CLIENT GETNAME",
-	"AUTH reader secret", "AUTH default any", "AUTH reader wrong", "ACL WHOAMI",
+	"AUTH reader secret", "AUTH default any", "ACL WHOAMI",
 	"GET fixed", "GET fixed", "SET k v", "RPUSH list e", "DEL k list", "PUBLISH heard x", "PUBSUB NUMSUB heard",
 	"SELECT 1", "SELECT 0", "PING", "ECHO x", "GET", "NOSUCH",
 }

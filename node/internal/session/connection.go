@@ -155,7 +155,8 @@ func reset(c *Session, _ [][]byte) error {
 	c.conn.Memory.NoEvict.Store(false)
 	c.edit(func() { c.profile = profile{queued: -1, libName: c.libName, libVersion: c.libVersion} })
 	c.resp3.Store(false)
-	c.muted, c.muteNext, c.muteAll = false, false, false
+	c.muted = c.muted && !c.muteAll // CLIENT REPLY SKIP covers even this command
+	c.muteNext, c.muteAll = false, false
 	c.logOut()
 	c.Reply().Status("RESET")
 	return nil

@@ -127,11 +127,11 @@ func (c *Session) reject(r *Row, args [][]byte, err error) {
 	}
 	if c.queued >= 0 {
 		c.tx.refused = true
-		if r != nil && r.Name == "exec" {
-			defer c.endTransaction()
-			if err != ErrDown {
-				err = resp.Error("EXECABORT Transaction discarded because of: " + withoutCode(err))
-			}
+	}
+	if r != nil && r.Name == "exec" {
+		defer c.endTransaction()
+		if err != ErrDown {
+			err = resp.Error("EXECABORT Transaction discarded because of: " + withoutCode(err))
 		}
 	}
 	c.replyError(err)
