@@ -50,8 +50,10 @@ func (h *Hubs) Replaced(db int) {
 	h.Tracking.Flush()
 }
 
-// EndEntry follows each entry, and announces together what Replaced has held back.
+// EndEntry follows each entry, and announces together what Replaced has held back,
+// and the keys that have changed under tracked prefixes.
 func (h *Hubs) EndEntry() {
+	h.Tracking.Broadcast()
 	if h.replacements > promptReplacements {
 		for db, replaced := range h.unannounced {
 			if replaced {

@@ -34,7 +34,6 @@ func (m machine) Apply(e *cluster.Entry) error {
 	m.events.PubSub.NextRound()
 	err := m.Machine.Apply(&m.entry)
 	m.events.EndEntry()
-	m.events.Tracking.Broadcast()
 	clear(m.entry.Parts)
 	m.Reclaimer.Applied(m.entry.Time)
 	return err
