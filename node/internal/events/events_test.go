@@ -9,7 +9,7 @@ import (
 
 func TestALoopOfFlushesVisitsClientsAFewTimes(t *testing.T) {
 	hubs, visits := New(), 0
-	hubs.Tracking.Add(&tracking.Tracker{Invalidate: func([]byte, bool) { visits++ }}, nil)
+	hubs.Tracking.Add(&tracking.Tracker{Invalidate: func([]string) { visits++ }}, nil)
 	for _, flushes := range []int{1, 100_000, 0, promptReplacements} {
 		visits = 0
 		for range flushes {
@@ -31,6 +31,6 @@ func TestTheLastOfManySwapsWakesAWaiter(t *testing.T) {
 	}
 	hubs.Replaced(15)
 	hubs.EndEntry()
-	go hubs.Blocked.Run(t.Context(), func(int, *fsm.Wait, []byte) bool { return true })
+	go hubs.Blocked.Run(t.Context(), func(int, *fsm.Wait, []byte) int { return 1 })
 	<-waiter.Turn
 }

@@ -77,6 +77,9 @@ func (c *Session) admit(r *Row, args [][]byte) error {
 	case c.queued >= 0 && r.Is(command.NoMulti):
 		return resp.Error("ERR Command not allowed inside a transaction")
 	case c.subscribed.Load() && !c.RESP3() && !Has(r, whileSubscribed):
+		if r.Is(command.Grows) && c.memoryFull() {
+			return ErrOutOfMemory // Redis looks at its memory first
+		}
 		return resp.Errorf("ERR Can't execute '%s': "+
 			"only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", r.Name)
 	case len(args) > maxAwaitedKeys && r.Is(command.Blocking) && countKeys(r, args) > maxAwaitedKeys:
