@@ -1,6 +1,7 @@
 package once
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"hash/maphash"
@@ -16,29 +17,22 @@ var Family = &engine.Family{
 	SectionName: "tokens", SectionLevel: level.Two, Section: func() engine.Section { return newTable() },
 }
 
-const (
-	segmentBytes = 64 << 10
-	// The index is cleared of this many purged tokens with each entry, and each new token. Clearing
-	// millions in one go would hold up the log.
-	sweptPerEntry = 512
-	sweptPerToken = 2
-)
+const segmentBytes = 64 << 10
 
 // Table holds the spent tokens, as a queue in the order in which they were spent.
 //
-//	segments:  [ purged, still indexed | in the table ... ] [ ... ] [ ... room ]
-//	             ^ swept                 ^ head
+//	segments:  [ purged | in the table ... ] [ ... ] [ ... room ]
+//	                      ^ head
 //
 // Only the records from head on are replicated state. Their bytes are never changed, so a snapshot
 // shares them. Nothing here holds a pointer for each token, so the collector has little to visit.
 type Table struct {
 	segments [][]byte
-	// first is the number of segments[0]. The one at swept is always that one.
-	first       uint32
-	swept, head position
-	// index finds the newest record of each token.
-	index map[name]position
-	seeds [2]maphash.Seed
+	// head is always in segments[0]. Segments keep their numbers as older ones go.
+	head  position
+	index [1 << shardBits]shard
+	// seed is this node's own, so that no client can choose tokens that collide.
+	seed maphash.Seed
 
 	count int
 	bytes int64
@@ -51,12 +45,7 @@ func (p position) before(other position) bool {
 	return p.segment < other.segment || (p.segment == other.segment && p.offset < other.offset)
 }
 
-// name stands for a user's token. With 128 bits, from seeds that no client knows, no two collide.
-type name [2]uint64
-
-func newTable() *Table {
-	return &Table{index: map[name]position{}, seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}}
-}
+func newTable() *Table { return &Table{seed: maphash.MakeSeed()} }
 
 // Of returns the state's table.
 func Of(s *engine.State) *Table { return engine.SectionOf[*Table](s) }
@@ -64,8 +53,10 @@ func Of(s *engine.State) *Table { return engine.SectionOf[*Table](s) }
 // Size returns the number of tokens, and what they count for against once-max-bytes.
 func (t *Table) Size() (tokens int, bytes int64) { return t.count, t.bytes }
 
-func (t *Table) nameOf(key []byte) name {
-	return name{maphash.Bytes(t.seeds[0], key), maphash.Bytes(t.seeds[1], key)}
+// locate returns a key's hash, which is never zero, and its shard of the index.
+func (t *Table) locate(key []byte) (uint64, *shard) {
+	hash := max(maphash.Bytes(t.seed, key), 1)
+	return hash, &t.index[hash>>(64-shardBits)]
 }
 
 // appendKey joins a user and a token, so that no other pair gives the same bytes.
@@ -76,25 +67,30 @@ func appendKey(dst []byte, user string, token []byte) []byte {
 
 // next returns the record at the position, which must not be the end, and the position after it.
 func (t *Table) next(at position) (record, position) {
-	if int(at.offset) == len(t.segments[at.segment-t.first]) {
+	if int(at.offset) == len(t.segments[at.segment-t.head.segment]) {
 		at = position{segment: at.segment + 1}
 	}
-	r := cutRecord(t.segments[at.segment-t.first][at.offset:])
+	r := cutRecord(t.segments[at.segment-t.head.segment][at.offset:])
 	return r, position{at.segment, at.offset + uint32(len(r))}
 }
 
 // find returns the record of a token that is still alive, or nil.
 func (t *Table) find(key []byte, now keyspace.Millis) record {
-	at, found := t.index[t.nameOf(key)]
-	if !found || at.before(t.head) {
-		return nil
+	hash, s := t.locate(key)
+	for n := range s.slots {
+		entry := s.probe(hash, n)
+		if entry.hash == 0 {
+			break
+		}
+		if entry.hash != hash || entry.at.before(t.head) {
+			continue
+		}
+		// After once-ttl has been lowered, a dead token can be queued behind a live one.
+		if r, _ := t.next(entry.at); bytes.Equal(r.key(), key) && !r.deadline().Passed(now) {
+			return r
+		}
 	}
-	r, _ := t.next(at)
-	// After once-ttl has been lowered, a dead token can be queued behind a live one.
-	if r.deadline().Passed(now) {
-		return nil
-	}
-	return r
+	return nil
 }
 
 // Spent implements engine.TokenKeeper.
@@ -104,13 +100,13 @@ func (t *Table) Spent(user string, token []byte, now keyspace.Millis) bool {
 
 // add copies a record to the end of the queue.
 func (t *Table) add(r record) {
-	t.sweep(sweptPerToken)
 	last := len(t.segments) - 1
 	if last < 0 || len(r) > cap(t.segments[last])-len(t.segments[last]) {
 		t.segments = append(t.segments, make([]byte, 0, max(len(r), segmentBytes)))
 		last++
 	}
-	t.index[t.nameOf(r.key())] = position{t.first + uint32(last), uint32(len(t.segments[last]))}
+	hash, s := t.locate(r.key())
+	s.put(slot{hash, position{t.head.segment + uint32(last), uint32(len(t.segments[last]))}}, t.head)
 	t.segments[last] = append(t.segments[last], r...)
 	t.count++
 	t.bytes += r.cost()
@@ -125,30 +121,17 @@ func (t *Table) Purge(now keyspace.Millis) {
 	for t.count > 0 {
 		r, after := t.next(t.head)
 		if !r.deadline().Passed(now) {
-			t.sweep(sweptPerEntry)
 			return
+		}
+		if after.segment > t.head.segment {
+			t.segments[0] = nil
+			t.segments = t.segments[1:]
 		}
 		t.head = after
 		t.count--
 		t.bytes -= r.cost()
 	}
-	*t = *newTable() // a Go map never shrinks
-}
-
-// sweep frees what up to limit purged tokens still hold.
-func (t *Table) sweep(limit int) {
-	for ; limit > 0 && t.swept.before(t.head); limit-- {
-		var r record
-		r, t.swept = t.next(t.swept)
-		if n := t.nameOf(r.key()); t.index[n].before(t.head) {
-			delete(t.index, n)
-		}
-		if t.swept.segment > t.first {
-			t.segments[0] = nil
-			t.segments = t.segments[1:]
-			t.first++
-		}
-	}
+	*t = *newTable() // frees the index
 }
 
 // Fork returns nil, since no read uses the table.
@@ -156,7 +139,7 @@ func (t *Table) Fork() engine.Section { return nil }
 
 // Freeze copies one slice header for each segment, however many tokens there are.
 func (t *Table) Freeze() func(*keyspace.Encoder) {
-	frozen := Table{segments: slices.Clone(t.segments), first: t.first, head: t.head, count: t.count}
+	frozen := Table{segments: slices.Clone(t.segments), head: t.head, count: t.count}
 	return func(e *keyspace.Encoder) {
 		e.Uint(uint64(frozen.count))
 		at := frozen.head
