@@ -42,7 +42,8 @@ type pollAnswer struct {
 
 // outranks is a total order, in which a voter comes before all who would refuse it their vote.
 func (a pollAnswer) outranks(b pollAnswer) bool {
-	return cmp.Or(cmp.Compare(a.LastTerm, b.LastTerm), cmp.Compare(a.LastIndex, b.LastIndex), cmp.Compare(b.ID, a.ID)) > 0
+	byLog := cmp.Or(cmp.Compare(a.LastTerm, b.LastTerm), cmp.Compare(a.LastIndex, b.LastIndex))
+	return byLog > 0 || byLog == 0 && a.ID < b.ID
 }
 
 func (n *Node) ownAnswer() pollAnswer {
