@@ -90,3 +90,13 @@ func TestInfoCountsClientsAndDenials(t *testing.T) {
 		"acl_access_denied_key", "2", "acl_access_denied_cmd", "1", "acl_access_denied_auth", "1",
 		"acl_access_denied_channel", "0")
 }
+
+func TestScriptsDenialsAreLogged(t *testing.T) {
+	n := startAlone(t, nil)
+	c, other := dial(t, n.Addr()), dial(t, n.Addr())
+	c.expect("ACL SETUSER u on nopass +@all ~a*", "OK")
+	other.expect("AUTH u x", "OK")
+	other.expect(`EVAL "for i=1,100 do redis.pcall('get','b') end redis.acl_check_cmd('get','c')" 0`, "(nil)")
+	c.expectMatch("ACL LOG 1", `(?s).*"context"\W+"lua".*"object"\W+"b".*`)
+	c.expectInfo("cmdstat_get", "calls=0,.*rejected_calls=100,.*", "acl_access_denied_key", "16")
+}

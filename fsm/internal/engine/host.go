@@ -58,6 +58,8 @@ type ScriptCall struct {
 	DB     int
 	Work   meter.Work
 	Failed bool
+	// Denied says that the command did not run, for want of permission.
+	Denied bool
 }
 
 // Outcome is how a command ended.

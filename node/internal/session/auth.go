@@ -185,5 +185,9 @@ func (c *Session) logDenial(d *acl.Denial) {
 	if c.InTransaction() {
 		where = "multi"
 	}
+	c.logDenialIn(where, d)
+}
+
+func (c *Session) logDenialIn(where string, d *acl.Denial) {
 	c.srv.Denials.Add(d, where, clipForLog(strings.TrimSuffix(c.describe(), "\n")), c.srv.backend.Settings().ACLLogLen)
 }

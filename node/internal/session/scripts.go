@@ -17,6 +17,10 @@ func (b *batch) ScriptCalled(call fsm.ScriptCall) {
 	if err != nil {
 		return
 	}
+	if call.Denied {
+		b.scriptDenied(r, call.Args)
+		return
+	}
 	if c.srv.monitors.list.Load() != nil {
 		c.srv.show(r, call.Args, call.DB, "lua")
 	}
@@ -31,5 +35,23 @@ func (b *batch) ScriptCalled(call fsm.ScriptCall) {
 	}
 	if isSlow(took, settings) {
 		c.logSlow(r, call.Args, took, settings)
+	}
+}
+
+// maxScriptDenials bounds what one batch adds to ACL LOG. The meter does not count that work, and
+// a script can be denied a million times.
+const maxScriptDenials = 16
+
+func (b *batch) scriptDenied(r *Row, args [][]byte) {
+	c := b.session
+	c.srv.Counters.commands[r.ID].Rejected.Add(1)
+	b.scriptDenials++
+	if b.scriptDenials > maxScriptDenials {
+		return
+	}
+	if user := (*c.srv.backend.Users())[c.UserName()]; user != nil {
+		if denial := user.Check(&r.Spec, args); denial != nil {
+			c.logDenialIn("lua", denial)
+		}
 	}
 }

@@ -126,6 +126,7 @@ func (r *runner) execute() error {
 		return errForbidden
 	}
 	if err := r.authorize(spec); err != nil {
+		r.report(engine.ScriptCall{Denied: true})
 		return resp.Error("ERR ACL failure in script: " + strings.TrimPrefix(err.Error(), "NOPERM "))
 	}
 	switch {
@@ -140,10 +141,16 @@ func (r *runner) execute() error {
 	r.inner.Args = r.args
 	r.work = 0
 	err = r.dispatch(spec, row)
-	if watcher, ok := r.outer.Client.(engine.ScriptWatcher); ok {
-		watcher.ScriptCalled(engine.ScriptCall{Args: r.args, DB: r.inner.DB, Work: r.work, Failed: err != nil})
-	}
+	r.report(engine.ScriptCall{Work: r.work, Failed: err != nil})
 	return err
+}
+
+// report tells the script's sender, on its own node, how the gathered command ended.
+func (r *runner) report(call engine.ScriptCall) {
+	if watcher, ok := r.outer.Client.(engine.ScriptWatcher); ok {
+		call.Args, call.DB = r.args, r.inner.DB
+		watcher.ScriptCalled(call)
+	}
 }
 
 func (r *runner) dispatch(spec *command.Spec, row *command.Row[engine.Handler]) error {

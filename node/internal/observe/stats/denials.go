@@ -27,7 +27,7 @@ type Denials struct {
 // Denied is an entry of ACL LOG.
 type Denied struct {
 	acl.Denial
-	// Context is toplevel or multi. Client is the connection's line of CLIENT LIST.
+	// Context is toplevel, multi or lua. Client is the connection's line of CLIENT LIST.
 	Context, Client string
 	ID, Count       int64
 	First, Last     time.Time
