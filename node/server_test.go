@@ -163,7 +163,8 @@ func TestShutdownAndRefusals(t *testing.T) {
 		"(error) ERR CONFIG REWRITE is not needed: CONFIG SET is kept in the cluster's log and survives restarts")
 	c.expect("SAVE", "OK")
 	c.expectMatch("CLIENT HELP", `\[CLIENT <subcommand> .*, SETNAME, .*\]`)
-	c.expect("COMMAND DOCS get", `["get", ["summary", "Reads a string.", "group", "string"]]`)
+	c.expect("COMMAND DOCS get", `["get", ["summary", "Reads a string.", "group", "string", `+
+		`"arguments", [["name", "key", "type", "key", "display_text", "key"]]]]`)
 	c.expectMatch("MEMORY STATS", `\[.*"keys\.count", 0, .*\]`)
 	c.expectMatch("ROLE", `\["master", \d+, \[\]\]`)
 	c.expect("CONFIG RESETSTAT", "OK")
