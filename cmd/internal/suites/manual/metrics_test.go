@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/mayfly/mayfly/cmd/internal/lab/harness"
 )
 
 var (
@@ -15,19 +18,27 @@ var (
 	metricLabel  = regexp.MustCompile(`[{,](\w+)="`)
 )
 
+func scrape(t *testing.T, addr string) string {
+	response, err := http.Get("http://" + addr + "/metrics")
+	must(t, err)
+	defer func() { _ = response.Body.Close() }()
+	text, err := io.ReadAll(response.Body)
+	must(t, err)
+	return string(text)
+}
+
 func TestMetrics(t *testing.T) {
 	n := startNode(t)
 	// A database has no metrics until it has a key.
 	connect(t, n.Addr())("SET", "key", "value", "EX", "3600")
-	response, err := http.Get("http://" + n.HTTPAddr() + "/metrics")
-	must(t, err)
-	defer func() { _ = response.Body.Close() }()
-	scrape, err := io.ReadAll(response.Body)
-	must(t, err)
-
-	families := metricFamily.FindAllStringSubmatch(string(scrape), -1)
-	if families == nil {
-		t.Fatalf("/metrics gave %s: %s", response.Status, scrape)
+	var families [][]string
+	// The figures on the data are renewed only now and then.
+	for deadline := time.Now().Add(harness.Patience); families == nil; time.Sleep(10 * time.Millisecond) {
+		if text := scrape(t, n.HTTPAddr()); strings.Contains(text, "mayfly_keys{") {
+			families = metricFamily.FindAllStringSubmatch(text, -1)
+		} else if time.Now().After(deadline) {
+			t.Fatalf("/metrics never showed the key: %s", text)
+		}
 	}
 	table := tableHead("Metric", "Type", "Labels", "Meaning")
 	for _, family := range families {
