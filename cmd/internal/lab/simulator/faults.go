@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -137,9 +138,12 @@ func bridge(w *world, victims []*machine) {
 }
 
 func degrade(w *world, victims []*machine) {
+	loss, most := pick(w.rng, 0, 0, 0.02, 0.3), longestDelay/2
+	if loss > 0 && !w.clients.Untimed {
+		most /= 5 // a loss is a long delay already
+	}
 	link := sim.Link{
-		Delay: w.latency + w.upTo(longestDelay/2), Jitter: w.upTo(longestDelay / 2), Loss: pick(w.rng, 0, 0.02, 0.3),
-		BytesPerSecond: pick(w.rng, 0, 1<<20),
+		Delay: w.latency + w.upTo(most), Jitter: w.upTo(most), Loss: loss, BytesPerSecond: pick(w.rng, 0, 1<<20),
 	}
 	w.setLinks(victims, w.others(victims), link, link)
 }
@@ -170,11 +174,12 @@ func pause(w *world, m *machine) {
 // wrongClocks keeps to what the guarantees allow, unless the seed checks no deadlines: one clock of three or more.
 func wrongClocks(w *world, victims []*machine) {
 	if !w.wildClocks {
-		w.rightClocks()
-		if len(w.voters()) >= 3 {
+		// It is always the same one, or a poll that spanned a change could find two wrong.
+		w.badClock = cmp.Or(w.badClock, victims[0])
+		if len(w.voters()) >= 3 && (w.size >= 3 || w.steady) {
 			offset := pick(w.rng, 3*time.Second, time.Hour, -time.Hour)
-			w.note("the clock of %s is off by %v", victims[0], offset)
-			victims[0].clock.SetOffset(offset)
+			w.note("the clock of %s is off by %v", w.badClock, offset)
+			w.badClock.clock.SetOffset(offset)
 		}
 		return
 	}

@@ -13,9 +13,8 @@ import (
 // serveWithin is how soon each node of a healthy majority must serve, whatever has gone before.
 const serveWithin = 15 * time.Second
 
-// checkMajorityServes heals a majority of the voters, any at all, and puts the others out of their reach.
-func (w *world) checkMajorityServes() error {
-	voters := w.shuffled(w.voters())
+// checkMajorityServes heals the first majority of the voters, and puts the others out of their reach.
+func (w *world) checkMajorityServes(voters []*machine) error {
 	majority := voters[:len(voters)/2+1]
 	w.event("only %v are healthy", majority)
 	rest := w.others(majority)

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -131,6 +130,9 @@ func (m *machine) start() {
 	if err := m.world.elections.checkStoredVote(m.disk); err != nil && !m.mayStop {
 		m.world.timeline.fail(fmt.Errorf("%s: %w", m.name, err))
 	}
+	if m.mayStop {
+		m.lives.Add(1) // it may set its files aside
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	p := &process{host: m.world.network.Host(m.ip), stop: stop, ended: make(chan struct{})}
 	m.process, m.exit = p, nil
@@ -216,10 +218,10 @@ func (m *machine) allowStop() {
 	m.mayStop = true
 }
 
-// revive does what an operator would: it starts a node that has stopped, on an empty disk if it named a damaged file.
+// revive does what an operator would: it starts a node that has stopped, on an empty disk if its own is damaged.
 func (m *machine) revive() {
 	m.mu.Lock()
-	unusable := m.mayStop && m.exit != nil && strings.Contains(m.exit.Error(), "damaged")
+	unusable := m == m.world.damaged && m.exit != nil
 	m.mu.Unlock()
 	if unusable {
 		m.world.timeline.line(m.name, "is wiped because of its damage")

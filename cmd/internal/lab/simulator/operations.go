@@ -100,7 +100,7 @@ func (w *world) grow() error {
 	if err := harness.Poll(func() error { return w.checkMembers(voters[1], false) }); err != nil {
 		return fmt.Errorf("the cluster does not grow: %w", err)
 	}
-	return w.checkMajorityServes()
+	return w.checkMajorityServes(slices.Concat(free[:2], voters))
 }
 
 func (w *world) shrink() error {
@@ -141,7 +141,6 @@ func (w *world) wipe() error {
 		if w.noSync {
 			m.crash(true)
 			m.lives.Add(1)
-			m.allowStop() // the unsynced log may be damaged
 		} else {
 			m.wipe()
 		}

@@ -55,7 +55,7 @@ func (w *world) episode() error {
 		time.Sleep(65 * time.Second)
 		return w.settle()
 	case w.steady && w.oneIn(2):
-		if err := w.checkMajorityServes(); err != nil {
+		if err := w.checkMajorityServes(w.shuffled(w.voters())); err != nil {
 			return err
 		}
 	}

@@ -46,6 +46,8 @@ type world struct {
 	steady bool
 	// damaged is the one machine whose files may be damaged, or nil.
 	damaged *machine
+	// badClock is the one machine whose clock may be wrong in a seed that checks deadlines, or nil.
+	badClock *machine
 
 	mu      sync.Mutex // guards members
 	members []*machine
