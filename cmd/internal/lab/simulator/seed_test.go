@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -47,7 +48,7 @@ func playSeed(t *testing.T, seed uint64) {
 	done := make(chan outcome)
 	go synctest.Test(t, func(*testing.T) {
 		w, began := newWorld(seed, events), time.Now()
-		err := w.run()
+		err := cmp.Or(w.run(), events.failure())
 		done <- outcome{w.clients, time.Since(began), err}
 		// A node whose disk has failed leaves goroutines behind, for the end of its process to clear away. This wait
 		// on a channel from outside keeps the bubble from ending and reporting them.

@@ -121,7 +121,16 @@ func (w *world) shutDown() {
 	for _, m := range w.machines {
 		m.crash(false)
 	}
-	w.running.Wait()
+	stopped := make(chan struct{})
+	go func() {
+		w.running.Wait()
+		close(stopped)
+	}()
+	select {
+	case <-stopped:
+	case <-time.After(time.Minute):
+		w.timeline.fail(errors.New("a node that has lost its disk and its network does not stop"))
+	}
 }
 
 // note writes a line of the timeline.

@@ -1,0 +1,36 @@
+package cluster
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mayfly/mayfly/cluster/sim"
+)
+
+func TestFailureEndsTheWaitForASnapshot(t *testing.T) {
+	simulate(t, func(t *testing.T, network *fakeNetwork) {
+		disk, hung := sim.NewDisk(1), make(chan struct{})
+		defer close(hung)
+		n := startCluster(t, 1, network.attach, func(cfg *Config) { cfg.Disk = disk })[0]
+		n.write("k")
+		disk.SetFault(func(_ sim.DiskOp, path string) error {
+			if strings.Contains(path, "snapshots") {
+				<-hung
+			}
+			return nil
+		})
+		// The second waits behind the first.
+		ended := make(chan error, 2)
+		for range cap(ended) {
+			go func() { ended <- n.SnapshotNow() }()
+			time.Sleep(time.Second)
+		}
+		n.fail(errors.New("the disk has failed"))
+		time.Sleep(time.Second)
+		if len(ended) != cap(ended) {
+			t.Errorf("%d of %d calls have returned", len(ended), cap(ended))
+		}
+	})
+}
