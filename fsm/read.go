@@ -122,8 +122,11 @@ func (q *Query) run(step *engine.Step, allowance meter.Work) (answered int, stop
 func endsStep(ops []Op, i int) bool { return !ops[i].InTx || i+1 == len(ops) || !ops[i+1].InTx }
 
 // Ready reports whether a blocked command would now get a reply.
-func (m *Machine) Ready(db int, w *Wait, key []byte) (ready bool) {
-	m.reading(0, func(step *engine.Step) { ready = w.Ready(step.Reader(db), key) })
+func (m *Machine) Ready(db int, w *Wait, key []byte) bool { return m.ReadyAt(0, db, w, key) }
+
+// ReadyAt is Ready at a time that the log may not have reached, which a Timed wait needs.
+func (m *Machine) ReadyAt(now keyspace.Millis, db int, w *Wait, key []byte) (ready bool) {
+	m.reading(now, func(step *engine.Step) { ready = w.Ready(step.Reader(db), key) })
 	return ready
 }
 

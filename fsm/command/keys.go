@@ -10,6 +10,8 @@ type Keys struct {
 	// Find returns the positions of keys that depend on other arguments. It
 	// may assume the arity and nothing more.
 	Find func(args [][]byte) []int
+	// FindAtLevelOne is set if Find knows options that level 1 does not.
+	FindAtLevelOne func(args [][]byte) []int
 }
 
 // The common shapes.

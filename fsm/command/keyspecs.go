@@ -89,7 +89,7 @@ var keySpecs = func() map[string][]KeySpec {
 	add("set bitfield", one(varies, 1))
 	add("eval evalsha fcall", counted(edits, 2))
 	add(`expire expireat geoadd hexpire hexpireat hmset hpersist hpexpire hpexpireat hset hsetex lset persist pexpire
-		pexpireat setrange xack xadd xclaim xsetid zadd`, one(updates, 1))
+		pexpireat setrange xack xadd xcfgset xclaim xnack xsetid zadd`, one(updates, 1))
 	add("xgroup|setid", one(updates, 2))
 	add("append hsetnx linsert lpush lpushx pfadd rpush rpushx sadd", one(inserts, 1))
 	add("xgroup|create xgroup|createconsumer", one(inserts, 2))
@@ -102,6 +102,7 @@ var keySpecs = func() map[string][]KeySpec {
 	add("del unlink", rest(removes, 1))
 	add("hdel lrem ltrim srem xautoclaim xdel xtrim zrem zremrangebylex zremrangebyrank zremrangebyscore",
 		one(deletes, 1))
+	add("xackdel xdelex", one(deletes, 1))
 	add("xgroup|delconsumer xgroup|destroy", one(deletes, 2))
 	add("getdel hgetdel lpop rpop spop zpopmax zpopmin", one(pops, 1))
 	add("blpop brpop bzpopmax bzpopmin", span(pops, 1, -2, 1))

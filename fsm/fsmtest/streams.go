@@ -6,6 +6,8 @@ const (
 	streamTrim = "(MAXLEN [=|~] <stream-length>|MINID [=|~] <id>|" +
 		"MAXLEN ~ <stream-length> LIMIT <count>|MINID ~ <id> LIMIT <count>)"
 	streamPairs = " (a <value>|a <value>|a <value> b <value>|(<value> <value>)...)"
+	deleteMode  = "(KEEPREF|DELREF|ACKED)"
+	countedIDs  = "IDS (1 <id>|3 <id> <id> <id>)"
 	// A live test's idle times are all far below longIdle.
 	longIdle = "100000000"
 )
@@ -68,6 +70,18 @@ func init() {
 				"[RETRYCOUNT <index>] [FORCE] [JUSTID] [[LASTID <id>]]", weight: 20, intact: 4},
 			{syntax: "XAUTOCLAIM <stream> <group> <consumer> <min-idle> (0|<bound>) " +
 				"[COUNT (<count>|-1|9223372036854775807)] [JUSTID]", weight: 15, intact: 4},
+
+			{syntax: "XADD <stream> " + deleteMode + " " + streamTrim + " <new-id>" + streamPairs, own: true},
+			{syntax: "XTRIM <stream> " + streamTrim + " " + deleteMode, own: true, weight: 5},
+			{syntax: "XDELEX <stream> [" + deleteMode + "] " + countedIDs, own: true},
+			{syntax: "XACKDEL <stream> <group> [" + deleteMode + "] " + countedIDs, own: true},
+			{syntax: "XNACK <stream> <group> (SILENT|FAIL|FATAL) " + countedIDs + " [[RETRYCOUNT <index>]] [FORCE]",
+				own: true, weight: 20},
+			{syntax: "XREADGROUP GROUP <group> <consumer> [COUNT <count>] [[NOACK]] CLAIM <min-idle> " +
+				"STREAMS (<stream> >|<stream> <stream> > (>|0))", own: true, weight: 20},
+			{syntax: "XADD <stream> (IDMP <consumer> <group>|IDMPAUTO <consumer>) *" + streamPairs,
+				own: true, weight: 5},
+			{syntax: "XCFGSET <stream> [IDMP-DURATION <count>] [IDMP-MAXSIZE <count>]", own: true, weight: 3},
 
 			{syntax: "XINFO STREAM <stream> [FULL [COUNT <index>]]", agree: streamReport},
 			{syntax: "XINFO GROUPS <stream>", weight: 25},

@@ -23,8 +23,9 @@ type decoder struct {
 	// allowance is how much more may be decoded. Compression and the field names
 	// that stream entries share let a small input stand for a very large value.
 	allowance int64
-	// counters is the content of an auxCounters field for the next value.
-	counters []byte
+	// counters and extras are the contents of the auxCounters and auxExtras fields for the next value.
+	counters, extras []byte
+	levelOne         bool
 
 	piece    Value
 	pieces   int

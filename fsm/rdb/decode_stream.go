@@ -57,6 +57,12 @@ func (d *decoder) stream(kind byte) {
 	if d.ok() {
 		d.emitGroups(s)
 	}
+	if d.source == nil && !d.levelOne {
+		d.extras = d.payloadExtras()
+	}
+	if d.ok() && d.extras != nil {
+		d.emitExtras(d.extras)
+	}
 }
 
 func (d *decoder) streamNode(first *ID) {

@@ -123,7 +123,7 @@ func (f *fileReader) keyAndValue(kind byte) {
 		return
 	}
 	f.value(kind)
-	f.key.Deadline, f.key.Channel, f.counters = 0, nil, nil
+	f.key.Deadline, f.key.Channel, f.counters, f.extras = 0, nil, nil, nil
 }
 
 // moduleName unpacks the nine characters in the ID of a module's type.
@@ -145,6 +145,8 @@ func (f *fileReader) aux(name string, content []byte) {
 		f.key.Channel = content
 	case auxCounters:
 		f.counters = content
+	case auxExtras:
+		f.extras = content
 	case auxFeed:
 		var args [][]byte
 		for f.cursor.open(&f.input, listpack, content); f.cursor.more(); {
@@ -197,7 +199,10 @@ func payloadInput(payload []byte) input {
 // ReadPayload visits the pieces of the value in a DUMP payload that is Intact.
 // It refuses one that expands to more than 512 MiB, at 32 bytes extra an element.
 func ReadPayload(payload []byte, visit func(piece *Value, first bool) error) error {
-	d := newDecoder(payloadInput(payload), payloadAllowance, visit)
+	return newDecoder(payloadInput(payload), payloadAllowance, visit).payload()
+}
+
+func (d *decoder) payload() error {
 	if kind := d.byte(); known(kind) {
 		d.value(kind)
 	} else {

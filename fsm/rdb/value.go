@@ -81,6 +81,7 @@ type Stream struct {
 	LastID, MaxDeletedID ID
 	EntriesAdded         uint64
 	Groups               []Group
+	Extras               Extras
 }
 
 // Group is a consumer group.
@@ -184,6 +185,8 @@ const (
 	// auxCounters is those counters of the next key, a stream, that the file's
 	// version has no place for.
 	auxCounters = auxPrefix + "stream-1"
+	// auxExtras is the Extras of the next key, a stream.
+	auxExtras = auxPrefix + "stream-extras-1"
 	// auxFeed is a listpack of the arguments of EXPIRE.FEED ADD.
 	auxFeed = auxPrefix + "feed-1"
 )

@@ -121,6 +121,9 @@ func AppendPayload(dst []byte, v *Value) []byte {
 	kind := kindOf(v, version)
 	o.byte(kind)
 	o.value(kind, v)
+	if !v.Stream.Extras.empty() {
+		o.raw(append([]byte(auxExtras), v.Stream.Extras.encode()...))
+	}
 	return o.seal(len(dst), version)
 }
 
@@ -191,6 +194,9 @@ func (w *Writer) Key(key *Key, v *Value) error {
 	}
 	if v.Type == keyspace.Stream && w.version < v.Version() {
 		w.aux(auxCounters, counters(&v.Stream))
+	}
+	if !v.Stream.Extras.empty() {
+		w.aux(auxExtras, v.Stream.Extras.encode())
 	}
 	if key.Deadline != 0 {
 		w.out.byte(opDeadlineMs)

@@ -24,6 +24,7 @@ type Replicated struct {
 	ZSetPackedEntries, ZSetPackedValue int
 	ListPackedSize, ListCompressDepth  int
 	StreamNodeEntries, StreamNodeBytes int
+	StreamIdmpSeconds, StreamIdmpCount int
 	HLLSparseBytes                     int
 
 	CommandWorkLimit, TransactionWorkLimit, ScriptWorkLimit int
@@ -58,6 +59,8 @@ func (v *Values) Replicated() *Replicated {
 		ListCompressDepth: v.ListCompressDepth,
 		StreamNodeEntries: v.StreamNodeEntries,
 		StreamNodeBytes:   v.StreamNodeBytes,
+		StreamIdmpSeconds: v.StreamIdmpSeconds,
+		StreamIdmpCount:   v.StreamIdmpCount,
 		HLLSparseBytes:    v.HLLSparseBytes,
 
 		CommandWorkLimit:     v.CommandWorkLimit,

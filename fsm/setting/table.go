@@ -6,6 +6,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/stream"
 )
 
 const most = math.MaxInt32
@@ -122,6 +123,12 @@ var table = []*Setting{
 		func(v *Values) *int { return &v.StreamNodeEntries }),
 	encodingSize("stream-node-max-bytes", "", "4096", "bytes in a block of a stream",
 		func(v *Values) *int { return &v.StreamNodeBytes }),
+	{Name: "stream-idmp-duration", Default: "100", Shared: true, Level: level.Two,
+		Help:  "seconds for which a stream recognises a repeated XADD IDMP, unless XCFGSET says otherwise",
+		field: integer(func(v *Values) *int { return &v.StreamIdmpSeconds }, 1, stream.MaxRetentionSeconds)},
+	{Name: "stream-idmp-maxsize", Default: "100", Shared: true, Level: level.Two,
+		Help:  "messages of each producer that a stream recognises, unless XCFGSET says otherwise",
+		field: integer(func(v *Values) *int { return &v.StreamIdmpCount }, 1, stream.MaxRetentionCount)},
 	encodingSize("hll-sparse-max-bytes", "", "3000", "bytes in a sparse HyperLogLog",
 		func(v *Values) *int { return &v.HLLSparseBytes }),
 }

@@ -80,6 +80,7 @@ type Values struct {
 	ZSetPackedEntries, ZSetPackedValue int
 	ListPackedSize, ListCompressDepth  int
 	StreamNodeEntries, StreamNodeBytes int
+	StreamIdmpSeconds, StreamIdmpCount int
 	HLLSparseBytes                     int
 
 	CommandWorkLimit, TransactionWorkLimit, ScriptWorkLimit int

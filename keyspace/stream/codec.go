@@ -25,6 +25,7 @@ func decodeID(d *keyspace.Decoder) ID { return ID{d.Uint(), d.Uint()} }
 //	groups: name, last ID, entries read,
 //	  consumers: name, seen, active,
 //	    pending entries: ID, delivered, deliveries
+//	extras, if the stream has any: see withExtras
 func (s *Stream) Encode(e *keyspace.Encoder) {
 	encodeID(e, s.LastID)
 	encodeID(e, s.MaxDeletedID)
@@ -44,9 +45,16 @@ func (s *Stream) Encode(e *keyspace.Encoder) {
 	if s.Blocks() > 0 {
 		encodeBlock(s.tail)
 	}
-	e.Uint(uint64(s.GroupCount()))
+	groups := uint64(s.GroupCount())
+	if s.hasExtras() {
+		groups |= withExtras
+	}
+	e.Uint(groups)
 	for g := range s.Groups {
 		g.encode(e)
+	}
+	if groups&withExtras != 0 {
+		s.encodeExtras(e)
 	}
 }
 
@@ -83,12 +91,18 @@ func Decode(d *keyspace.Decoder) (*Stream, error) {
 		s.seal()
 		s.tail, s.size, s.length, previous = b, s.size+b.size(), s.length+b.count, last
 	}
-	for n := d.Uint(); n > 0 && d.Err() == nil; n-- {
+	var names []string
+	groups := d.Uint()
+	for n := groups &^ withExtras; n > 0 && d.Err() == nil; n-- {
 		if g, fresh := s.CreateGroup(d.String(), decodeID(d), d.Int()); fresh {
 			g.decodeConsumers(d)
+			names = append(names, g.Name)
 		} else {
 			d.Fail(errDamaged)
 		}
+	}
+	if groups&withExtras != 0 && d.Err() == nil {
+		s.decodeExtras(d, names)
 	}
 	return s, d.Err()
 }
@@ -98,7 +112,7 @@ func (e Editor) decodeConsumers(d *keyspace.Decoder) {
 		name := d.String()
 		e.PutConsumer(name, keyspace.Millis(d.Int()), keyspace.Millis(d.Int()))
 		for held := d.Uint(); held > 0 && d.Err() == nil; held-- {
-			e.Assign(Pending{decodeID(d), name, keyspace.Millis(d.Int()), d.Int()})
+			e.Assign(Pending{ID: decodeID(d), Consumer: name, Delivered: keyspace.Millis(d.Int()), Deliveries: d.Int()})
 		}
 	}
 }

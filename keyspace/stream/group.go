@@ -23,7 +23,7 @@ const Unknown = -1
 // Group is a consumer group: how far it has read, who reads for it, and which
 // entries they have yet to acknowledge. It is changed only through an Editor.
 //
-// Its three B-trees are copy-on-write, and so is the stream's tree of groups. A
+// Its B-trees are copy-on-write, and so is the stream's tree of groups. A
 // write to a clone therefore copies a few nodes, however long the lists are.
 type Group struct {
 	Name string
@@ -34,8 +34,11 @@ type Group struct {
 
 	consumers *btree.Map[string, Consumer]
 	pending   *btree.BTreeG[Pending]
-	// held has one item for each of pending, in order of consumer.
+	// held has one item for each of pending that has not been released, in order of consumer.
 	held *btree.BTreeG[holding]
+	// queue is nil until MakeQueue. releases counts the calls of Release.
+	queue    *btree.BTreeG[Pending]
+	releases uint64
 }
 
 // Consumer is a named reader in a group.
@@ -57,6 +60,9 @@ type Pending struct {
 	Consumer   string
 	Delivered  keyspace.Millis
 	Deliveries int64
+	// Released is zero while a consumer holds the entry. Otherwise it gives the order of release, and
+	// Consumer and Delivered are zero.
+	Released uint64
 }
 
 type holding struct {
@@ -71,6 +77,9 @@ type sharedGroup struct{ *Group }
 func (g sharedGroup) Copy() sharedGroup {
 	clone := *g.Group
 	clone.consumers, clone.pending, clone.held = g.consumers.Copy(), g.pending.Copy(), g.held.Copy()
+	if g.queue != nil {
+		clone.queue = g.queue.Copy()
+	}
 	return sharedGroup{&clone}
 }
 
@@ -105,6 +114,9 @@ func (s *Stream) DeleteGroup(name string) bool {
 		return false
 	}
 	s.size -= int64(groupCharge + len(name) + g.pending.Len()*pendingCharge)
+	if g.queue != nil {
+		s.size -= int64(g.queue.Len() * queuedCharge)
+	}
 	for c := range g.Consumers {
 		s.size -= int64(consumerCharge + len(c.Name))
 	}
@@ -232,12 +244,17 @@ func (e Editor) Assign(p Pending) bool {
 		return false
 	}
 	p.Consumer = c.Name // one copy of the name serves all
+	p.Released = 0
 	old, replaced := e.pending.Set(p)
-	if replaced && old.Consumer == c.Name {
+	if replaced {
+		e.Dequeue(old)
+	}
+	e.enqueue(p)
+	if replaced && old.Released == 0 && old.Consumer == c.Name {
 		return true
 	}
 	if replaced {
-		e.release(old)
+		e.disown(old)
 	}
 	c.pending++
 	e.consumers.Set(c.Name, c)
@@ -250,15 +267,19 @@ func (e Editor) Assign(p Pending) bool {
 func (e Editor) Acknowledge(id ID) bool {
 	p, found := e.pending.Delete(Pending{ID: id})
 	if found {
-		e.release(p)
+		e.Dequeue(p)
+		e.disown(p)
 	}
 	return found
 }
 
-func (e Editor) release(p Pending) {
+func (e Editor) disown(p Pending) {
+	e.stream.size -= pendingCharge
+	if p.Released != 0 {
+		return
+	}
 	c, _ := e.Consumer(p.Consumer)
 	c.pending--
 	e.consumers.Set(c.Name, c)
 	e.held.Delete(holding{p.Consumer, p.ID})
-	e.stream.size -= pendingCharge
 }

@@ -48,11 +48,12 @@ type Stream struct {
 
 	// sealed is nil or empty while tail is the zero block. Only the first block
 	// can be without entries.
-	sealed *btree.BTreeG[block]
-	tail   block
-	groups *btree.Map[string, sharedGroup]
-	length int
-	size   int64
+	sealed   *btree.BTreeG[block]
+	tail     block
+	groups   *btree.Map[string, sharedGroup]
+	receipts *Receipts
+	length   int
+	size     int64
 }
 
 func newTree[T any](less func(a, b T) bool) *btree.BTreeG[T] {
@@ -71,7 +72,12 @@ func (s *Stream) Blocks() int {
 }
 
 // Size implements keyspace.Object.
-func (s *Stream) Size() int64 { return streamCharge + s.size }
+func (s *Stream) Size() int64 {
+	if s.receipts != nil {
+		return streamCharge + s.size + s.receipts.size
+	}
+	return streamCharge + s.size
+}
 
 // Clone implements keyspace.Object in constant time.
 func (s *Stream) Clone() keyspace.Object {
@@ -83,6 +89,9 @@ func (s *Stream) Clone() keyspace.Object {
 	}
 	if s.groups != nil {
 		clone.groups = s.groups.Copy()
+	}
+	if s.receipts != nil {
+		clone.receipts = s.receipts.clone()
 	}
 	return &clone
 }

@@ -117,7 +117,7 @@ func (p *pair) changeGroup(t *testing.T, r *rand.Rand) {
 		delete(p.groups[name], id)
 	default:
 		g.PutConsumer(consumer, 1, 2)
-		p.groups[name][id] = Pending{id, consumer, keyspace.Millis(r.IntN(99)), r.Int64N(9)}
+		p.groups[name][id] = Pending{id, consumer, keyspace.Millis(r.IntN(99)), r.Int64N(9), 0}
 		g.Assign(p.groups[name][id])
 	}
 }

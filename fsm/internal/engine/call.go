@@ -198,6 +198,9 @@ func (s *Step) Reader(db int) *Call {
 //
 // A command that runs out of work is unwound to here. It has changed nothing.
 func (c *Call) Invoke(row *command.Row[Handler]) (err error) {
+	if c.AtLevelOne() {
+		row = row.AtLevelOne()
+	}
 	c.Spec = &row.Spec
 	callerCommitted := c.meter.Committed()
 	c.meter.Reopen()

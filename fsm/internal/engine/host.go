@@ -91,6 +91,8 @@ type Wait struct {
 	// A retry takes up to Count of them, and at least one.
 	Len   func(c *Call, key []byte) int
 	Count int
+	// Timed is set if Ready can become true by the passing of time alone.
+	Timed bool
 }
 
 // Origin is one run of one member: the sender of an entry.

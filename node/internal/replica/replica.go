@@ -144,7 +144,7 @@ func (r *Replica) Start(nodeCommands []command.Spec) (err error) {
 	ctx, r.stop = context.WithCancel(context.Background())
 	r.renewSummary(true)
 	r.running.Go(func() { r.summarize(ctx) })
-	r.running.Go(func() { r.events.Blocked.Run(ctx, r.Machine.Available) })
+	r.running.Go(func() { r.events.Blocked.Run(ctx, r.available) })
 	r.running.Go(func() {
 		r.Reclaimer.Run(ctx, r.Cluster, func(msg []byte) { r.Cluster.Tell(message(topicReclaim, msg)) })
 	})

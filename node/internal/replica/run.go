@@ -174,3 +174,11 @@ func (ps *proposals) close(p *cluster.Proposal) {
 	}
 	p.Payload = nil
 }
+
+// available is the machine's Available, which judges by log time. A Timed wait needs the clock.
+func (r *Replica) available(db int, w *fsm.Wait, key []byte) int {
+	if w.Timed && r.Machine.ReadyAt(keyspace.Millis(r.Cluster.Now()), db, w, key) {
+		return 1
+	}
+	return r.Machine.Available(db, w, key)
+}

@@ -3,10 +3,12 @@ package e2e
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/helper"
@@ -88,4 +90,45 @@ func TestRateLimitsHoldAcrossNodesAndAFailover(t *testing.T) {
 	if byWindow.Load() != limit || byThrottle.Load() != limit {
 		t.Errorf("INCREX allowed %d and CL.THROTTLE %d, want %d", byWindow.Load(), byThrottle.Load(), limit)
 	}
+}
+
+func TestNewerStreamCommandsThroughGoRedis(t *testing.T) {
+	inBothProtocols(t, func(ctx context.Context, client *redis.Client) {
+		add := func(message string) *redis.StringCmd {
+			return client.XAdd(ctx, &redis.XAddArgs{
+				Stream: "s", ProducerID: "p", IdempotentID: message, Mode: "ACKED", MaxLen: 9,
+				Values: []string{"f", "v"},
+			})
+		}
+		read := func(claim, block time.Duration) redis.XMessage {
+			streams, err := client.XReadGroup(ctx, &redis.XReadGroupArgs{
+				Group: "g", Consumer: "c", Streams: []string{"s", ">"}, Count: 1, Claim: claim, Block: block,
+			}).Result()
+			must(t, err)
+			return streams[0].Messages[0]
+		}
+		must(t, client.XGroupCreateMkStream(ctx, "s", "g", "0").Err())
+		must(t, is(client.XCfgSet(ctx, &redis.XCfgSetArgs{Stream: "s", Duration: 3600}), "OK"))
+		id := add("1").Val()
+		must(t, is(add("1"), id))
+		read(time.Hour, -1)
+		// Nothing is written while this waits, so only the time can end it.
+		if m := read(300*time.Millisecond, time.Minute); m.ID != id || m.MillisElapsedFromDelivery < 300 {
+			t.Fatalf("a blocked CLAIM got %+v", m)
+		}
+		must(t, is(client.XNack(ctx, &redis.XNackArgs{Stream: "s", Group: "g", Mode: "SILENT", IDs: []string{id}}), 1))
+		info, err := client.XInfoStreamFull(ctx, "s", 0).Result()
+		must(t, err)
+		if info.Groups[0].NackedCount != 1 || info.IIDsDuplicates != 1 {
+			t.Fatalf("XINFO gave %+v", info)
+		}
+		if m := read(time.Hour, -1); m.ID != id || m.DeliveredCount != 1 {
+			t.Fatalf("a CLAIM after XNACK got %+v", m)
+		}
+		must(t, is(client.XTrimMaxLenMode(ctx, "s", 0, "ACKED"), 0))
+		got := fmt.Sprint(client.XDelEx(ctx, "s", "ACKED", id).Val(), client.XAckDel(ctx, "s", "g", "ACKED", id).Val())
+		if got != "[2] [1]" {
+			t.Fatalf("XDELEX and XACKDEL gave %s", got)
+		}
+	})
 }

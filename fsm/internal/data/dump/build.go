@@ -31,7 +31,7 @@ func build(c *engine.Call, payload []byte) (e keyspace.Entry, err error) {
 	if !rdb.Intact(payload) {
 		return e, errChecksum
 	}
-	err = rdb.ReadPayload(payload, func(piece *rdb.Value, _ bool) error {
+	err = readPayload(c, payload, func(piece *rdb.Value, _ bool) error {
 		e.Type = piece.Type
 		if !extend(c, &e, piece) {
 			return errFormat
@@ -130,5 +130,5 @@ func extendStream(c *engine.Call, s *stream.Stream, piece *rdb.Value) bool {
 				Delivered: p.Delivered, Deliveries: int64(p.Deliveries)})
 		}
 	}
-	return all
+	return restoreExtras(c.Meter(), s, &rest.Extras) && all
 }

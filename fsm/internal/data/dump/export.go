@@ -71,6 +71,7 @@ func exportStream(m *meter.Meter, v *rdb.Value, s *stream.Stream) {
 		})
 	}
 	v.Stream = rdb.Stream{LastID: rdb.ID(s.LastID), MaxDeletedID: rdb.ID(s.MaxDeletedID), EntriesAdded: uint64(s.Added)}
+	v.Stream.Extras = exportExtras(m, s)
 	for g := range s.Groups {
 		group := rdb.Group{Name: []byte(g.Name), LastID: rdb.ID(g.LastID), EntriesRead: g.Read}
 		places := map[string]int{}
@@ -78,6 +79,10 @@ func exportStream(m *meter.Meter, v *rdb.Value, s *stream.Stream) {
 			places[c.Name] = len(group.Consumers)
 			group.Consumers = append(group.Consumers,
 				rdb.Consumer{Name: []byte(c.Name), Seen: c.Seen, Active: c.Active})
+		}
+		if _, exists := places[standIn]; !exists && g.ReleasedCount() > 0 {
+			places[standIn] = len(group.Consumers)
+			group.Consumers = append(group.Consumers, rdb.Consumer{Name: []byte(standIn)})
 		}
 		for p := range g.PendingFrom(stream.ID{}) {
 			group.Pending = append(group.Pending, rdb.Pending{ID: rdb.ID(p.ID), Consumer: places[p.Consumer],

@@ -139,7 +139,7 @@ func withPiece(c *engine.Call, key, payload []byte) (keyspace.Entry, error) {
 		return keyspace.Entry{}, errChecksum
 	}
 	var t keyspace.Type
-	if rdb.ReadPayload(payload, func(piece *rdb.Value, _ bool) error { t = piece.Type; return nil }) != nil {
+	if readPayload(c, payload, func(piece *rdb.Value, _ bool) error { t = piece.Type; return nil }) != nil {
 		return keyspace.Entry{}, errFormat
 	}
 	e, found, err := c.Edit(key, t)
@@ -150,7 +150,7 @@ func withPiece(c *engine.Call, key, payload []byte) (keyspace.Entry, error) {
 	}
 	c.Meter().Commit() // a stream is extended in place
 	e.Packed = bytes.Clone(e.Packed)
-	err = rdb.ReadPayload(payload, func(piece *rdb.Value, _ bool) error {
+	err = readPayload(c, payload, func(piece *rdb.Value, _ bool) error {
 		if !extend(c, &e, piece) {
 			return errFormat
 		}

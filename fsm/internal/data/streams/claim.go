@@ -84,7 +84,7 @@ func (m member) take(k claim, p stream.Pending, e stream.Entry) {
 	if k.deliveries >= 0 {
 		p.Deliveries = k.deliveries
 	} else if !k.justID {
-		p.Deliveries++
+		p.Deliveries = m.oneMore(p.Deliveries)
 	}
 	m.assign(p)
 	m.markActive()
@@ -141,7 +141,7 @@ func xclaim(c *engine.Call) error {
 		switch p, pending := m.group.Pending(id); {
 		case !exists:
 			m.group.Acknowledge(id)
-		case pending && idle(c, p.Delivered) >= k.minIdle:
+		case pending && isIdle(c, p, k.minIdle):
 			m.take(k, p, e)
 			taken++
 		case !pending && k.force:
@@ -227,7 +227,7 @@ func (o *Opened) findStale(
 		looks--
 		if _, exists := o.get(p.ID); !exists {
 			gone = append(gone, p.ID)
-		} else if idle(o.call, p.Delivered) >= minIdle {
+		} else if isIdle(o.call, p, minIdle) {
 			stale = append(stale, p)
 		}
 	}

@@ -94,27 +94,37 @@ func xreadgroup(c *engine.Call) error {
 	var estimate meter.Work
 	for i := range opened {
 		estimate += opened[i].priceOfReading(r, after[i])
+		if r.claims && after[i] == stream.MaxID {
+			estimate += opened[i].priceOfClaiming(r)
+		}
 		c.Meter().Afford(estimate)
 	}
 	c.Meter().Commit()
 	reply := byStream{out: c.Out, start: c.Out.Len()}
 	for i, key := range r.keys {
 		m := opened[i].join(r.group, r.consumer)
-		if from, history := after[i].Next(); history {
+		from, history := after[i].Next()
+		var claimed []stream.Pending
+		if r.claims && !history {
+			claimed = m.findIdle(r)
+		}
+		if history {
 			reply.begin(key)
 			m.redeliver(from, r.count)
-		} else if hasAfter(m.Stream, m.group.LastID) {
+		} else if len(claimed) > 0 || hasAfter(m.Stream, m.group.LastID) {
 			reply.begin(key)
-			m.deliver(r.count, r.noAck)
+			m.deliver(r, claimed)
 		}
 		m.settle()
 	}
 	// As in Redis, losing the key or the group ends the wait, with the retry's error.
 	ready := func(c *engine.Call, key []byte) bool {
 		s, _ := view(c, key)
-		return s == nil || s.Group(group) == nil || hasAfter(s, s.Group(group).LastID)
+		return s == nil || s.Group(group) == nil || hasAfter(s, s.Group(group).LastID) ||
+			r.claims && mayClaim(c, s.Group(group), r.minIdle)
 	}
-	if reply.count > 0 || !r.blocks || !c.Block(engine.Wait{Keys: r.keys, TimeoutMs: r.timeoutMs, Ready: ready}) {
+	wait := engine.Wait{Keys: r.keys, TimeoutMs: r.timeoutMs, Ready: ready, Timed: r.claims}
+	if reply.count > 0 || !r.blocks || !c.Block(wait) {
 		reply.end()
 	}
 	return nil
@@ -150,25 +160,32 @@ func (m member) assign(p stream.Pending) {
 	m.group.Assign(p)
 }
 
-// deliver hands over entries that the group has not read, of which there are some.
-func (m member) deliver(count int64, noAck bool) {
+// deliver hands over the claimed entries, and then those that the group has not read. There is at least one.
+func (m member) deliver(r reading, claimed []stream.Pending) {
 	out := m.call.Out
+	start, n := out.Len(), len(claimed)
+	for _, p := range claimed {
+		m.claimIdle(p)
+	}
 	first, _ := m.First()
-	from, _ := m.group.LastID.Next()
-	start, n := out.Len(), 0
+	from, more := m.group.LastID.Next()
 	for e := range m.Range(from, stream.MaxID) {
-		m.group.Advance(e.ID, first.ID)
-		if !noAck {
-			m.assign(stream.Pending{ID: e.ID, Consumer: m.name, Delivered: m.call.Now, Deliveries: 1})
-		}
-		replyEntry(out, e)
-		n++
-		if int64(n) == count {
+		if !more || r.count > 0 && int64(n) == r.count {
 			break
 		}
+		m.group.Advance(e.ID, first.ID)
+		if !r.noAck {
+			m.assign(stream.Pending{ID: e.ID, Consumer: m.name, Delivered: m.call.Now, Deliveries: 1})
+		}
+		if r.claims {
+			replyClaimed(out, e, 0, 0)
+		} else {
+			replyEntry(out, e)
+		}
+		n++
 	}
 	out.InsertArray(start, n)
-	if !noAck {
+	if !r.noAck || len(claimed) > 0 {
 		m.markActive()
 	}
 }
@@ -186,7 +203,7 @@ func (m member) redeliver(from stream.ID, count int64) {
 	out.Array(len(held))
 	for _, p := range held {
 		if e, found := m.get(p.ID); found {
-			p.Delivered, p.Deliveries = m.call.Now, p.Deliveries+1
+			p.Delivered, p.Deliveries = m.call.Now, m.oneMore(p.Deliveries)
 			m.assign(p)
 			replyEntry(out, e)
 		} else {

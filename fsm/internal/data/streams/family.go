@@ -4,6 +4,7 @@ package streams
 import (
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/level"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 var (
 	firstKey  = command.FirstKey
 	secondKey = command.SecondKey
-	readKeys  = command.Keys{Find: findStreams}
+	readKeys  = command.Keys{Find: findStreams, FindAtLevelOne: findStreamsAtLevelOne}
 )
 
 // Family declares the commands.
@@ -28,6 +29,10 @@ var Family = &engine.Family{Group: command.Stream, Value: valueType, Commands: [
 		Summary: "Removes a stream's oldest entries."},
 	{Name: "xdel", Arity: -3, Flags: write | fast, Keys: firstKey, Run: xdel,
 		Summary: "Removes entries by ID."},
+	{Name: "xdelex", Arity: -5, Flags: write | fast, Keys: firstKey, Run: xdelex, Level: level.Two,
+		Summary: "Removes entries by ID, optionally with their pending records, or only if they have none."},
+	{Name: "xcfgset", Arity: -2, Flags: write | fast, Keys: firstKey, Run: xcfgset, Level: level.Two,
+		Summary: "Sets how long a stream recognises a repeated XADD."},
 	{Name: "xsetid", Arity: -3, Flags: stores | fast, Keys: firstKey, Run: xsetid,
 		Summary: "Sets a stream's last ID and its counters."},
 
@@ -54,6 +59,10 @@ var Family = &engine.Family{Group: command.Stream, Value: valueType, Commands: [
 		Summary: "Hands a consumer its group's next entries, and can wait for them; or rereads its pending ones."},
 	{Name: "xack", Arity: -4, Flags: write | fast, Keys: firstKey, Run: xack,
 		Summary: "Marks pending entries as done."},
+	{Name: "xackdel", Arity: -6, Flags: write | fast, Keys: firstKey, Run: xackdel, Level: level.Two,
+		Summary: "Marks pending entries as done, and removes them from the stream."},
+	{Name: "xnack", Arity: -7, Flags: write | fast, Keys: firstKey, Run: xnack, Level: level.Two,
+		Summary: "Gives up pending entries, so that another consumer can claim them at once."},
 	{Name: "xpending", Arity: -3, Flags: read, Keys: firstKey, Run: xpending,
 		Summary: "Sums up or lists a group's pending entries."},
 	{Name: "xclaim", Arity: -6, Flags: write | fast, Keys: firstKey, Run: xclaim,

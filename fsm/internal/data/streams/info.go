@@ -56,7 +56,7 @@ func describeStream(c *engine.Call) error {
 	r, count := report{c.Out}, int64(defaultShown)
 	switch options := c.Args[3:]; {
 	case len(options) == 0:
-		r.brief(s)
+		r.brief(c, s)
 		return nil
 	case len(options) == 1 && resp.Is(options[0], "full"):
 	case len(options) == 3 && resp.Is(options[0], "full") && resp.Is(options[1], "count"):
@@ -70,7 +70,7 @@ func describeStream(c *engine.Call) error {
 	if count < 0 {
 		count = defaultShown
 	}
-	r.full(s, count)
+	r.full(c, s, count)
 	return nil
 }
 
@@ -86,9 +86,10 @@ func (r report) counters(s *stream.Stream) {
 	replyID(r.field("recorded-first-entry-id"), first.ID)
 }
 
-func (r report) brief(s *stream.Stream) {
-	r.Map(10)
+func (r report) brief(c *engine.Call, s *stream.Stream) {
+	r.Map(10 + receiptFields(s))
 	r.counters(s)
+	r.receipts(c, s)
 	r.field("groups").Int(s.GroupCount())
 	e, found := s.First()
 	r.entry("first-entry", e, found)
@@ -96,16 +97,21 @@ func (r report) brief(s *stream.Stream) {
 	r.entry("last-entry", e, found)
 }
 
-func (r report) full(s *stream.Stream, count int64) {
-	r.Map(9)
+func (r report) full(c *engine.Call, s *stream.Stream, count int64) {
+	r.Map(9 + receiptFields(s))
 	r.counters(s)
+	r.receipts(c, s)
 	replyEach(r.field("entries"), s.All(), count, replyEntry)
 	r.field("groups").Array(s.GroupCount())
 	for g := range s.Groups {
-		r.Map(7)
+		// As with receiptFields, the newer field is there only when it has something to say.
+		r.Map(7 + min(g.ReleasedCount(), 1))
 		r.field("name").BulkString(g.Name)
 		r.progress(s, g)
 		r.field("pel-count").Int(g.PendingCount())
+		if g.ReleasedCount() > 0 {
+			r.field("nacked-count").Int(g.ReleasedCount())
+		}
 		replyEach(r.field("pending"), g.PendingFrom(stream.ID{}), count, func(out *resp.Writer, p stream.Pending) {
 			out.Array(4)
 			replyID(out, p.ID)

@@ -95,11 +95,11 @@ func listPending(c *engine.Call, g *stream.Group, q pendingQuery) {
 		if int64(n) >= q.count || q.to.Less(p.ID) {
 			break
 		}
-		if idle(c, p.Delivered) >= q.minIdle {
+		if isIdle(c, p, q.minIdle) {
 			c.Out.Array(4)
 			replyID(c.Out, p.ID)
 			c.Out.BulkString(p.Consumer)
-			c.Out.Int64(idle(c, p.Delivered))
+			c.Out.Int64(shownIdle(c, p))
 			c.Out.Int64(p.Deliveries)
 			n++
 		}

@@ -19,12 +19,17 @@ type reading struct {
 
 	group, consumer []byte
 	grouped, noAck  bool
+	// With claims, pending entries that have been idle for minIdle come ahead of new ones.
+	claims  bool
+	minIdle int64
 }
 
-func findStreams(args [][]byte) []int {
+func findStreams(args [][]byte) []int { return findStreamsPast(args, true) }
+
+func findStreamsPast(args [][]byte, claim bool) []int {
 	for i := 1; i < len(args); i++ {
 		switch {
-		case resp.Is(args[i], "block") || resp.Is(args[i], "count"):
+		case resp.Is(args[i], "block") || resp.Is(args[i], "count") || claim && resp.Is(args[i], "claim"):
 			i++
 		case resp.Is(args[i], "group"):
 			i += 2
@@ -60,6 +65,9 @@ func parseReading(c *engine.Call, inGroup bool) (r reading, err error) {
 		case len(args) > 2 && resp.Is(args[0], "group"):
 			r.group, r.consumer, r.grouped, taken = args[1], args[2], true, 3
 			err = onlyInGroup(inGroup, "GROUP")
+		case len(args) > 1 && resp.Is(args[0], "claim") && knowsNewerOptions(c):
+			r.claims = true
+			r.minIdle, err = parseMinIdle(args[1], inGroup)
 		case len(args) > 0 && resp.Is(args[0], "noack"):
 			r.noAck, taken = true, 1
 			err = onlyInGroup(inGroup, "NOACK")
@@ -88,6 +96,19 @@ func onlyInGroup(inGroup bool, option string) error {
 		return nil
 	}
 	return resp.Errorf("ERR The %s option is only supported by XREADGROUP. You called XREAD instead.", option)
+}
+
+func parseMinIdle(text []byte, inGroup bool) (int64, error) {
+	switch ms, ok := resp.ParseInt(text); {
+	case !inGroup:
+		return 0, onlyInGroup(inGroup, "CLAIM")
+	case !ok:
+		return 0, resp.Error("ERR min-idle-time is not an integer or out of range")
+	case ms < 0:
+		return 0, resp.Error("ERR min-idle-time must be a positive integer")
+	default:
+		return ms, nil
+	}
 }
 
 func parseTimeout(c *engine.Call, text []byte) (int64, error) {

@@ -64,14 +64,6 @@ func (o *Opened) commit(estimate meter.Work) {
 	o.call.Meter().Commit()
 }
 
-// commitTrim is commit for a command that adds an entry or trims, which trim may be nil for.
-func (o *Opened) commitTrim(trim *stream.Trim) {
-	if m := o.call.Meter(); trim != nil {
-		m.Charge(o.TrimPrice(*trim, m.Spare()))
-	}
-	o.commit(0)
-}
-
 // get is Get, metered.
 func (o *Opened) get(id stream.ID) (stream.Entry, bool) {
 	o.call.Meter().Charge(o.SeekPrice(id))
@@ -93,13 +85,18 @@ func (o *Opened) notify(event string) { o.call.Notify(setting.EventStream, event
 // Add appends an entry, trims if trim is not nil, and stores the stream. It
 // returns false, changing nothing, unless the ID is after the stream's last.
 func (o *Opened) Add(id stream.ID, pairs [][]byte, trim *stream.Trim) bool {
-	o.commitTrim(trim)
+	return o.add(id, pairs, o.planTrim(trim, keepReferences, id), idempotence{})
+}
+
+func (o *Opened) add(id stream.ID, pairs [][]byte, trim trimPlan, once idempotence) bool {
+	o.commit(0)
 	o.call.Meter().ChargeEach(len(pairs)+4, meter.Visit)
 	settings := o.call.Settings
 	if !o.Append(id, pairs, stream.Limits{Entries: settings.StreamNodeEntries, Bytes: settings.StreamNodeBytes}) {
 		return false
 	}
-	trimmed := trim != nil && o.Trim(*trim) > 0
+	o.keepReceipt(once, id)
+	trimmed := trim.apply() > 0
 	o.Store()
 	o.notify("xadd")
 	if trimmed {
@@ -116,6 +113,10 @@ func replyID(out *resp.Writer, id stream.ID) {
 
 func replyEntry(out *resp.Writer, e stream.Entry) {
 	out.Array(2)
+	replyIDAndFields(out, e)
+}
+
+func replyIDAndFields(out *resp.Writer, e stream.Entry) {
 	replyID(out, e.ID)
 	out.Array(2 * e.Len())
 	for field, value := range e.Fields {

@@ -20,14 +20,18 @@ const (
 type trimming struct {
 	stream.Trim
 	given, limited bool
+	mode           deleteMode
 }
 
 // parse reads an option from the front of args, and returns how many arguments
 // it took: none if the option is not one of trimming's.
-func (t *trimming) parse(args [][]byte) (taken int, err error) {
+func (t *trimming) parse(c *engine.Call, args [][]byte) (taken int, err error) {
 	var n int64
 	byID := resp.Is(args[0], "minid")
 	switch {
+	case t.mode == 0 && modeNamed(args[0]) != 0 && knowsNewerOptions(c):
+		t.mode = modeNamed(args[0])
+		return 1, nil
 	case len(args) < 2:
 		return 0, nil
 	case resp.Is(args[0], "limit"):
@@ -91,10 +95,14 @@ func parseNewID(text []byte) (id newID, err error) {
 
 func xadd(c *engine.Call) (err error) {
 	var options trimming
+	var once idempotence
 	var id newID
 	args, create := c.Args[2:], true
 	for idFound := false; len(args) > 0 && !idFound; {
-		taken, err := options.parse(args)
+		taken, err := options.parse(c, args)
+		if err == nil && taken == 0 && knowsNewerOptions(c) {
+			taken, err = once.parse(args)
+		}
 		switch {
 		case err != nil || taken > 0:
 		case resp.Is(args[0], "nomkstream"):
@@ -114,12 +122,23 @@ func xadd(c *engine.Call) (err error) {
 		return err
 	case len(args) == 0 || len(args)%2 != 0:
 		return c.Spec.ArityError()
+	case once.producer != "" && !id.anyMs:
+		return resp.Error("ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs")
 	case id == newID{}:
 		return resp.Error("ERR The ID specified in XADD must be greater than 0-0")
 	}
 	s, err := prepare(c, c.Args[1])
 	if err != nil {
 		return err
+	}
+	if once.producer != "" {
+		if once.message == "" {
+			once.message = nameOfContent(c.Meter(), args)
+		}
+		if first, repeat := s.findRepeat(once); repeat {
+			replyID(c.Out, first)
+			return nil
+		}
 	}
 	next, room := s.NextID(c.Now)
 	switch {
@@ -133,7 +152,7 @@ func xadd(c *engine.Call) (err error) {
 	case id.anySeq && id.Ms == s.LastID.Ms:
 		id.Seq = s.LastID.Seq + 1 // if this wraps round, Add refuses it
 	}
-	if !s.Add(id.ID, args, trim) {
+	if !s.add(id.ID, args, s.planTrim(trim, options.mode, id.ID), once) {
 		return resp.Error("ERR The ID specified in XADD is equal or smaller than the target stream top item")
 	}
 	replyID(c.Out, id.ID)
@@ -143,7 +162,7 @@ func xadd(c *engine.Call) (err error) {
 func xtrim(c *engine.Call) error {
 	var options trimming
 	for args := c.Args[2:]; len(args) > 0; {
-		taken, err := options.parse(args)
+		taken, err := options.parse(c, args)
 		if err != nil {
 			return err
 		}
@@ -160,20 +179,25 @@ func xtrim(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	s.commitTrim(trim)
-	s.removed(s.Trim(*trim), "xtrim")
+	plan := s.planTrim(trim, options.mode, stream.ID{})
+	s.commit(0)
+	s.removed(plan.apply(), "xtrim")
 	return nil
 }
 
-// removed ends a command that has removed n entries.
+// removed ends a command that has removed n entries, and replies with that number.
 func (o *Opened) removed(n int, event string) {
+	o.finishRemoval(n, event)
+	o.call.Out.Int(n)
+}
+
+func (o *Opened) finishRemoval(n int, event string) {
 	if n > 0 {
 		o.Store()
 		o.notify(event)
 	} else if o.Found {
-		o.settle() // a block with no entries may have gone
+		o.settle() // a block with no entries may have gone, or a pending entry
 	}
-	o.call.Out.Int(n)
 }
 
 func xdel(c *engine.Call) error {
@@ -189,13 +213,13 @@ func xdel(c *engine.Call) error {
 		c.Meter().Charge(s.DeletePrice(id))
 	}
 	s.commit(0)
-	deleted := 0
+	count := 0
 	for _, id := range ids {
 		if s.Delete(id) {
-			deleted++
+			count++
 		}
 	}
-	s.removed(deleted, "xdel")
+	s.removed(count, "xdel")
 	return nil
 }
 

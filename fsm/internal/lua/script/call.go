@@ -87,6 +87,9 @@ func (r *runner) resolve() (*command.Spec, *command.Row[engine.Handler], error) 
 		return nil, nil, errUnknown
 	case err != nil:
 		return nil, nil, errArity
+	case r.outer.AtLevelOne():
+		row = row.AtLevelOne()
+		return &row.Spec, row, nil
 	default:
 		return &row.Spec, row, nil
 	}

@@ -44,6 +44,7 @@ type Hub struct {
 	mu     sync.Mutex
 	queues [keyspace.Databases]map[string]*queue
 	dirty  []*queue
+	timed  timedWaiters
 }
 
 type queue struct {
@@ -84,6 +85,9 @@ func (h *Hub) Enter(db int, wait fsm.Wait, takes bool) *Waiter {
 			q.waiters = append(q.waiters, w)
 		}
 	}
+	if w.Timed {
+		h.addTimed(w)
+	}
 	h.waiters.Add(1)
 	h.withTimeout.Add(min(w.TimeoutMs, 1))
 	return w
@@ -111,6 +115,7 @@ func (h *Hub) Leave(w *Waiter) {
 			h.mark(q)
 		}
 	}
+	delete(h.timed.waiters, w)
 	h.waiters.Add(-1)
 	h.withTimeout.Add(-min(w.TimeoutMs, 1))
 }

@@ -1,0 +1,8 @@
+package rdb
+
+// ReadPayloadAtLevelOne is ReadPayload for a log entry of level 1. It passes over a stream's Extras.
+func ReadPayloadAtLevelOne(payload []byte, visit func(piece *Value, first bool) error) error {
+	d := newDecoder(payloadInput(payload), payloadAllowance, visit)
+	d.levelOne = true
+	return d.payload()
+}
