@@ -67,6 +67,21 @@ func (m *Meter) hint(ticks uint32, counter int) Hint {
 // Fresh returns the hint of a key made now.
 func (m *Meter) Fresh() Hint { return m.hint(m.ticks(), newCounter) }
 
+// Given returns the hint of a key that comes with its idle seconds or its counter. One that is negative is
+// not known. As in Redis, only the one that the policy goes by is taken.
+func (m *Meter) Given(idleSeconds int64, counter int) Hint {
+	// A day short of where an age would look like a time in the future.
+	const mostSeconds = (tickMask-aheadTicks)*tickMillis/1000 - 24*3600
+	switch {
+	case m.LFU && counter >= 0:
+		return m.hint(m.ticks(), min(counter, counterMask))
+	case !m.LFU && idleSeconds >= 0:
+		age := (min(idleSeconds, mostSeconds)*1000 + tickMillis - 1) / tickMillis
+		return m.hint((m.ticks()-uint32(age))&tickMask, 0)
+	}
+	return m.Fresh()
+}
+
 // Idle returns the time since the key was last used.
 func (m *Meter) Idle(h Hint) keyspace.Millis {
 	if h == 0 {

@@ -26,6 +26,9 @@ type decoder struct {
 	// counters and extras are the contents of the auxCounters and auxExtras fields for the next value.
 	counters, extras []byte
 	levelOne         bool
+	// With skips, a fault in the content of a value is kept as its rejection, and the reading goes on.
+	skips     bool
+	rejection string
 
 	piece    Value
 	pieces   int
@@ -90,7 +93,7 @@ func (d *decoder) add(e Element) {
 }
 
 func (d *decoder) emit() {
-	if d.ok() {
+	if d.ok() && d.rejection == "" {
 		d.stop(d.visit(&d.piece, d.pieces == 0))
 	}
 	d.pieces++
@@ -109,9 +112,14 @@ func (d *decoder) times(fn func()) {
 func (d *decoder) unpack(l layout, fn func(c *cursor)) {
 	d.packed = d.appendString(d.packed[:0])
 	d.spend(len(d.packed) / 2) // its items are counted as well
+	if !d.ok() {
+		return
+	}
+	window := d.window
 	for d.cursor.open(&d.input, l, d.packed); d.cursor.more(); {
 		fn(&d.cursor)
 	}
+	d.passOver(window)
 }
 
 var valueTypes = [...]keyspace.Type{
@@ -219,7 +227,7 @@ func (d *decoder) listNode() {
 
 func (d *decoder) addScored(member []byte, score float64) {
 	if math.IsNaN(score) {
-		d.fail("a score is not a number")
+		d.reject("a score is not a number")
 	}
 	d.add(Element{Data: member, Score: score})
 }
@@ -268,9 +276,24 @@ func (d *decoder) timedFields(base uint64) {
 	})
 }
 
+// valkeyHash reads fields that are each followed by a deadline, which is negative for none.
+func (d *decoder) valkeyHash() {
+	d.piece.Type, d.piece.Stream, d.pieces = keyspace.Hash, Stream{}, 0
+	d.times(func() {
+		field := Element{Data: d.text(), Value: d.text()}
+		if at := int64(d.uint64()); at >= 0 {
+			field.Deadline = min(deadline(at), maxFieldDeadline)
+		}
+		d.add(field)
+	})
+	if len(d.elements) > 0 {
+		d.emit()
+	}
+}
+
 func (d *decoder) fieldDeadline(at uint64) keyspace.Deadline {
 	if at > maxFieldDeadline {
-		d.fail("a hash field has the impossible deadline %d", at)
+		d.reject("a hash field has the impossible deadline %d", at)
 	}
 	return keyspace.Deadline(at)
 }

@@ -33,6 +33,13 @@ func (d *decoder) stream(kind byte) {
 
 	length := d.length()
 	s := Stream{LastID: d.id(), EntriesAdded: length}
+	if !d.levelOne {
+		// Redis loads a stream whose counters are off. Here the entries decide.
+		length, s.EntriesAdded = read.EntriesAdded, read.EntriesAdded
+		if s.LastID.compare(read.LastID) < 0 {
+			s.LastID = read.LastID
+		}
+	}
 	if kind != typeStream {
 		d.id() // of the first entry
 		s.MaxDeletedID, s.EntriesAdded = d.id(), d.length()
@@ -52,7 +59,10 @@ func (d *decoder) stream(kind byte) {
 		d.restoreCounters(&s)
 	}
 	if length != read.EntriesAdded || s.LastID.compare(read.LastID) < 0 || s.EntriesAdded > math.MaxInt64 {
-		d.fail("a stream's counters do not match its entries")
+		d.reject("a stream's counters do not match its entries")
+	}
+	if d.rejection != "" {
+		return
 	}
 	if d.ok() {
 		d.emitGroups(s)
@@ -68,7 +78,8 @@ func (d *decoder) stream(kind byte) {
 func (d *decoder) streamNode(first *ID) {
 	key := d.appendString(nil)
 	if len(key) != idBytes {
-		d.fail("a stream node has no ID")
+		d.reject("a stream node has no ID")
+		d.stringRuns(func([]byte) {})
 		return
 	}
 	base, s := parseID(key), &d.piece.Stream
@@ -93,7 +104,7 @@ func (d *decoder) streamNode(first *ID) {
 			s.LastID, s.EntriesAdded, live = e.ID, s.EntriesAdded+1, live-1
 			d.add(e)
 		}
-		c.require(live == 0)
+		c.require(live == 0 || !d.levelOne)
 	})
 }
 
@@ -139,7 +150,7 @@ func entriesUpTo(id, first ID, s *Stream) int64 {
 func (d *decoder) name(taken map[string]bool) []byte {
 	name := d.appendString(nil)
 	if taken[string(name)] {
-		d.fail("a stream has two groups or consumers named %.80q", name)
+		d.reject("a stream has two groups or consumers named %.80q", name)
 	}
 	taken[string(name)] = true
 	d.spend(len(name) + elementBytes)
@@ -168,7 +179,7 @@ func (d *decoder) pendingAndConsumers(g *Group, kind byte) {
 				return p.ID.compare(id)
 			})
 			if !found || g.Pending[i].Consumer != nobody {
-				d.fail("a stream consumer holds an entry that is not pending for it")
+				d.reject("a stream consumer holds an entry that is not pending for it")
 				return
 			}
 			g.Pending[i].Consumer = len(g.Consumers)
@@ -177,7 +188,7 @@ func (d *decoder) pendingAndConsumers(g *Group, kind byte) {
 		g.Consumers = append(g.Consumers, c)
 	})
 	if unowned != 0 {
-		d.fail("a stream has a pending entry with no consumer")
+		d.reject("a stream has a pending entry with no consumer")
 	}
 }
 

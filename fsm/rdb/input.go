@@ -20,6 +20,8 @@ const (
 type FormatError struct {
 	Offset int64
 	Cause  string
+	// Skippable is set if a Skipper could read the file past this fault.
+	Skippable bool
 }
 
 func (e *FormatError) Error() string { return fmt.Sprintf("%s (at offset %d)", e.Cause, e.Offset) }
@@ -54,7 +56,7 @@ func (in *input) stop(err error) {
 
 func (in *input) fail(format string, args ...any) {
 	if in.ok() {
-		in.stop(&FormatError{in.offset + int64(in.used), fmt.Sprintf(format, args...)})
+		in.stop(&FormatError{Offset: in.offset + int64(in.used), Cause: fmt.Sprintf(format, args...)})
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -163,7 +164,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		"module type ReJSON-RL, and Mayfly has no modules (at offset 21)": unchecked("REDIS0012", "\x07\x01k"+module),
 		"data of the module type ReJSON-RL":                               unchecked("REDIS0012", "\xf7"+module),
 		"type 26, which Mayfly does not know":                             unchecked("REDIS0013", "\x00\x01k\x01v\x1a"),
-		"type 22, which":                                                  unchecked("VALKEY080", "\x16"),
+		"type 23, which":                                                  unchecked("VALKEY080", "\x17"),
 		"database 16":                                                     unchecked("REDIS0012", "\xfe\x10"),
 		"not an RDB file":                                                 []byte("*1\r\n$4\r\nPING\r\n"),
 	} {
@@ -233,4 +234,32 @@ func FuzzReadFile(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestValkeyFieldDeadlines(t *testing.T) {
+	const never, later = "\xff\xff\xff\xff\xff\xff\xff\xff", "\x00\x00\x00\x00\x00\x02\x00\x00"
+	got, err := list(unchecked("VALKEY080", "\x16"+str("h")+"\x02"+str("a")+str("1")+never+str("b")+str("2")+later))
+	want, _ := list(unchecked("REDIS0012",
+		"\x18"+str("h")+later+"\x02\x00"+str("a")+str("1")+"\x01"+str("b")+str("2")))
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, %v; want %v", got, err, want)
+	}
+}
+
+func TestAStreamWhoseLengthIsOffIsReadFromLevelTwo(t *testing.T) {
+	entry := Element{ID: ID{Ms: 1}, Pairs: [][]byte{[]byte("f"), []byte("v")}}
+	payload := AppendPayload(nil, &Value{Type: keyspace.Stream, Len: 5,
+		Stream:   Stream{LastID: entry.ID, EntriesAdded: 5},
+		Elements: func(yield func(Element) bool) { yield(entry) }})
+	entries := 0
+	count := func(piece *Value, _ bool) error {
+		entries += piece.Len
+		return nil
+	}
+	if err := ReadPayload(payload, count); err != nil || entries != 1 {
+		t.Errorf("got %d entries and %v", entries, err)
+	}
+	if ReadPayloadAtLevelOne(payload, count) == nil {
+		t.Error("level 1 accepted it")
+	}
 }

@@ -47,6 +47,7 @@ func ReadFile(r *bufio.Reader, visitor Visitor) (Header, error) {
 	f.decoder = newDecoder(input{source: r}, math.MaxInt64, func(piece *Value, first bool) error {
 		return visitor.Piece(&f.key, piece, first)
 	})
+	_, f.skips = visitor.(Skipper)
 	f.magic()
 	for f.ok() {
 		if kind := f.byte(); kind == opEnd {
@@ -101,7 +102,9 @@ func (f *fileReader) record(kind byte) {
 	case opFunctionDraft:
 		f.fail("it has a function in the format of a Redis 7.0 release candidate")
 	case opModuleAux:
-		f.fail("it has data of the module type %s, and Mayfly has no modules", moduleName(f.length()))
+		f.reject("it has data of the module type %s, and Mayfly has no modules", moduleName(f.length()))
+		f.module()
+		f.finishValue(nil)
 	default:
 		f.keyAndValue(kind)
 	}
@@ -111,18 +114,31 @@ func (f *fileReader) record(kind byte) {
 func deadline(ms int64) keyspace.Deadline { return keyspace.Deadline(max(ms, 1)) }
 
 func (f *fileReader) keyAndValue(kind byte) {
-	module := kind == typeModule || kind == typeModuleDraft
-	if !module && (!known(kind) || (f.valkey && kind > typeStreamActive)) {
-		f.used--
-		f.fail("it has a record of type %d, which Mayfly does not know; the file's RDB version is %d", kind, f.Version)
-		return
-	}
+	const noModules = "it has the module type %s, and Mayfly has no modules"
+	unknown := &FormatError{Offset: f.offset + int64(f.used) - 1}
 	f.key.Name = f.appendString(f.key.Name[:0])
-	if module {
-		f.fail("key %.80q has the module type %s, and Mayfly has no modules", f.key.Name, moduleName(f.length()))
-		return
+	named := &f.key
+	if !f.ok() {
+		named = nil
 	}
-	f.value(kind)
+	switch {
+	case f.valkey && kind == typeValkeyHashTTL:
+		f.valkeyHash()
+	case kind == typeModule:
+		f.reject(noModules, moduleName(f.length()))
+		f.module()
+	case kind == typeModuleDraft:
+		f.fail(noModules, moduleName(f.length()))
+	case !known(kind) || f.valkey && kind > typeStreamActive:
+		// What was read as a name may be none, so this comes ahead of any fault in that.
+		unknown.Cause = fmt.Sprintf("it has a record of type %d, which Mayfly does not know; "+
+			"the file's RDB version is %d", kind, f.Version)
+		f.err = nil
+		f.stop(unknown)
+	default:
+		f.value(kind)
+	}
+	f.finishValue(named)
 	f.key.Deadline, f.key.Channel, f.counters, f.extras = 0, nil, nil, nil
 }
 
@@ -172,7 +188,7 @@ func (f *fileReader) verify() {
 	// Redis stores zero when rdbchecksum is off.
 	if stored := f.uint64(); stored != 0 && stored != computed {
 		f.stop(&FormatError{
-			offset, fmt.Sprintf("the checksum is %016x, and the content gives %016x", stored, computed),
+			Offset: offset, Cause: fmt.Sprintf("the checksum is %016x, and the content gives %016x", stored, computed),
 		})
 	}
 	f.settle()

@@ -160,6 +160,9 @@ const (
 	typeHashPackTTL      = 25
 )
 
+// typeValkeyHashTTL is a hash with field deadlines in a file of Valkey 9.
+const typeValkeyHashTTL = 22
+
 // Any other record starts with one of these.
 const (
 	opSlotInfo = 244 + iota

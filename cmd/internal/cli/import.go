@@ -54,7 +54,9 @@ func declareCluster(f *flags) func(invocation) (importer.Options, error) {
 }
 
 func declareImport(f *flags) action {
-	dryRun := f.group("From a file").Bool("dry-run", false, "only check the file, which needs no cluster")
+	file := f.group("From a file")
+	skip := file.Bool("skip-unreadable", false, "leave out, and name, each key of a module or with a damaged value")
+	dryRun := file.Bool("dry-run", false, "only check the file, which needs no cluster")
 	g := f.group("From a live Redis")
 	from := g.String("from", "", "`URL` of the source: redis://[user:password@]host:port, or rediss:// for TLS")
 	replace := g.Bool("replace", false, "delete what the cluster holds, instead of refusing one that has keys")
@@ -88,12 +90,15 @@ func declareImport(f *flags) action {
 		if err != nil {
 			return err
 		}
+		o.SkipUnreadable = *skip
 		var summary *importer.Summary
 		switch start := time.Now(); {
 		case *from == "" && len(call.operands) == 0:
 			return usagef("missing FILE or --from (see mayfly import --help)")
 		case *from != "" && (len(call.operands) > 0 || *dryRun):
 			return usagef("--from goes with neither FILE nor --dry-run")
+		case *from != "" && *skip:
+			return usagef("--skip-unreadable goes only with FILE")
 		case *from != "":
 			options, err := source()
 			if err != nil {

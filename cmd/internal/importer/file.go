@@ -26,6 +26,8 @@ type checker struct {
 	census
 	largest    int
 	largestKey string
+	// partlyRead holds the keys that had pieces and were then skipped.
+	partlyRead map[keyName]bool
 }
 
 func (c *checker) Piece(key *rdb.Key, piece *rdb.Value, first bool) error {
@@ -47,8 +49,15 @@ func (c *checker) Piece(key *rdb.Key, piece *rdb.Value, first bool) error {
 }
 
 func check(ctx context.Context, path string, o *Options) (*checker, error) {
-	c := &checker{census: census{now: clock(0)}}
-	header, err := readFile(ctx, path, c, o, "checking")
+	c := &checker{census: census{now: clock(0)}, partlyRead: map[keyName]bool{}}
+	var visitor rdb.Visitor = c
+	if o.SkipUnreadable {
+		visitor = &skippingChecker{checker: c, options: o}
+	}
+	header, err := readFile(ctx, path, visitor, o, "checking")
+	if fault := new(rdb.FormatError); errors.As(err, &fault) && fault.Skippable {
+		err = fmt.Errorf("%w; --skip-unreadable would leave it out", err)
+	}
 	c.Version = header.Version
 	return c, err
 }
@@ -108,7 +117,11 @@ func File(ctx context.Context, path string, o Options) (*Summary, error) {
 		return nil, fmt.Errorf("ask the cluster's time: %w", err)
 	}
 	l := &loader{target: t, census: census{Summary: Summary{Version: checked.Version}, now: clock(time.Until(now))}}
-	_, err = readFile(ctx, path, l, &o, "loading")
+	var visitor rdb.Visitor = l
+	if o.SkipUnreadable {
+		visitor = skippingLoader{l, checked.partlyRead}
+	}
+	_, err = readFile(ctx, path, visitor, &o, "loading")
 	if err == nil {
 		err = t.commit(positionLoading)
 	}

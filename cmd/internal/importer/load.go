@@ -20,6 +20,8 @@ type Summary struct {
 	Keys                   [keyspace.Stream + 1]int64
 	Dead, Functions, Feeds int64
 	ChangeFeeds            int64
+	// Unreadable counts the keys that SkipUnreadable has left out.
+	Unreadable int64
 	// Commands counts the writes that followed a live source's snapshot.
 	Commands int64
 }
@@ -47,6 +49,7 @@ func (s *Summary) String() string {
 		{s.ChangeFeeds, "change feed", "change feeds"},
 		{s.Commands, "later write", "later writes"},
 		{s.Dead, "dead key skipped", "dead keys skipped"},
+		{s.Unreadable, "unreadable key skipped", "unreadable keys skipped"},
 	} {
 		if more.n > 0 {
 			text += ", " + counted(more.n, more.one, more.many)

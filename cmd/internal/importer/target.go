@@ -31,6 +31,8 @@ type Options struct {
 	Nodes []*redis.Options
 	// Progress gets a line about once a second.
 	Progress io.Writer
+	// SkipUnreadable leaves out those keys of a file whose values cannot be read.
+	SkipUnreadable bool
 }
 
 func (o *Options) report(format string, args ...any) {

@@ -64,6 +64,12 @@ func (r *Reclaimer) Usage(d *keyspace.DB, key []byte) (idle int64, frequency int
 	return int64(meter.Idle(expire.Hint(hint)) / 1000), meter.Frequency(expire.Hint(hint))
 }
 
+// SetUsage records what RESTORE says of a key's use. Every node applies the command, so none tells another.
+func (r *Reclaimer) SetUsage(d *keyspace.DB, key []byte, idleSeconds int64, frequency int) {
+	meter := r.meter(r.settings())
+	d.UpdateHint(key, func(uint32) uint32 { return uint32(meter.Given(idleSeconds, frequency)) })
+}
+
 // hintScanKeys are scanned under one hold of the read lock.
 const hintScanKeys = 1024
 

@@ -132,3 +132,18 @@ func TestNewerStreamCommandsThroughGoRedis(t *testing.T) {
 		}
 	})
 }
+
+func TestRestoreTakesIdleTimeAndFrequency(t *testing.T) {
+	inBothProtocols(t, func(ctx context.Context, client *redis.Client) {
+		must(t, client.Set(ctx, "k", "v", 0).Err())
+		payload := client.Dump(ctx, "k").Val()
+		must(t, client.ConfigSet(ctx, "maxmemory-policy", "allkeys-lru").Err())
+		must(t, client.Do(ctx, "RESTORE", "idle", 0, payload, "IDLETIME", 7200).Err())
+		if idle := client.ObjectIdleTime(ctx, "idle").Val(); idle < 2*time.Hour-time.Second || idle > 3*time.Hour {
+			t.Errorf("the key has been idle for %v, want two hours", idle)
+		}
+		must(t, client.Do(ctx, "CONFIG", "SET", "maxmemory-policy", "allkeys-lfu", "lfu-decay-time", 0).Err())
+		must(t, client.Do(ctx, "RESTORE", "used", 0, payload, "FREQ", 100).Err())
+		must(t, is(client.ObjectFreq(ctx, "used"), 100))
+	})
+}

@@ -29,44 +29,53 @@ func dump(c *engine.Call) error {
 	return nil
 }
 
-// restoreOptions checks IDLETIME and FREQ and then drops them: a key's record
-// of use is a hint that each node keeps for itself.
-func restoreOptions(args [][]byte) (replace, absolute bool, err error) {
-	idle, frequency := false, false
+// restoring is the options of RESTORE. idle and frequency are negative unless given.
+type restoring struct {
+	replace, absolute bool
+	idle, frequency   int64
+}
+
+func parseRestoring(args [][]byte) (o restoring, err error) {
+	o.idle, o.frequency = -1, -1
 	for i := 0; i < len(args) && err == nil; i++ {
-		var n int64
 		switch more := i+1 < len(args); {
 		case resp.Is(args[i], "replace"):
-			replace = true
+			o.replace = true
 		case resp.Is(args[i], "absttl"):
-			absolute = true
-		case resp.Is(args[i], "idletime") && more && !frequency:
-			i, idle = i+1, true
-			n, err = resp.Int(args[i])
-			if err == nil && n < 0 {
+			o.absolute = true
+		case resp.Is(args[i], "idletime") && more && o.frequency < 0:
+			i++
+			o.idle, err = resp.Int(args[i])
+			if err == nil && o.idle < 0 {
 				err = resp.Error("ERR Invalid IDLETIME value, must be >= 0")
 			}
-		case resp.Is(args[i], "freq") && more && !idle:
-			i, frequency = i+1, true
-			n, err = resp.Int(args[i])
-			if err == nil && (n < 0 || n > 255) {
+		case resp.Is(args[i], "freq") && more && o.idle < 0:
+			i++
+			o.frequency, err = resp.Int(args[i])
+			if err == nil && (o.frequency < 0 || o.frequency > 255) {
 				err = resp.Error("ERR Invalid FREQ value, must be >= 0 and <= 255")
 			}
 		default:
 			err = resp.ErrSyntax
 		}
 	}
-	return replace, absolute, err
+	return o, err
+}
+
+// usageSetter is an Observer that keeps a record of each key's use. That is a hint of one node's, and no
+// part of the state, so setting it needs no level.
+type usageSetter interface {
+	SetUsage(d *keyspace.DB, key []byte, idleSeconds int64, frequency int)
 }
 
 func restore(c *engine.Call) error {
-	replace, absolute, err := restoreOptions(c.Args[4:])
+	o, err := parseRestoring(c.Args[4:])
 	if err != nil {
 		return err
 	}
 	key := c.Args[1]
 	_, taken := c.Lookup(key)
-	if taken && !replace {
+	if taken && !o.replace {
 		return resp.Error("BUSYKEY Target key name already exists.")
 	}
 	ttl, err := resp.Int(c.Args[2])
@@ -80,7 +89,7 @@ func restore(c *engine.Call) error {
 		return err
 	}
 	e.Deadline = keyspace.Deadline(ttl)
-	if ttl != 0 && !absolute {
+	if ttl != 0 && !o.absolute {
 		e.Deadline = keyspace.Deadline(min(ttl, math.MaxInt64-int64(c.Now)) + int64(c.Now))
 	}
 	c.Out.OK()
@@ -94,6 +103,9 @@ func restore(c *engine.Call) error {
 		c.Remove(key)
 	}
 	c.Store(key, e)
+	if setter, keeps := c.Observer.(usageSetter); keeps && max(o.idle, o.frequency) >= 0 {
+		setter.SetUsage(c.Database(), key, o.idle, int(o.frequency))
+	}
 	c.Notify(setting.EventGeneric, "restore", key)
 	return nil
 }

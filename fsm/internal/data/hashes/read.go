@@ -79,11 +79,12 @@ func hscan(c *engine.Call) error {
 		return err
 	}
 	start, n, show := c.Out.Len(), 0, parts{names: true, values: !options.NoValues}
-	cursor = hash.Scan(e, cursor, options.Count, func(f hash.Field) {
+	scan := func(cursor uint64, count int, fn func(hash.Field)) uint64 { return hash.Scan(e, cursor, count, fn) }
+	cursor = keys.ScanStep(c, cursor, options.Count, scan, func(f hash.Field) {
 		if !c.Passed(f.Deadline) && options.Pattern.Match(f.Name) {
 			n += show.write(c.Out, f)
 		}
-	})
+	}, func(hash.Field) {})
 	arg.ScanReply(c.Out, start, cursor, n)
 	return options.Pattern.Err()
 }

@@ -11,12 +11,12 @@ import (
 
 // list writes the live keys that one step of a scan finds, with no header.
 func list(c *engine.Call, cursor uint64, s *arg.Scan) (next uint64, n int) {
-	next = c.Scan(cursor, s.Count, func(key []byte, e keyspace.Entry) {
+	next = ScanStep(c, cursor, s.Count, c.Scan, func(key []byte, e keyspace.Entry) {
 		if (s.Type == nil || resp.Is(s.Type, e.Type.String())) && s.Pattern.Match(key) && c.Visible(key, e) {
 			c.Out.Bulk(key)
 			n++
 		}
-	})
+	}, func([]byte, keyspace.Entry) {})
 	return next, n
 }
 

@@ -49,12 +49,13 @@ func sscan(c *engine.Call) error {
 		return err
 	}
 	start, n := c.Out.Len(), 0
-	cursor = set.Scan(e, cursor, options.Count, func(member []byte) {
+	scan := func(cursor uint64, count int, fn func([]byte)) uint64 { return set.Scan(e, cursor, count, fn) }
+	cursor = keys.ScanStep(c, cursor, options.Count, scan, func(member []byte) {
 		if options.Pattern.Match(member) {
 			c.Out.Bulk(member)
 			n++
 		}
-	})
+	}, func([]byte) {})
 	arg.ScanReply(c.Out, start, cursor, n)
 	return options.Pattern.Err()
 }

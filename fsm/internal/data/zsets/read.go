@@ -74,7 +74,7 @@ func zscan(c *engine.Call) error {
 	}
 	start, n := c.Out.Len(), 0
 	var text []byte
-	cursor = zset.Of(e).Scan(cursor, options.Count, func(member []byte, score float64) {
+	cursor = keys.ScanStep(c, cursor, options.Count, zset.Of(e).Scan, func(member []byte, score float64) {
 		if !options.Pattern.Match(member) {
 			return
 		}
@@ -87,7 +87,7 @@ func zscan(c *engine.Call) error {
 		c.Out.Bulk(member)
 		c.Out.Bulk(text)
 		n += 2
-	})
+	}, func([]byte, float64) {})
 	arg.ScanReply(c.Out, start, cursor, n)
 	return options.Pattern.Err()
 }

@@ -15,6 +15,7 @@ var largeValues = [][2]string{
 	{"HOLES", "{} for i = 1, 20000 do HOLES[i] = i end for i = 1, 20000 do HOLES[i] = nil end"},
 	{"JSON", `'[' .. ('{"a":-1.5,"b":"x\\n","c":[0,12,true]},'):rep(1000) .. '1]'`},
 	{"PACKED", "cmsgpack.pack(1, 'abc', {1.5}):rep(2000)"},
+	{"YIELDER", "coroutine.create(function(...) while true do coroutine.yield(...) end end)"},
 	{"NOTHING", "function() end"},
 }
 
@@ -57,6 +58,12 @@ var LibraryCases = map[string][]string{
 	"tonumber": {"DIGITS", "SPACES", "TEXT", "DIGITS, 2", "'1e-320'", "'2.4e-324'", "'0.1'", "'x'",
 		"'1.00000000000000011102230246251565404236316680908203125e-200'", "'0x' .. DIGITS"},
 	"tostring": {"TEXT", "1e-310", "0.1", "12", "FIELDS"}, "os.clock": nothing,
+	"loadstring": {"''", "TEXT", "'return {' .. ('1,'):rep(5000) .. '}'", "'', TEXT"},
+	"load":       {"NOTHING", "function() return TEXT end", "function() return (' '):rep(50) end"},
+
+	"coroutine.create": {"NOTHING"}, "coroutine.wrap": {"NOTHING"}, "coroutine.running": nothing,
+	"coroutine.status": {"YIELDER"}, "coroutine.yield": {"unpack(LIST)"},
+	"coroutine.resume": {"YIELDER", "YIELDER, unpack(LIST)", "coroutine.create(NOTHING), unpack(LIST)"},
 
 	"string.byte": {"TEXT, 1, 7000"}, "string.char": {"unpack(LIST)"}, "string.len": texts,
 	"string.lower": texts, "string.upper": texts, "string.reverse": texts, "string.sub": {"TEXT, 2", "TEXT, 2, 3"},

@@ -8,6 +8,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/internal/lua/vm"
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
 )
 
@@ -94,6 +95,9 @@ func (r *runner) resolve() (*command.Spec, *command.Row[engine.Handler], error) 
 		return &row.Spec, row, nil
 	}
 	for _, spec := range answered {
+		if spec.Level > r.outer.Level {
+			continue
+		}
 		if resp.Is(r.args[0], spec.Name) && spec.Accepts(len(r.args)) {
 			return spec, nil, nil
 		} else if resp.Is(r.args[0], spec.Name) {
@@ -191,6 +195,8 @@ var answered = []*command.Spec{
 	{Name: "echo", Arity: 2, Flags: command.Fast, Group: command.Connection},
 	{Name: "select", Arity: 2, Flags: command.Fast, Group: command.Connection},
 	{Name: "time", Arity: 1, Flags: command.Fast, Group: command.Server},
+	{Name: "wait", Arity: 3, Flags: command.Blocking, Group: command.Connection, Level: level.Two},
+	{Name: "waitaof", Arity: 4, Flags: command.Blocking, Group: command.Connection, Level: level.Two},
 	{Name: "info", Arity: -1, Flags: command.Dangerous, Group: command.Server},
 }
 
@@ -217,8 +223,31 @@ func answer(c *engine.Call, name string) error {
 		}
 		c.DB = int(db)
 		c.Out.OK()
+	case (name == "wait" || name == "waitaof") && !c.AtLevelOne():
+		return answerWait(c, name)
 	default:
 		return errForbidden
 	}
+	return nil
+}
+
+// answerWait counts nobody. A script cannot wait, and what other members have done differs from node to node.
+func answerWait(c *engine.Call, name string) error {
+	last := len(c.Args) - 1
+	for _, count := range c.Args[1:last] {
+		if _, err := resp.Int(count); err != nil {
+			return err
+		}
+	}
+	switch timeout, ok := resp.ParseInt(c.Args[last]); {
+	case !ok:
+		return resp.Error("ERR timeout is not an integer or out of range")
+	case timeout < 0:
+		return resp.Error("ERR timeout is negative")
+	case name == "waitaof":
+		c.Out.Array(2)
+		c.Out.Int(0)
+	}
+	c.Out.Int(0)
 	return nil
 }

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -84,6 +85,10 @@ func (p *pool) newRunner() *runner {
 	r.Bind("cjson", cjson.Library.Value())
 	r.Bind("cmsgpack", cmsgpack.Library.Value())
 	r.Bind("struct", structs.Library.Value())
+	if !r.AtLevelOne() {
+		r.Bind("load", vm.NewFunction("load", load))
+		r.Bind("loadstring", vm.NewFunction("loadstring", loadString))
+	}
 	return r
 }
 
@@ -160,7 +165,7 @@ func (p *pool) run(c *engine.Call, name string, declared flags, body func(r *run
 	}
 	text := errorText(failure)
 	if failure.Line > 0 {
-		text += fmt.Sprintf(" script: %s, on @%s:%d.", name, p.chunk, failure.Line)
+		text += fmt.Sprintf(" script: %s, on %s:%d.", name, cmp.Or(failure.Chunk, "@"+p.chunk), failure.Line)
 	}
 	return resp.Error(text)
 }

@@ -93,7 +93,7 @@ func TestNothingSurvivesARun(t *testing.T) {
 
 func TestSandbox(t *testing.T) {
 	p := newPair(t)
-	for name := range strings.FieldsSeq("io debug load loadstring dofile require getfenv setfenv print coroutine") {
+	for name := range strings.FieldsSeq("io debug dofile require getfenv setfenv print") {
 		p.expectFailure("user_script:1: Script attempted to access nonexistent global variable '"+name+"'", 1,
 			"return "+name)
 	}

@@ -58,6 +58,7 @@ func Open(m *vm.VM) {
 	}
 	if !m.AtLevelOne() {
 		m.Bind("os", osLibrary.Value())
+		m.Bind("coroutine", coroutineLibrary.Value())
 	}
 }
 
@@ -99,12 +100,16 @@ func collectGarbage(m *vm.VM) int {
 }
 
 func raise(m *vm.VM) int {
-	v, level := m.Arg(1), m.IntOr(2, 1)
+	throwAt(m, m.Arg(1), m.IntOr(2, 1))
+	return 0
+}
+
+// throwAt raises a value. A text gets the position of the function so many calls up.
+func throwAt(m *vm.VM, v vm.Value, level int) {
 	if text, ok := m.ToString(v); ok && level > 0 {
 		v = m.NewString(m.Where(level) + text)
 	}
 	m.Throw(v)
-	return 0
 }
 
 // succeeded returns true and the results of a call, which lie just above the top of the stack.

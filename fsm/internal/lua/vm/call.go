@@ -10,11 +10,13 @@ import (
 type Program struct {
 	chunk     *code.Chunk
 	constants []Value
+	// loaded is set if the program belongs to one run, which has compiled it.
+	loaded *loaded
 }
 
 // NewProgram makes a chunk ready to run.
 func NewProgram(chunk *code.Chunk) *Program {
-	p := &Program{chunk, make([]Value, len(chunk.Constants))}
+	p := &Program{chunk: chunk, constants: make([]Value, len(chunk.Constants))}
 	for i, constant := range chunk.Constants {
 		p.constants[i] = Number(constant.Number)
 		if !constant.IsNumber {
@@ -72,13 +74,22 @@ func (native) Protect(body func()) (failure *Failure) {
 	return nil
 }
 
-// Line counts a call that a tail call has replaced as a level with no line, as Lua does.
-func (n native) Line(level int) int {
-	f := n.m.frame
+// luaFrame returns the frame so many calls up, if that is a Lua function's. It counts a call that a tail
+// call has replaced as a level with no frame, as Lua does.
+func (m *VM) luaFrame(level int) *frame {
+	f := m.frame
 	for ; level > 0 && f.caller != nil; f = f.caller {
 		level -= 1 + f.tailCalls
 	}
 	if level != 0 || !f.isLua() {
+		return nil
+	}
+	return f
+}
+
+func (n native) Line(level int) int {
+	f := n.m.luaFrame(level)
+	if f == nil {
 		return 0
 	}
 	return int(f.function.program.chunk.Lines[max(f.next-1, int(f.function.code.Start))])

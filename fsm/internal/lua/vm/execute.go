@@ -7,8 +7,9 @@ import (
 
 // execute runs the function of the current frame until it returns. Calls between Lua
 // functions change the frame and go on in this loop, so they take none of Go's stack.
-func (m *VM) execute() {
-	caller := m.frame.caller
+func (m *VM) execute() { m.executeUntil(m.frame.caller) }
+
+func (m *VM) executeUntil(caller *frame) {
 	for m.frame != caller {
 		f := m.frame
 		in := m.runSimple(f)

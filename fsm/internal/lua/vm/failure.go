@@ -14,6 +14,8 @@ type Failure struct {
 	Value Value
 	// Line is where it was raised, or 0.
 	Line int
+	// Chunk names the code of that line if the run has loaded it, and is otherwise empty.
+	Chunk string
 	// Fatal ones cannot be caught.
 	Fatal bool
 }
@@ -53,7 +55,16 @@ func (m *VM) protect(body func()) *Failure {
 }
 
 // Throw raises a value as an error.
-func (m *VM) Throw(v Value) { m.interpreter.Throw(&Failure{Value: v, Line: m.line()}) }
+func (m *VM) Throw(v Value) { m.interpreter.Throw(m.failure(v, false)) }
+
+func (m *VM) failure(v Value, fatal bool) *Failure {
+	line, level := m.line()
+	f := &Failure{Value: v, Line: line, Fatal: fatal}
+	if l := m.loadedAt(level); l != nil {
+		f.Chunk = l.name
+	}
+	return f
+}
 
 // Raise raises a library function's message, with its caller's position in front.
 func (m *VM) Raise(format string, args ...any) { m.raiseAt(1, format, args) }
@@ -74,17 +85,17 @@ func (m *VM) raiseAt(level int, format string, args []any) {
 
 // Abort ends the run, whatever pcall surrounds it.
 func (m *VM) Abort(format string, args ...any) {
-	m.interpreter.Throw(&Failure{Value: String(fmt.Sprintf(format, args...)), Line: m.line(), Fatal: true})
+	m.interpreter.Throw(m.failure(String(fmt.Sprintf(format, args...)), true))
 }
 
-// line returns the line of the nearest Lua function, or 0.
-func (m *VM) line() int {
+// line returns the line of the nearest Lua function, or 0, and how many calls up that is.
+func (m *VM) line() (line, level int) {
 	for level := range 4 {
 		if line := m.interpreter.Line(level); line > 0 {
-			return line
+			return line, level
 		}
 	}
-	return 0
+	return 0, 0
 }
 
 // Where returns a prefix such as "user_script:3: " for the function so many calls up,
@@ -92,7 +103,7 @@ func (m *VM) line() int {
 func (m *VM) Where(level int) string {
 	m.Charge(frameVisited, min(level, m.prices.maxFrames))
 	if line := m.interpreter.Line(level); line > 0 {
-		return m.chunk + ":" + strconv.Itoa(line) + ": "
+		return m.chunkAt(level) + ":" + strconv.Itoa(line) + ": "
 	}
 	return ""
 }
@@ -108,6 +119,7 @@ func (m *VM) Misuse(verb string, v Value, name string) {
 // MissingGlobal is the __index of the globals.
 func MissingGlobal(m *VM) int {
 	const format = "%s:%d: Script attempted to access nonexistent global variable '%s'"
-	m.Throw(m.NewString(fmt.Sprintf(format, m.chunk, m.line(), m.Text(2))))
+	line, level := m.line()
+	m.Throw(m.NewString(fmt.Sprintf(format, m.chunkAt(level), line, m.Text(2))))
 	return 0
 }

@@ -91,11 +91,16 @@ func (m *VM) takeCensus() {
 	c.addAll(m.stack[:m.top])
 	c.addAll(m.memory.named)
 	c.addContent(m.Globals)
+	for co := m.running; co != nil; co = co.resumer {
+		c.add(co.Value())
+	}
 	for len(c.waiting) > 0 {
 		v := c.waiting[len(c.waiting)-1]
 		c.waiting = c.waiting[:len(c.waiting)-1]
 		if t := v.AsTable(); t != nil {
 			c.addContent(t)
+		} else if co := v.AsCoroutine(); co != nil {
+			c.addAll(co.idle.stack[:co.idle.highest])
 		} else {
 			c.addAll(v.AsFunction().captures)
 		}
@@ -113,7 +118,7 @@ func (m *VM) takeCensus() {
 type census struct {
 	number uint32
 	prices *priceList
-	// waiting holds the tables and closures whose content is yet to be counted.
+	// waiting holds the tables, closures and coroutines whose content is yet to be counted.
 	waiting []Value
 	// strings holds the long strings that have been counted. Two have the same address only if the
 	// program made them as one, so the count is the same on every node.
@@ -149,10 +154,16 @@ func (c *census) add(v Value) {
 	case v.has(cellTag) && c.first(&v.cell().census):
 		c.bytes += cellBytes
 		c.add(v.cell().content)
+	case v.has(coroutineTag) && c.first(&v.AsCoroutine().census):
+		c.bytes += coroutineBytes + v.AsCoroutine().bytes
+		c.waiting = append(c.waiting, v)
 	case t != nil && !t.readOnly && c.first(&t.census):
 		c.waiting = append(c.waiting, v)
 	case fn != nil && fn.code != nil && c.first(&fn.census):
 		c.bytes += closureBytes + valueBytes*len(fn.captures)
+		if l := fn.program.loaded; l != nil && c.first(&l.census) {
+			c.bytes += l.bytes
+		}
 		c.waiting = append(c.waiting, v)
 	case fn != nil && fn.code == nil && fn.captures != nil && c.first(&fn.census):
 		c.bytes += libraryClosureBytes

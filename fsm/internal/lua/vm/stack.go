@@ -79,6 +79,7 @@ func (m *VM) newFrame() *frame {
 	if m.frame.depth == maxFrames {
 		m.fault("stack overflow")
 	}
+	m.allocCalls(frameBytes)
 	m.frame.callee = &frame{caller: m.frame, depth: m.frame.depth + 1}
 	return m.frame.callee
 }
@@ -95,12 +96,13 @@ func (m *VM) grow(end int) {
 	if end > maxStack {
 		m.fault("stack overflow")
 	}
-	m.highest = end
 	if end+code.Registers > len(m.stack) {
-		old := m.stack
-		m.stack = make([]Value, min(2*end, maxStack)+code.Registers)
+		old, length := m.stack, min(2*end, maxStack)+code.Registers
+		m.allocCalls(valueBytes * (length - len(old)))
+		m.stack = make([]Value, length)
 		copy(m.stack, old)
 	}
+	m.highest = end
 }
 
 // Push adds values to the stack, and charges nothing.

@@ -33,6 +33,7 @@ const (
 	cellTag
 	foreignFunctionTag
 	brokenTag
+	coroutineTag
 
 	tagMask  = 1<<4 - 1
 	hashMask = 1<<32 - 1 - tagMask
@@ -64,14 +65,15 @@ const (
 	TableType
 	FunctionType
 	UserdataType
+	ThreadType
 	brokenType
 )
 
 var (
-	typeNames = [...]string{"nil", "boolean", "number", "string", "table", "function", "userdata"}
+	typeNames = [...]string{"nil", "boolean", "number", "string", "table", "function", "userdata", "thread"}
 	tagTypes  = [tagMask + 1]Type{
 		boolTag: BoolType, stringTag: StringType, tableTag: TableType, functionTag: FunctionType,
-		nullTag: UserdataType, foreignFunctionTag: FunctionType, brokenTag: brokenType,
+		nullTag: UserdataType, foreignFunctionTag: FunctionType, brokenTag: brokenType, coroutineTag: ThreadType,
 	}
 )
 
@@ -115,6 +117,9 @@ func (t *Table) Value() Value { return Value{pointer: unsafe.Pointer(t), bits: t
 
 // Value returns the function as a value.
 func (f *Function) Value() Value { return Value{pointer: unsafe.Pointer(f), bits: functionTag} }
+
+// Value returns the coroutine as a value.
+func (co *Coroutine) Value() Value { return Value{pointer: unsafe.Pointer(co), bits: coroutineTag} }
 
 func (c *cell) value() Value { return Value{pointer: unsafe.Pointer(c), bits: cellTag} }
 
@@ -163,6 +168,14 @@ func (v Value) AsTable() *Table {
 func (v Value) AsFunction() *Function {
 	if v.has(functionTag) {
 		return (*Function)(v.pointer)
+	}
+	return nil
+}
+
+// AsCoroutine returns the value if it is a coroutine, or else nil.
+func (v Value) AsCoroutine() *Coroutine {
+	if v.has(coroutineTag) {
+		return (*Coroutine)(v.pointer)
 	}
 	return nil
 }

@@ -69,6 +69,8 @@ type VM struct {
 	// frame is the running function's. bottom stands for the embedder.
 	frame  *frame
 	bottom frame
+	// running is the coroutine that the stack and the frames belong to, or nil.
+	running *Coroutine
 	// nesting counts calls from Go back into Lua.
 	nesting int
 	// attempt is runAttempt, which makes the call in tried.
