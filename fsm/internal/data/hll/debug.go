@@ -64,6 +64,8 @@ func storeDense(c *engine.Call, key []byte, ed *editor) error {
 	err := ed.makeDense()
 	if err == nil {
 		c.Store(key, ed.entry)
+		// An event of no class is not published, as in Redis, but a change feed must see the new bytes.
+		c.Notify(0, "pfadd", key)
 	}
 	return err
 }
