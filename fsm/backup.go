@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"github.com/mayfly/mayfly/fsm/internal/data/dump"
+	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/keyspace"
 )
 
@@ -17,4 +18,13 @@ func (m *Machine) Backup(now keyspace.Millis) (*Backup, bool) {
 		return nil, false
 	}
 	return dump.Freeze(m.state, max(now, m.state.Time)), true
+}
+
+// Import describes an import that keeps other writes and backups out.
+type Import = dump.Import
+
+// Import returns the import that does so now, or nil.
+func (m *Machine) Import() (found *Import) {
+	m.reading(0, func(step *engine.Step) { found = dump.Locking(step.State) })
+	return found
 }

@@ -46,6 +46,7 @@ var catalog = engine.NewCatalog(
 	script.Family,
 	access.Family,
 	dump.Family,
+	dump.Lock,
 	once.Family,
 )
 

@@ -24,6 +24,8 @@ const (
 
 	// GrowsAtLevelOne is Grows, only while the cluster is at level 1.
 	GrowsAtLevelOne
+	// DuringImport marks a write that runs while an import keeps the others out.
+	DuringImport
 )
 
 // Group is a command's family, under the name COMMAND DOCS gives it.

@@ -33,7 +33,9 @@ func init() {
 				weight: 20},
 			{syntax: "IMPORT PUT <key> (0|<unix-millis>) <payload> [MORE] [CHANNEL <value>]", own: true, weight: 20},
 			{syntax: "IMPORT SETTLE (0|1) 0 (1|50) 35184372088832", own: true},
-			{syntax: "IMPORT END job run", own: true, weight: 3},
+			// No other write runs while the lock is held, so it is taken seldom and given up soon.
+			{syntax: "IMPORT LOCK job (run|rerun|stale|stale|stale|stale)", own: true, weight: 1},
+			{syntax: "IMPORT END job (run|rerun)", own: true, weight: 6},
 		},
 	})
 }

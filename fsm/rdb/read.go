@@ -2,7 +2,6 @@ package rdb
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -164,13 +163,11 @@ func (f *fileReader) aux(name string, content []byte) {
 	case auxExtras:
 		f.extras = content
 	case auxFeed:
-		var args [][]byte
-		for f.cursor.open(&f.input, listpack, content); f.cursor.more(); {
-			args = append(args, bytes.Clone(f.cursor.text()))
-		}
-		if f.ok() {
+		if args := f.words(content); f.ok() {
 			f.stop(f.visitor.Feed(f.key.DB, args))
 		}
+	case auxUser, auxSetting:
+		f.config(name, content)
 	default:
 		if strings.HasPrefix(name, auxPrefix) {
 			f.fail("it has the field %.80q, from a newer Mayfly", name)

@@ -90,6 +90,8 @@ type Call struct {
 	Out  *resp.Writer
 	// InScript is set on a command that a script calls.
 	InScript bool
+	// Importing is set on the commands of an import's step.
+	Importing bool
 }
 
 // Warm speeds up the commands that are to run next. It takes each first argument
@@ -221,6 +223,9 @@ func (c *Call) Invoke(row *command.Row[Handler]) (err error) {
 		}
 	}()
 	c.meter.Charge(priceOfArguments(c.Args))
+	if c.LockedOut() && row.Is(command.Write) && !row.Is(command.DuringImport) {
+		return c.Lock.Refusal()
+	}
 	if row.NeedsRoom(c.AtLevelOne()) {
 		if err := c.admitGrowth(); err != nil {
 			return err

@@ -23,6 +23,8 @@ type State struct {
 	// Settings is the replicated part of Layers, resolved.
 	Settings *setting.Replicated
 	Layers   Layers
+	// Lock is the section of that type. It is nil in a fork.
+	Lock *ImportLock
 
 	// seeded is false until the first entry has given the cluster its hash seed.
 	seeded         bool
@@ -63,6 +65,9 @@ func NewState(host *Host) *State {
 		}
 		section := f.Section()
 		s.sections = append(s.sections, namedSection{f.SectionName, f.SectionLevel, section})
+		if lock, ok := section.(*ImportLock); ok {
+			s.Lock = lock
+		}
 		if w, ok := section.(KeyWatcher); ok {
 			s.keyWatchers = append(s.keyWatchers, w)
 		}

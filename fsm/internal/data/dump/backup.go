@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/mayfly/mayfly/fsm/internal/engine"
@@ -23,7 +24,11 @@ type Backup struct {
 	// is being imported. A feed whose key holds another type could not be added
 	// then, so it comes before.
 	earlyFeeds, lateFeeds []feed
+	timers                rdb.Timers
+	config                config
 	version               int
+	// unfinished is the import that held the lock, if any.
+	unfinished *Import
 }
 
 type feed struct {
@@ -31,11 +36,13 @@ type feed struct {
 	args [][]byte
 }
 
-// Freeze needs the writer's lock. What is dead at now is left out.
+// Freeze needs the writer's lock. What is dead at now is left out, unless it is a timer that has yet to fire.
 func Freeze(s *engine.State, now keyspace.Millis) *Backup {
 	b := &Backup{view: s.Keys.Freeze(), now: now, libraries: script.Libraries(s)}
+	b.config, b.unfinished = freezeConfig(s), Locking(s)
 	for db := range keyspace.Databases {
 		for _, args := range feeds.Definitions(s, db) {
+			b.timers.AddFeed(db, args)
 			if e, found := s.Keys.DB(db).Get(args[0]); found && e.Type != keyspace.Stream {
 				b.earlyFeeds = append(b.earlyFeeds, feed{db, args})
 			} else {
@@ -50,8 +57,13 @@ func Freeze(s *engine.State, now keyspace.Millis) *Backup {
 func (b *Backup) Release() { b.view.Release() }
 
 // Plan settles on a version, the lowest that holds the data if given zero, and
-// returns the file's size. It fails if the version cannot hold everything.
+// returns the file's size. It fails if the version cannot hold everything, and during an import
+// that holds the lock: the data is then incomplete, or its deadlines are put off.
 func (b *Backup) Plan(version int) (size int64, err error) {
+	if b.unfinished != nil {
+		return 0, fmt.Errorf("the import %.80q is in progress, so a backup would lack keys or have wrong TTLs",
+			b.unfinished.Name)
+	}
 	b.version = version
 	if version == 0 {
 		b.version = rdb.OldestVersion
@@ -87,17 +99,27 @@ func (b *Backup) each(read pass, fn func(*rdb.Key, *rdb.Value) error) error {
 	passed := func(d keyspace.Deadline) bool { return d.Passed(b.now) }
 	var key rdb.Key
 	return read(func(db int, name []byte, e keyspace.Entry) error {
-		v := export(e, passed)
-		if passed(e.Deadline) || (e.Type == keyspace.Hash && v.Len == 0) {
+		key = rdb.Key{DB: db, Name: name, Deadline: e.Deadline, Channel: e.Channel}
+		dead, leftOut := passed(e.Deadline), passed
+		if dead && !b.timers.Key(&key) {
 			return nil
 		}
-		key = rdb.Key{DB: db, Name: name, Deadline: e.Deadline, Channel: e.Channel}
+		if dead || (passed(e.FieldDeadline) && b.timers.Fields(&key)) {
+			leftOut = func(keyspace.Deadline) bool { return false }
+		}
+		v := export(e, leftOut)
+		if e.Type == keyspace.Hash && v.Len == 0 {
+			return nil
+		}
 		return fn(&key, v)
 	})
 }
 
 func (b *Backup) write(read pass, to io.Writer) error {
 	w := rdb.NewWriter(to, b.version)
+	if err := b.config.write(w); err != nil {
+		return err
+	}
 	for _, code := range b.libraries {
 		if err := w.Function(code); err != nil {
 			return err

@@ -5,10 +5,13 @@ package dump
 import (
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/level"
 )
 
 const (
 	importing = command.Write | command.Admin | command.NoScript
+	// steering commands see to the lock themselves.
+	steering  = importing | command.DuringImport
 	applyName = "import|apply"
 )
 
@@ -22,15 +25,17 @@ var Family = &engine.Family{
 			Keys: command.FirstKey, Run: restore,
 			Summary: "Stores the value in a DUMP payload."},
 
-		{Name: "import|begin", Arity: 4, Flags: importing, Run: begin,
+		{Name: "import|begin", Arity: 4, Flags: steering, Run: begin,
 			Summary: "Starts an import or takes it over, and returns its position."},
-		{Name: applyName, Arity: -6, Flags: importing | command.Grows, Run: apply,
+		{Name: "import|lock", Arity: 4, Flags: steering, Level: level.Two, Run: lock,
+			Summary: "Refuses all other writes, and backups, until the import ends."},
+		{Name: applyName, Arity: -6, Flags: steering | command.Grows, Run: apply,
 			Summary: "Runs a numbered step of an import, once however often it is sent."},
 		{Name: "import|put", Arity: -5, Flags: importing | command.Grows, Keys: command.SecondKey, Run: put,
 			Summary: "Stores a value, or one more piece of it."},
-		{Name: "import|settle", Arity: 6, Flags: importing, Run: settle,
+		{Name: "import|settle", Arity: 6, Flags: steering, Run: settle,
 			Summary: "Brings forward the deadlines that a live import put off."},
-		{Name: "import|end", Arity: 4, Flags: importing, Run: end,
+		{Name: "import|end", Arity: 4, Flags: steering, Run: end,
 			Summary: "Forgets an import."},
 	},
 }

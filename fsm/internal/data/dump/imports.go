@@ -69,12 +69,27 @@ func find(c *engine.Call) (*imports, int) {
 	return t, slices.IndexFunc(*t, func(p progress) bool { return p.name == string(c.Args[2]) })
 }
 
+// own returns the import that the command names, if the command has its token.
+func own(c *engine.Call) (*progress, error) {
+	if err := checkLock(c); err != nil {
+		return nil, err
+	}
+	t, i := find(c)
+	if i < 0 || (*t)[i].token != string(c.Args[3]) {
+		return nil, resp.Error("ERR this import has ended, or another run has taken it over")
+	}
+	return &(*t)[i], nil
+}
+
 const errLongLabel resp.Error = "ERR an import's name, token and position may have at most 512 bytes each"
 
 // begin is IMPORT BEGIN name token.
 func begin(c *engine.Call) error {
 	if max(len(c.Args[2]), len(c.Args[3])) > maxLabelBytes {
 		return errLongLabel
+	}
+	if err := checkLock(c); err != nil {
+		return err
 	}
 	t, i := find(c)
 	p := progress{name: string(c.Args[2]), token: string(c.Args[3])}
@@ -98,6 +113,9 @@ func begin(c *engine.Call) error {
 func end(c *engine.Call) error {
 	if t, i := find(c); i >= 0 && (*t)[i].token == string(c.Args[3]) {
 		*t = slices.Delete(*t, i, i+1)
+		if c.Lock.Holder == string(c.Args[2]) {
+			*c.Lock = engine.ImportLock{}
+		}
 	}
 	c.Out.OK()
 	return nil
@@ -109,11 +127,13 @@ func apply(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	t, i := find(c)
-	if i < 0 || (*t)[i].token != string(c.Args[3]) {
-		return resp.Error("ERR this import has ended, or another run has taken it over")
+	p, err := own(c)
+	if err != nil {
+		return err
 	}
-	p := &(*t)[i]
+	if c.Lock.Held {
+		c.Lock.LastStep = c.Now
+	}
 	switch {
 	case len(c.Args[5]) > maxLabelBytes:
 		return errLongLabel
@@ -139,6 +159,7 @@ func apply(c *engine.Call) error {
 func runAll(c *engine.Call, rest [][]byte) error {
 	inner, authorizer := *c, engine.SectionOf[engine.Authorizer](c.State)
 	inner.InTx, inner.RESP3, inner.Out = true, false, &resp.Writer{Discard: true}
+	inner.Importing = true
 	for i := 0; len(rest) > 0; i++ {
 		if i%keyspace.WarmKeys == 0 {
 			warmPuts(c.Keys, rest)

@@ -137,6 +137,7 @@ func invitesRetry(reply []byte) bool {
 		return false
 	}
 	code, _, _ := bytes.Cut(reply[1:], []byte(" "))
-	// The state machine aborts a transaction only for want of memory.
-	return string(code) == "NOSCRIPT" || string(code) == "OOM" || string(code) == "EXECABORT"
+	// The state machine aborts a transaction only for want of memory, or during an import.
+	return string(code) == "NOSCRIPT" || string(code) == "OOM" || string(code) == "EXECABORT" ||
+		string(code) == "READONLY"
 }

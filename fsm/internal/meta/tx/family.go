@@ -80,6 +80,9 @@ func exec(c *engine.Call) error {
 	}
 	intact := len(c.Args[1]) == 0 || endWatch(c)
 	switch {
+	case string(c.Args[4]) == "1" && c.LockedOut():
+		c.Skip(int(members))
+		return "EXECABORT Transaction discarded because of: " + c.Lock.Refusal()
 	case string(c.Args[4]) == "1" && c.Full():
 		c.Skip(int(members))
 		return "EXECABORT Transaction discarded because of: " + engine.ErrOutOfMemory
