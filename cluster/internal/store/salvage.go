@@ -40,20 +40,14 @@ func (f *Folder) salvage(id Identity, skip []uint64, keep func(*raft.Log) error)
 		old, _ := readIdentity(home)
 		id.Diverged = old.Diverged
 	}
-	holding := func(name string) directory {
-		if f.movedAside(id, name) {
-			return f.dir.sub(asideName(id))
-		}
-		return home
-	}
 	s = Salvage{Dir: home.path, Diverged: id.Diverged, Interrupted: readInterrupted(f.dir)}
-	if err := s.readSnapshot(holding(snapshotsName).sub(snapshotsName)); err != nil {
+	if err := s.readSnapshot(f.holding(id, snapshotsName).sub(snapshotsName)); err != nil {
 		return s, err
 	}
 	covered := s.Index
-	logHome := holding(boltLogName)
+	logHome := f.holding(id, boltLogName)
 	if !logHome.hasBoltLog() {
-		logHome = holding(logName)
+		logHome = f.holding(id, logName)
 	}
 	if err := s.readLog(logHome, skip, keep); err != nil {
 		return s, err
@@ -71,6 +65,17 @@ func (f *Folder) salvage(id Identity, skip []uint64, keep func(*raft.Log) error)
 		}
 	}
 	return s, nil
+}
+
+// holding returns the directory in which salvage finds the store of that name.
+func (f *Folder) holding(id Identity, name string) directory {
+	switch {
+	case f.movedAside(id, name):
+		return f.dir.sub(asideName(id))
+	case id.SetAside != "":
+		return f.dir.sub(id.SetAside)
+	}
+	return f.dir
 }
 
 func (s *Salvage) readSnapshot(dir directory) error {
