@@ -65,6 +65,8 @@ type Config struct {
 	NoReadLease bool
 	// SnapshotBytes is the least amount of log between snapshots. 0 is a default.
 	SnapshotBytes int64
+	// Backups are off unless they have a Dir.
+	Backups Backups
 	// Settings holds start-up values by the names that Settings lists.
 	Settings map[string]string
 	// Logger defaults to slog.Default.
@@ -106,6 +108,9 @@ func (c *Config) complete() error {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	if c.Fsync != "always" && c.Fsync != "never" {
 		return fmt.Errorf("fsync is %q: it must be always or never", c.Fsync)
+	}
+	if err := c.Backups.check(); err != nil {
+		return err
 	}
 	if c.Reads != "linearizable" && c.Reads != "local" {
 		return fmt.Errorf("reads is %q: it must be linearizable or local", c.Reads)

@@ -92,6 +92,7 @@ func (n *Node) start(cfg *Config) (err error) {
 	})
 	observed := observe.New(n.replica, sessions, observe.Options{
 		Version: Version, Port: n.ports.port(), ConfigFile: cfg.ConfigFile, Logger: cfg.Logger, Monitor: monitor,
+		Backups: cfg.backupSchedule(n.replica),
 	})
 	site := web.New(observed, web.Options{
 		Pprof: cfg.Pprof, Hosts: cfg.httpHosts(), CertificateRequired: n.ports.certificateRequired(),
@@ -106,6 +107,10 @@ func (n *Node) start(cfg *Config) (err error) {
 	}
 	n.parts = append(n.parts, n.replica.Close, site.Close)
 	sessions.Go(func() { observed.Run(sessions.Context()) })
+	sessions.Go(func() { observed.WatchDisk(sessions.Context(), cfg.measuredDir()) })
+	if observed.Backups != nil {
+		sessions.Go(func() { observed.Backups.Run(sessions.Context()) })
+	}
 	sessions.Go(func() { monitor.Run(sessions.Context()) })
 	sessions.Serve(n.ports.clients, n.ports.replica...)
 	site.Serve(n.ports.http)

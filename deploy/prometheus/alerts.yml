@@ -57,3 +57,23 @@ groups:
         for: 1m
         labels: {severity: warning}
         annotations: {summary: "The table of ONCE tokens is filling up."}
+      - alert: MayflyFeedLag
+        expr: min by (job) (mayfly_feed_lag_seconds) > 300
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "A feed's consumer group is over five minutes behind."}
+      - alert: MayflyDiskLow
+        expr: mayfly_disk_free_bytes < 0.1 * mayfly_disk_size_bytes or mayfly_disk_free_bytes < mayfly_disk_used_bytes
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "A data folder's disk may have no room for the next snapshot."}
+      - alert: MayflyBackupStale
+        expr: mayfly_backup_age_seconds > 2 * mayfly_backup_interval_seconds
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "A node has missed two scheduled backups."}
+      - alert: MayflyImportStalled
+        expr: min by (job) (mayfly_import_idle_seconds) > 120
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "An import has gone silent, and the cluster refuses writes."}

@@ -139,3 +139,53 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: mayfly}
             exp_annotations: {summary: "The table of ONCE tokens is filling up."}
+  - interval: 30s
+    input_series:
+      - series: 'mayfly_feed_lag_seconds{job="mayfly",instance="n1"}'
+        values: 200x20 400x19
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyFeedLag, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyFeedLag
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly}
+            exp_annotations: {summary: "A feed's consumer group is over five minutes behind."}
+  - interval: 30s
+    input_series:
+      - series: 'mayfly_disk_free_bytes{job="mayfly",instance="n1"}'
+        values: 50x20 30x19
+      - series: 'mayfly_disk_size_bytes{job="mayfly",instance="n1"}'
+        values: 100x40
+      - series: 'mayfly_disk_used_bytes{job="mayfly",instance="n1"}'
+        values: 40x40
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyDiskLow, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyDiskLow
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly, instance: n1}
+            exp_annotations: {summary: "A data folder's disk may have no room for the next snapshot."}
+  - interval: 30s
+    input_series:
+      - series: 'mayfly_backup_age_seconds{job="mayfly",instance="n1"}'
+        values: 6600+30x40
+      - series: 'mayfly_backup_interval_seconds{job="mayfly",instance="n1"}'
+        values: 3600x40
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyBackupStale, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyBackupStale
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly, instance: n1}
+            exp_annotations: {summary: "A node has missed two scheduled backups."}
+  - interval: 30s
+    input_series:
+      - series: 'mayfly_import_idle_seconds{job="mayfly",instance="n1"}'
+        values: 10x20 40+30x19
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyImportStalled, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyImportStalled
+        exp_alerts:
+          - exp_labels: {severity: critical, job: mayfly}
+            exp_annotations: {summary: "An import has gone silent, and the cluster refuses writes."}

@@ -9,6 +9,7 @@ import (
 	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/node/internal/replica"
 	"github.com/mayfly/mayfly/node/internal/session"
 )
 
@@ -29,13 +30,14 @@ func (a *service) operationCommands() []session.Command {
 
 // clusterReport is the reply to MAYFLY STATUS, as the node that was asked sees things.
 type clusterReport struct {
-	Cluster     string         `json:"cluster"`
-	Node        string         `json:"node"`
-	Leader      string         `json:"leader"`
-	Term        uint64         `json:"term"`
-	CommitIndex uint64         `json:"commit_index"`
-	Level       uint32         `json:"level"`
-	Members     []memberReport `json:"members"`
+	Cluster     string          `json:"cluster"`
+	Node        string          `json:"node"`
+	Leader      string          `json:"leader"`
+	Term        uint64          `json:"term"`
+	CommitIndex uint64          `json:"commit_index"`
+	Level       uint32          `json:"level"`
+	Members     []memberReport  `json:"members"`
+	Import      *replica.Import `json:"import,omitempty"`
 }
 
 type memberReport struct {
@@ -56,7 +58,8 @@ func (a *service) clusterStatus(c *session.Session, _ [][]byte) error {
 	reports := a.replica.Cluster.Survey(a.sessions.Context())
 	s := a.replica.Cluster.Status()
 	all := clusterReport{Cluster: s.ClusterID, Node: s.Name, Leader: s.LeaderName, Term: s.Term,
-		CommitIndex: s.CommitIndex, Level: a.replica.Level(), Members: []memberReport{}}
+		CommitIndex: s.CommitIndex, Level: a.replica.Level(), Members: []memberReport{},
+		Import: a.replica.Summary().Import}
 	for _, m := range s.Members {
 		row := memberReport{
 			Name: m.Name, ID: m.ID, Role: m.Role(s.LeaderID), State: "unreachable", Digest: cluster.Unknown,

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"time"
@@ -56,16 +57,49 @@ func replconf(c *session.Session, args [][]byte) error {
 	return nil
 }
 
-// sendBackup is SYNC [RDB-VERSION n].
-func (a *service) sendBackup(c *session.Session, args [][]byte) (err error) {
-	var version int64
-	if len(args) == 3 && resp.Is(args[1], "rdb-version") {
-		version, err = resp.IntBetween(args[2], rdb.OldestVersion, rdb.NewestVersion)
-		if err != nil {
-			return resp.Errorf("ERR the RDB version must be from %d to %d", rdb.OldestVersion, rdb.NewestVersion)
+// syncOptions are those of SYNC [RDB-VERSION n] [USERS] [SETTINGS].
+type syncOptions struct {
+	version         int64
+	users, settings bool
+}
+
+// parseSync lets the connection have no more in a file than it could ask for with other commands.
+func (a *service) parseSync(c *session.Session, args [][]byte) (o syncOptions, err error) {
+	for i := 1; i < len(args) && err == nil; i++ {
+		switch {
+		case resp.Is(args[i], "rdb-version") && i+1 < len(args):
+			i++
+			o.version, err = resp.IntBetween(args[i], rdb.OldestVersion, rdb.NewestVersion)
+			if err != nil {
+				err = resp.Errorf("ERR the RDB version must be from %d to %d", rdb.OldestVersion, rdb.NewestVersion)
+			}
+		case resp.Is(args[i], "users"):
+			o.users, err = true, a.requirePermission(c, "acl list")
+		case resp.Is(args[i], "settings"):
+			o.settings, err = true, a.requirePermission(c, "config get *")
+		default:
+			err = resp.ErrSyntax
 		}
-	} else if len(args) != 1 {
-		return resp.ErrSyntax
+	}
+	return o, err
+}
+
+func (a *service) requirePermission(c *session.Session, line string) error {
+	args := bytes.Fields([]byte(line))
+	row, err := a.sessions.Table().Resolve(args)
+	if err != nil {
+		return err
+	}
+	if u := (*a.replica.Users())[c.UserName()]; u == nil || u.Check(&row.Spec, args) != nil {
+		return resp.Errorf("NOPERM User %s has no permissions to run the '%s' command", c.UserName(), row.Name)
+	}
+	return nil
+}
+
+func (a *service) sendBackup(c *session.Session, args [][]byte) error {
+	o, err := a.parseSync(c, args)
+	if err != nil {
+		return err
 	}
 	now, err := a.replica.ReadTime(c.ReadsLocally(), time.Now().Add(a.sessions.RequestTimeout()))
 	if err != nil {
@@ -76,11 +110,17 @@ func (a *service) sendBackup(c *session.Session, args [][]byte) (err error) {
 		return session.ErrLoading
 	}
 	defer backup.Release()
+	if o.users {
+		backup.IncludeUsers()
+	}
+	if o.settings {
+		backup.IncludeSettings()
+	}
 	c.Detach() // a push would land inside the file
 	gone, resume := c.Suspend()
 	defer resume()
 	out := pacedWriter{c.Conn().Out, gone}
-	size, err := out.awaitPlan(a.sessions, backup, int(version))
+	size, err := out.awaitPlan(a.sessions, backup, int(o.version))
 	if err != nil {
 		return resp.Errorf("ERR %v", err)
 	}

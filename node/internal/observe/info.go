@@ -186,6 +186,8 @@ func (n *Node) infoPersistence(r *report) {
 	r.flag("aof_rewrite_in_progress", saves.Running)
 	r.text("aof_last_bgrewrite_status", status)
 	r.text("aof_last_write_status", "ok") // a node that fails to write its log stops
+	n.infoImport(r)
+	n.infoBackups(r)
 }
 
 func (n *Node) infoStats(r *report) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/node/internal/backups"
 	"github.com/mayfly/mayfly/node/internal/observe/stats"
 	"github.com/mayfly/mayfly/node/internal/replica"
 	"github.com/mayfly/mayfly/node/internal/sentinel"
@@ -25,6 +26,8 @@ type Options struct {
 	Logger *slog.Logger
 	// Monitor knows which members are up, and which is called the master.
 	Monitor *sentinel.Monitor
+	// Backups is nil unless the node takes them on a schedule.
+	Backups *backups.Schedule
 }
 
 // Node is the parts of a node that can be observed.
@@ -38,6 +41,7 @@ type Node struct {
 	// The last second's rates, and the most memory seen.
 	opsRate, inRate, outRate rate
 	peakMemory               atomic.Int64
+	disk                     atomic.Pointer[DiskUse]
 }
 
 // New adds the observing commands to a server that has not started.

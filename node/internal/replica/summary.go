@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/keyspace"
 )
 
@@ -26,6 +27,9 @@ type Summary struct {
 	Minute, Hour, Day Forecast
 	// FeedDropped and FeedTrimmed count the records that change feeds have lost unread, and trimmed.
 	FeedDropped, FeedTrimmed int64
+	FeedLag                  fsm.FeedLag
+	// Import is nil unless one keeps other writes out.
+	Import *Import
 }
 
 // Counts is the size of the data.
@@ -94,13 +98,14 @@ func (r *Replica) summarize(ctx context.Context) {
 
 func (r *Replica) renewSummary(withForecasts bool) {
 	next := *r.Summary()
-	next.Counts = r.Count()
+	next.Counts, next.Import = r.Count(), r.Import()
 	// A counter that fell to zero during a restore would seem to have risen afterwards.
 	if dropped, trimmed, ok := r.Machine.FeedLosses(); ok {
 		next.FeedDropped, next.FeedTrimmed = dropped, trimmed
 	}
 	if withForecasts {
 		now := keyspace.Millis(r.Cluster.Now())
+		next.FeedLag = r.Machine.FeedLag(now)
 		next.Overdue = r.forecast(0, time.Duration(now)*time.Millisecond, 1).Total()
 		next.Minute = r.forecast(now, time.Second, 60)
 		next.Hour = r.forecast(now, time.Minute, 60)

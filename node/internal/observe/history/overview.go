@@ -30,6 +30,8 @@ type Overview struct {
 	Points       []Point        `json:"points"`
 	Forecasts    []Forecast     `json:"forecasts"`
 	Events       []Event        `json:"events"`
+	// Import is null unless one keeps other writes out.
+	Import *replica.Import `json:"import"`
 }
 
 // Node is a member. If it did not answer it is Stale, and has the figures of its last answer, if any.
@@ -63,7 +65,7 @@ func (r *Recorder) Overview() Overview {
 	answers := askAll[nodeReport](r, askReport)
 	status, expiry, data := s.Replica.Cluster.Status(), s.Replica.Reclaimer.Activity(), s.Replica.Summary()
 	o := Overview{AtMs: s.Replica.Cluster.Now(), Node: status.Name, Leader: status.LeaderName, StepMs: stepMs,
-		Events:    []Event{},
+		Events: []Event{}, Import: data.Import,
 		MaxMemory: s.Replica.Settings().MaxMemory, Policy: s.Replica.Settings().Policy,
 		SlowBudgetMs: millis(expiry.Slow.Budget), FastBudgetMs: millis(expiry.Fast.Budget),
 		Forecasts: []Forecast{forecast(data.Minute), forecast(data.Hour), forecast(data.Day)}}

@@ -37,6 +37,9 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(ch chan<- prometheus.Metric) {
 	c.raft(ch)
+	c.disk(ch)
+	c.backups(ch)
+	c.imports(ch)
 	c.clients(ch)
 	c.data(ch)
 	c.expiry(ch)
@@ -107,6 +110,10 @@ func (c collector) data(out sink) {
 		float64(data.FeedDropped))
 	out.counter("feed_trimmed_records_total", "Records that MAXLEN has removed from change feeds, read or not.",
 		float64(data.FeedTrimmed))
+	out.gauge("feed_lag_records", "The most records that a feed's consumer group has yet to read or acknowledge.",
+		float64(data.FeedLag.Records))
+	out.gauge("feed_lag_seconds", "Age of the oldest record that a feed's consumer group has yet to acknowledge.",
+		float64(data.FeedLag.AgeMs)/1000)
 	for _, db := range data.Databases {
 		out.gauge("keys", "Keys stored.", float64(db.Keys), "db", strconv.Itoa(db.Number))
 		out.gauge("volatile_keys", "Keys stored that have a deadline.", float64(db.Volatile), "db",

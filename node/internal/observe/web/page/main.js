@@ -11,6 +11,7 @@ import { hitRate, showCharts } from "./plots.js";
  * @typedef {{
  *   at_ms: number, node: string, leader: string, verdict: "healthy"|"degraded"|"no-quorum", reasons: string[], nodes: Member[],
  *   keys: number, volatile_keys: number, maxmemory_bytes: number, slow_cycle_budget_ms: number, fast_cycle_budget_ms: number,
+ *   import: {name: string, phase: string, seconds: number, idle_seconds: number}|null,
  *   step_ms: number, points: Point[], forecasts: Forecast[], events: {at_ms: number, kind: string, text: string}[]
  * }} Overview
  */
@@ -43,6 +44,12 @@ function showTiles(o) {
   find("#tiles").replaceChildren(...tiles.map(([name, value, note]) => el("div", "", el("dt", "", name), el("dd", "", value, el("small", "", note)))));
 }
 
+/** @param {Overview["import"]} i */
+function showImport(i) {
+  find("#import").hidden = !i;
+  if (i) find("#import").replaceChildren(el("b", "", `Import in progress: ${i.name}. `), `It is ${i.phase}, began ${span(i.seconds * 1000)} ago, and was last heard of ${span(i.idle_seconds * 1000)} ago. Other writes and backups are refused until it ends.`);
+}
+
 /** @param {Member} n @param {number} now */
 function nodeRow(n, now) {
   const f = n.figures, role = n.stale ? "unreachable" : n.role;
@@ -72,6 +79,7 @@ function show(o) {
   find("#source").textContent = `Seen from ${o.node} at ${clock(o.at_ms)}`;
   find("#figures").hidden = false;
   find("#figures").className = "";
+  showImport(o.import);
   showTiles(o);
   find("#nodes tbody").replaceChildren(...o.nodes.map((n) => nodeRow(n, o.at_ms)));
   showCharts(o);

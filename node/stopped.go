@@ -1,0 +1,30 @@
+package node
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/mayfly/mayfly/cluster"
+	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/node/internal/admin"
+	"github.com/mayfly/mayfly/node/internal/observe"
+	"github.com/mayfly/mayfly/node/internal/replica"
+	"github.com/mayfly/mayfly/node/internal/session"
+)
+
+// ReadStopped builds in memory the state that a stopped node's folder holds, as [cluster.Recovery.Replay]
+// describes. It opens no port, and changes none of the data.
+func ReadStopped(ctx context.Context, folder cluster.Recovery) (*fsm.Machine, cluster.Salvage, error) {
+	// A script can store the error that it gets for a command of the node's own. So to replay
+	// one exactly takes a node's table of commands, though nothing is served.
+	silent := slog.New(slog.DiscardHandler)
+	idle, err := replica.New(replica.Options{Cluster: cluster.Config{Logger: silent}})
+	if err != nil {
+		return nil, cluster.Salvage{}, err
+	}
+	sessions := session.NewServer(idle, session.Options{Logger: silent})
+	defer sessions.Close()
+	admin.Register(idle, sessions, admin.Options{Logger: silent})
+	observe.New(idle, sessions, observe.Options{Logger: silent})
+	return replica.Replay(ctx, folder, sessions.NodeCommands())
+}
