@@ -19,9 +19,12 @@ func init() {
 		operands: []string{"[FILE]"},
 		summary:  "load an RDB file, or copy and follow a live Redis",
 		about: `Check an RDB file, then load it into a running cluster. Its keys replace those of the same names.
+FILE may be compressed with gzip, and - means standard input.
 
 With --from in place of FILE, attach to a live Redis as a replica and follow its writes. Interrupt
-(Ctrl-C or SIGTERM) to cut over. If it ends in any other way, run it again and it resumes.`,
+(Ctrl-C or SIGTERM) to cut over. If it ends in any other way, run it again and it resumes.
+
+During an import with --from or --replace, the cluster refuses all other writes, and backups.`,
 		declare: declareImport,
 	})
 }
@@ -54,12 +57,17 @@ func declareCluster(f *flags) func(invocation) (importer.Options, error) {
 }
 
 func declareImport(f *flags) action {
+	both := f.group("Flags")
+	replace := both.Bool("replace", false,
+		"delete what the cluster holds; without this FILE is merged in, and --from refuses a cluster that has keys")
+	abort := both.Bool("abort", false, "end an unfinished import that keeps other writes out; what it wrote stays")
 	file := f.group("From a file")
+	users := file.Bool("users", false, "restore a backup's users and passwords; with --replace, delete the others")
+	settings := file.Bool("settings", false, "restore what CONFIG SET had given when the backup was taken")
 	skip := file.Bool("skip-unreadable", false, "leave out, and name, each key of a module or with a damaged value")
 	dryRun := file.Bool("dry-run", false, "only check the file, which needs no cluster")
 	g := f.group("From a live Redis")
 	from := g.String("from", "", "`URL` of the source: redis://[user:password@]host:port, or rediss:// for TLS")
-	replace := g.Bool("replace", false, "delete what the cluster holds, instead of refusing one that has keys")
 	password := declareSecret(f, g, "from-password", "the source's `password`, if it is not in the URL")
 	authority := g.String("from-cacert", "", "`file` of authorities to trust for the source, instead of the system's")
 	cert := g.String("from-cert", "", "`file` of a client certificate for the source")
@@ -90,15 +98,23 @@ func declareImport(f *flags) action {
 		if err != nil {
 			return err
 		}
-		o.SkipUnreadable = *skip
+		o.SkipUnreadable, o.Replace, o.Users, o.Settings = *skip, *replace, *users, *settings
 		var summary *importer.Summary
 		switch start := time.Now(); {
+		case *abort && (*from != "" || len(call.operands) > 0 || *dryRun):
+			return usagef("--abort goes with none of FILE, --from and --dry-run")
+		case *abort:
+			name, err := importer.Abort(ctx, o)
+			if err != nil {
+				return err
+			}
+			return call.print(fmt.Sprintf("ended the import %q: the cluster takes writes, and may lack keys\n", name))
 		case *from == "" && len(call.operands) == 0:
 			return usagef("missing FILE or --from (see mayfly import --help)")
 		case *from != "" && (len(call.operands) > 0 || *dryRun):
 			return usagef("--from goes with neither FILE nor --dry-run")
-		case *from != "" && *skip:
-			return usagef("--skip-unreadable goes only with FILE")
+		case *from != "" && (*skip || *users || *settings):
+			return usagef("--skip-unreadable, --users and --settings go only with FILE")
 		case *from != "":
 			options, err := source()
 			if err != nil {
@@ -109,8 +125,6 @@ func declareImport(f *flags) action {
 				return err
 			}
 			return call.print(fmt.Sprintf("cut over from %s: this run imported %v\n", options.Addr, summary))
-		case *replace:
-			return usagef("--replace goes only with --from")
 		case *dryRun:
 			summary, err = importer.Check(ctx, call.operands[0], o)
 			if err != nil {

@@ -39,6 +39,7 @@ func declareServe(f *flags) action {
 	file := declareConfigFile(f, identity)
 	shared := declareNodeFlags(f, "info")
 	cfg := &shared.base
+	declareSchedule(f, &cfg.Backups)
 
 	identity.StringVar(&cfg.ID, "id", "", "the node's `name`, unique in its cluster; by default the host's name")
 	identity.StringVar(&cfg.Dir, "dir", "mayfly-data",

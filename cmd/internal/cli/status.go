@@ -84,6 +84,7 @@ func statusTable(to *bytes.Buffer, reply string) error {
 		Cluster, Leader string
 		Term            uint64
 		Members         []memberStatus
+		Import          *importStatus
 	}
 	if err := json.Unmarshal([]byte(reply), &s); err != nil {
 		return err
@@ -93,6 +94,7 @@ func statusTable(to *bytes.Buffer, reply string) error {
 		return nil
 	}
 	fmt.Fprintf(to, "Cluster %s, term %d, leader %s\n\n", s.Cluster, s.Term, cell(cmp.Or(s.Leader, "none")))
+	to.WriteString(s.Import.describe())
 	slices.SortFunc(s.Members, func(a, b memberStatus) int { return strings.Compare(a.Name, b.Name) })
 	rows := "NAME\tID\tROLE\tSTATE\tCLIENTS\tPEERS\tVERSION\tAPPLIED\tSKEW\tDIGEST\n"
 	for _, m := range s.Members {

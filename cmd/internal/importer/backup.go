@@ -6,75 +6,132 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
+	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/rdb"
 )
 
-// Backup saves the cluster's data at one moment as an RDB file, of the lowest
-// version that holds it if version is zero. The file appears only once it is
-// whole, checked and on disk.
-func Backup(ctx context.Context, path string, version int, o Options) (*Summary, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.tmp")
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = os.Remove(file.Name()) }() // gone already, unless something failed
-	summary, err := download(ctx, file, version, &o)
-	if err != nil && ctx.Err() != nil {
-		err = errors.New("interrupted")
-	}
-	err = errors.Join(err, file.Sync(), file.Close())
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return nil, err
-	}
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return nil, err
-	}
-	return summary, errors.Join(folder.Sync(), folder.Close())
-}
-
-func download(ctx context.Context, w io.Writer, version int, o *Options) (*Summary, error) {
-	t, err := connect(ctx, o)
+// Backup saves the cluster's data, users and settings at one moment as an RDB file.
+func Backup(ctx context.Context, out Output, o Options) (*Summary, error) {
+	t, err := connect(ctx, &o)
 	if err != nil {
 		return nil, err
 	}
 	defer t.close()
-	l, err := dial(ctx, o.Nodes[t.current])
-	if err != nil {
-		return nil, err
+	return out.save(ctx, &o, func() (io.ReadCloser, int64, error) {
+		return download(ctx, o.Nodes[t.current], &out, &o)
+	})
+}
+
+// BackupOf saves what a machine holds. Which keys are dead goes by the time of its last entry.
+func BackupOf(ctx context.Context, m *fsm.Machine, out Output, o Options) (*Summary, error) {
+	backup, _ := m.Backup(0) // nothing is loading a snapshot into it
+	defer backup.Release()
+	defer context.AfterFunc(ctx, backup.Release)()
+	backup.IncludeSettings()
+	if !out.NoUsers {
+		backup.IncludeUsers()
 	}
-	defer l.close()
-	defer context.AfterFunc(ctx, l.close)()
-	request := []string{"SYNC"}
-	if version != 0 {
-		request = append(request, "RDB-VERSION", strconv.Itoa(version))
-	}
-	reply, err := l.call(request...)
-	if err != nil {
-		return nil, err
-	}
-	size, err := bulkLength(reply)
-	if err != nil {
-		return nil, err
-	}
-	m := &meter{Reader: io.TeeReader(io.LimitReader(l.in, size), w), total: size}
-	defer every(time.Second, func() { o.report("saving: %v", m) })()
+	return out.save(ctx, &o, func() (io.ReadCloser, int64, error) {
+		size, err := backup.Plan(out.Version)
+		if err != nil {
+			return nil, 0, err
+		}
+		r, w := io.Pipe()
+		go func() { w.CloseWithError(backup.Save(w)) }()
+		return r, size, nil
+	})
+}
+
+// save checks and counts a file on its way to the output.
+func (out *Output) save(ctx context.Context, o *Options, open func() (io.ReadCloser, int64, error)) (*Summary, error) {
 	var c census
-	header, err := rdb.ReadFile(bufio.NewReaderSize(m, readBufferBytes), &c)
-	if err != nil {
-		return nil, fmt.Errorf("copy the data from %s: %w", l.conn.RemoteAddr(), err)
+	err := out.write(func(w io.Writer) error {
+		source, size, err := open()
+		if err != nil {
+			return err
+		}
+		defer func() { _ = source.Close() }() // it was only read
+		m := &meter{Reader: io.TeeReader(io.LimitReader(source, size), w), total: size}
+		defer every(time.Second, func() { o.report("saving: %v", m) })()
+		r := bufio.NewReaderSize(m, readBufferBytes)
+		header, err := rdb.ReadFile(r, &c)
+		if err == nil {
+			_, err = io.Copy(io.Discard, r) // a failure of the last write is still in the buffer
+		}
+		if err != nil {
+			return fmt.Errorf("copy the data: %w", err)
+		}
+		c.Version = header.Version
+		return nil
+	})
+	if err != nil && ctx.Err() != nil {
+		err = errInterrupted
 	}
-	c.Version = header.Version
-	return &c.Summary, nil
+	return &c.Summary, err
+}
+
+// transfer is a link on which a file has begun.
+type transfer struct {
+	link *link
+	stop func() bool
+}
+
+func (t transfer) Read(p []byte) (int, error) { return t.link.in.Read(p) }
+
+func (t transfer) Close() error {
+	t.stop()
+	t.link.close()
+	return nil
+}
+
+func download(ctx context.Context, node *redis.Options, out *Output, o *Options) (io.ReadCloser, int64, error) {
+	l, err := dial(ctx, node)
+	if err != nil {
+		return nil, 0, err
+	}
+	t := transfer{l, context.AfterFunc(ctx, l.close)}
+	size, err := requestFile(l, out, o)
+	if err != nil {
+		return nil, 0, errors.Join(err, t.Close())
+	}
+	return t, size, nil
+}
+
+// requestFile makes do without the users or the settings, and says so, if the node will not give them.
+func requestFile(l *link, out *Output, o *Options) (size int64, err error) {
+	request, extras := []string{"SYNC"}, []string{"users", "settings"}
+	if out.Version != 0 {
+		request = append(request, "RDB-VERSION", strconv.Itoa(out.Version))
+	}
+	if out.NoUsers {
+		extras = extras[1:]
+	}
+	needs := map[string]string{"users": "'acl|list'", "settings": "'config|get'"}
+	for {
+		reply, err := l.call(slices.Concat(request, extras)...)
+		if err == nil {
+			return bulkLength(reply)
+		}
+		asked := len(extras)
+		extras = slices.DeleteFunc(extras, func(extra string) bool {
+			cause := err.Error()
+			if cause == "ERR syntax error" {
+				cause = "the node is of a release that cannot give them"
+			} else if !strings.Contains(cause, needs[extra]) {
+				return false
+			}
+			o.report("warning: the backup leaves out the %s: %s", extra, cause)
+			return true
+		})
+		if len(extras) == asked {
+			return 0, err
+		}
+	}
 }

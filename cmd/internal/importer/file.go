@@ -1,11 +1,9 @@
 package importer
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"time"
 
@@ -13,11 +11,17 @@ import (
 	"github.com/mayfly/mayfly/keyspace"
 )
 
-const readBufferBytes = 64 << 10
-
 // Check reads a whole file and counts what an import would write now.
 func Check(ctx context.Context, path string, o Options) (*Summary, error) {
-	c, err := check(ctx, path, &o)
+	in, err := openInput(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer in.close()
+	c, err := check(ctx, in, &o)
+	if err == nil && c.Dead > 0 && c.mayHaveTimers() {
+		_, err = in.read(ctx, c.countDue(), &o, "counting timers")
+	}
 	return &c.Summary, err
 }
 
@@ -28,9 +32,14 @@ type checker struct {
 	largestKey string
 	// partlyRead holds the keys that had pieces and were then skipped.
 	partlyRead map[keyName]bool
+
+	config      config
+	timers      rdb.Timers
+	hasChannels bool
 }
 
 func (c *checker) Piece(key *rdb.Key, piece *rdb.Value, first bool) error {
+	c.hasChannels = c.hasChannels || key.Channel != nil
 	if err := c.census.Piece(key, piece, first); err != nil || c.dead {
 		return err
 	}
@@ -48,15 +57,22 @@ func (c *checker) Piece(key *rdb.Key, piece *rdb.Value, first bool) error {
 	return nil
 }
 
-func check(ctx context.Context, path string, o *Options) (*checker, error) {
-	c := &checker{census: census{now: clock(0)}, partlyRead: map[keyName]bool{}}
+func check(ctx context.Context, in *input, o *Options) (*checker, error) {
+	now := clock(0)()
+	c := &checker{
+		census: census{now: func() keyspace.Millis { return now }}, partlyRead: map[keyName]bool{},
+		config: config{users: map[string][]string{}, settings: map[string]string{}},
+	}
 	var visitor rdb.Visitor = c
 	if o.SkipUnreadable {
 		visitor = &skippingChecker{checker: c, options: o}
 	}
-	header, err := readFile(ctx, path, visitor, o, "checking")
+	header, err := in.read(ctx, visitor, o, "checking")
 	if fault := new(rdb.FormatError); errors.As(err, &fault) && fault.Skippable {
 		err = fmt.Errorf("%w; --skip-unreadable would leave it out", err)
+	}
+	if err == nil {
+		err = c.config.check(o)
 	}
 	c.Version = header.Version
 	return c, err
@@ -66,69 +82,89 @@ func clock(ahead time.Duration) func() keyspace.Millis {
 	return func() keyspace.Millis { return keyspace.Millis(time.Now().Add(ahead).UnixMilli()) }
 }
 
-func readFile(ctx context.Context, path string, visitor rdb.Visitor, o *Options, doing string) (rdb.Header, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return rdb.Header{}, err
-	}
-	if !info.Mode().IsRegular() {
-		return rdb.Header{}, fmt.Errorf("%s is not a regular file: it has to be read twice, first to check it", path)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return rdb.Header{}, err
-	}
-	defer func() { _ = file.Close() }() // it was only read
-	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
-
-	m := &meter{Reader: file, total: info.Size()}
-	defer every(time.Second, func() { o.report("%s: %v", doing, m) })()
-	header, err := rdb.ReadFile(bufio.NewReaderSize(m, readBufferBytes), visitor)
-	switch {
-	case err != nil && ctx.Err() != nil:
-		err = errors.New("interrupted")
-	case errors.As(err, new(*rdb.FormatError)):
-		err = fmt.Errorf("%s: %w", path, err)
-	}
-	return header, err
-}
-
 // File checks an RDB file and then loads it. Its keys replace those of the
-// same names, and other keys stay.
+// same names, and other keys stay unless o.Replace is set.
 func File(ctx context.Context, path string, o Options) (*Summary, error) {
 	t, err := connect(ctx, &o)
 	if err != nil {
 		return nil, err
 	}
 	defer t.close()
-	checked, err := check(ctx, path, &o)
+	in, err := openInput(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer in.close()
+	checked, err := check(ctx, in, &o)
 	if err == nil {
 		err = t.fits(checked)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; nothing was written", err)
 	}
-	if _, err := t.begin("file " + t.token); err != nil {
+	summary, err := t.restore(in, checked)
+	if err != nil {
+		return nil, err
+	}
+	if o.Users {
+		if err := t.restoreUsers(checked.config.users); err != nil {
+			return nil, fmt.Errorf("the data is loaded, and the users only in part: %w", err)
+		}
+		summary.Users = checked.Users
+	}
+	checked.config.reportLeftOut(&o)
+	return summary, nil
+}
+
+// restore does all but the users.
+func (t *target) restore(in *input, checked *checker) (*Summary, error) {
+	name := "file " + t.token
+	if t.Replace {
+		name = replacingName
+	}
+	position, err := t.begin(name)
+	if err != nil {
 		return nil, err
 	}
 	// It is the cluster's clock that decides which keys are dead.
-	now, err := t.clients[t.current].Time(ctx).Result()
+	now, err := t.clients[t.current].Time(t.ctx).Result()
 	if err != nil {
 		return nil, fmt.Errorf("ask the cluster's time: %w", err)
 	}
-	l := &loader{target: t, census: census{Summary: Summary{Version: checked.Version}, now: clock(time.Until(now))}}
-	var visitor rdb.Visitor = l
-	if o.SkipUnreadable {
-		visitor = skippingLoader{l, checked.partlyRead}
+	l := &loader{target: t, census: census{now: clock(time.Until(now))}}
+	l.Version, l.Unreadable = checked.Version, checked.Unreadable
+	// The settings come first, since they say how much the cluster may hold, and in which form.
+	if t.Settings {
+		if err := t.restoreSettings(checked.config.settings); err != nil {
+			return nil, fmt.Errorf("restore the settings: %w; no key was written", err)
+		}
+		l.Settings = checked.Settings
 	}
-	_, err = readFile(ctx, path, visitor, &o, "loading")
+	if t.Replace {
+		if err := t.empty(position); err != nil {
+			return nil, err
+		}
+	}
+	if checked.mayHaveTimers() {
+		err = l.loadWithTimers(in, checked)
+	} else {
+		_, err = in.read(t.ctx, pass{checked, l.Piece, l.Function, l.Feed}, t.Options, "loading")
+	}
 	if err == nil {
 		err = t.commit(positionLoading)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w; the file is partly loaded, and importing it again is safe", err)
+		return nil, t.partlyLoaded(err)
 	}
 	return &l.Summary, t.end()
+}
+
+func (t *target) partlyLoaded(cause error) error {
+	err := fmt.Errorf("%w; the file is partly loaded, and importing it again is safe", cause)
+	if t.Replace {
+		err = fmt.Errorf("%w; until then, or 'mayfly import --abort', the cluster takes no other write", err)
+	}
+	return err
 }
 
 func (t *target) fits(c *checker) error {
@@ -137,6 +173,9 @@ func (t *target) fits(c *checker) error {
 	text, err := t.setting("proto-max-bulk-len")
 	if err != nil {
 		return fmt.Errorf("ask the cluster's proto-max-bulk-len: %w", err)
+	}
+	if restored, given := c.config.settings["proto-max-bulk-len"]; given && t.Settings {
+		text = restored
 	}
 	if limit, err := strconv.Atoi(text); err == nil && c.largest+margin > limit {
 		return fmt.Errorf("key %.80q has an element too large for one command: raise proto-max-bulk-len from %d to %d",

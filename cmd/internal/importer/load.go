@@ -20,6 +20,8 @@ type Summary struct {
 	Keys                   [keyspace.Stream + 1]int64
 	Dead, Functions, Feeds int64
 	ChangeFeeds            int64
+	// Due counts the timers that fell due before they were restored, and so fire at once.
+	Due, Users, Settings int64
 	// Unreadable counts the keys that SkipUnreadable has left out.
 	Unreadable int64
 	// Commands counts the writes that followed a live source's snapshot.
@@ -47,6 +49,9 @@ func (s *Summary) String() string {
 		{s.Functions, "function library", "function libraries"},
 		{s.Feeds, "expiry feed", "expiry feeds"},
 		{s.ChangeFeeds, "change feed", "change feeds"},
+		{s.Due, "timer that fell due", "timers that fell due"},
+		{s.Users, "user", "users"},
+		{s.Settings, "setting", "settings"},
 		{s.Commands, "later write", "later writes"},
 		{s.Dead, "dead key skipped", "dead keys skipped"},
 		{s.Unreadable, "unreadable key skipped", "unreadable keys skipped"},
@@ -134,7 +139,11 @@ func (l *loader) put(key *rdb.Key, piece *rdb.Value, first bool) {
 		deadline, piece = held(deadline), withHeldFields(piece)
 	}
 	l.scratch = rdb.AppendPayload(l.scratch[:0], piece)
-	args := append(make([][]byte, 0, 8), []byte("import"), []byte("put"), key.Name, decimal(int64(deadline)), l.scratch)
+	l.putPayload(key, deadline, l.scratch, first)
+}
+
+func (l *loader) putPayload(key *rdb.Key, deadline keyspace.Deadline, payload []byte, first bool) {
+	args := append(make([][]byte, 0, 8), []byte("import"), []byte("put"), key.Name, decimal(int64(deadline)), payload)
 	if !first {
 		args = append(args, []byte("more"))
 	}

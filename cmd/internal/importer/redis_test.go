@@ -90,7 +90,9 @@ func TestRoundTrips(t *testing.T) {
 			}
 			mayfly(t, true, "is sound", "import", "--dry-run", back)
 			check(t, node.Client().Do(ctx, "expire.feed", "add", "no-entries").Err())
-			mayfly(t, true, "1 expiry feed", "backup", "--addr", node.Addr, back, "--rdb-version",
+			check(t, node.Client().Do(ctx, "acl", "setuser", "app", "on", ">secret", "+get").Err())
+			check(t, node.Client().ConfigSet(ctx, "hz", "20").Err())
+			mayfly(t, true, "1 expiry feed, 2 users, 1 setting", "backup", "--addr", node.Addr, back, "--rdb-version",
 				map[string]string{"redis-server-7.0": "10", "redis-server": "0", "valkey-server": "0"}[program])
 			returned, err := lab.StartRedisProgram(program, "returned", "--dir", lab.Dir(),
 				"--sanitize-dump-payload", "yes")
@@ -169,12 +171,14 @@ func TestLiveImportThroughFailures(t *testing.T) {
 		"--fallback", other.Addr)
 	check(t, mover.Start())
 	advance()
+	requireLocked(t, other, "from "+source.Addr, "following")
 	leader.Kill()
 	advance()
 	check(t, c.ClientKillByFilter(ctx, "type", "replica").Err())
 	advance()
 	mover.Kill()
 	time.Sleep(lease) // the lag itself: every deadline that the cluster was given for a lease passes
+	requireLocked(t, other, "from "+source.Addr, "following")
 	check(t, mover.Start())
 	advance()
 	close(stop)
@@ -189,4 +193,5 @@ func TestLiveImportThroughFailures(t *testing.T) {
 		t.Errorf("the source sent %d snapshots, or lost a lease itself (%v)", snapshots, err)
 	}
 	mayfly(t, false, "--replace", "import", "--from", "redis://"+source.Addr, "--addr", other.Addr)
+	check(t, other.Client().Set(ctx, "after", "the cut-over", 0).Err())
 }

@@ -52,6 +52,9 @@ func (f *follower) attach() error {
 	if _, err := fmt.Sscanf(reply, "+FULLRESYNC %s %d", &start.history, &start.offset); err != nil && !resuming {
 		return fmt.Errorf("it answered PSYNC with %.80q", reply)
 	}
+	if err := f.takeLock(); err != nil {
+		return err
+	}
 	f.attached = true
 	if resuming {
 		f.target.report("resuming at offset %d", f.place.offset)

@@ -39,23 +39,3 @@ func (c *skippingChecker) Skipped(key *rdb.Key, cause string) error {
 	c.options.report("skipped key %.80q in database %d: %s", key.Name, key.DB, cause)
 	return nil
 }
-
-// skippingLoader is a loader for a file that a skippingChecker has read.
-type skippingLoader struct {
-	*loader
-	partlyRead map[keyName]bool
-}
-
-func (l skippingLoader) Piece(key *rdb.Key, piece *rdb.Value, first bool) error {
-	if l.partlyRead[keyName{key.DB, string(key.Name)}] {
-		return nil
-	}
-	return l.loader.Piece(key, piece, first)
-}
-
-func (l skippingLoader) Skipped(key *rdb.Key, _ string) error {
-	if key != nil {
-		l.Unreadable++
-	}
-	return nil
-}

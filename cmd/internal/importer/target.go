@@ -33,6 +33,10 @@ type Options struct {
 	Progress io.Writer
 	// SkipUnreadable leaves out those keys of a file whose values cannot be read.
 	SkipUnreadable bool
+	// Replace makes the cluster hold a file's keys, libraries and feeds and no others.
+	Replace bool
+	// Users and Settings restore those of a file too.
+	Users, Settings bool
 }
 
 func (o *Options) report(format string, args ...any) {

@@ -12,8 +12,10 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/cmd/internal/importer"
 	"github.com/mayfly/mayfly/fsm/fsmtest"
+	"github.com/mayfly/mayfly/node"
 )
 
 // The files of a fixture.
@@ -76,12 +78,17 @@ func checkReplies(t *testing.T, s *fsmtest.Session, path string) {
 	}
 }
 
-func checkFixture(t *testing.T, fixture string) {
+func unpack(t *testing.T, fixture string) string {
 	archive, err := zip.OpenReader(filepath.Join(fixture, dataFile))
 	must(t, err)
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, archive))
 	must(t, archive.Close())
+	return dir
+}
+
+func checkFixture(t *testing.T, fixture string) {
+	dir := unpack(t, fixture)
 
 	// The first start replays the old log and raises the level. The second reads today's snapshot.
 	addr, stop := start(t, "reader", dir)
@@ -104,6 +111,36 @@ func checkFixture(t *testing.T, fixture string) {
 		if !strings.Contains(got, key) || !strings.Contains(got, "last-words") {
 			t.Errorf("%s lacks %s and its value: %s", feed, key, got)
 		}
+	}
+}
+
+// TestStoredFoldersCanBeBackedUp reads each folder with no node, and restores the file that it gives.
+func TestStoredFoldersCanBeBackedUp(t *testing.T) {
+	backups, err := filepath.Glob(filepath.Join("testdata", "*", backupFile))
+	if err != nil || len(backups) == 0 {
+		t.Fatalf("no backups: %v", err)
+	}
+	for _, backup := range backups {
+		fixture := filepath.Dir(backup)
+		t.Run(filepath.Base(fixture), func(t *testing.T) {
+			machine, _, err := node.ReadStopped(t.Context(), cluster.Recovery{Dir: unpack(t, fixture)})
+			must(t, err)
+			addr, _ := start(t, "reader", t.TempDir())
+			o := importer.Options{Nodes: []*redis.Options{{Addr: addr}}, Progress: io.Discard}
+			out := importer.Output{Path: filepath.Join(t.TempDir(), backupFile)}
+			_, err = importer.BackupOf(t.Context(), machine, out, o)
+			must(t, err)
+			summary, err := importer.File(t.Context(), out.Path, o)
+			must(t, err)
+			// That release's own backup left out these timers, which had yet to fire.
+			if summary.Due != int64(len(parts)) {
+				t.Errorf("it restored %v", summary)
+			}
+			want, err := importer.Check(t.Context(), backup, o)
+			if err != nil || summary.Keys != want.Keys || summary.Functions != want.Functions {
+				t.Errorf("it restored %v, want %v (%v)", summary, want, err)
+			}
+		})
 	}
 }
 

@@ -34,7 +34,8 @@ func TestMetrics(t *testing.T) {
 	var families [][]string
 	// The figures on the data are renewed only now and then.
 	for deadline := time.Now().Add(harness.Patience); families == nil; time.Sleep(10 * time.Millisecond) {
-		if text := scrape(t, n.HTTPAddr()); strings.Contains(text, "mayfly_keys{") {
+		text := scrape(t, n.HTTPAddr())
+		if strings.Contains(text, "mayfly_keys{") && strings.Contains(text, "mayfly_disk_used_bytes") {
 			families = metricFamily.FindAllStringSubmatch(text, -1)
 		} else if time.Now().After(deadline) {
 			t.Fatalf("/metrics never showed the key: %s", text)

@@ -18,6 +18,7 @@ func startNode(t *testing.T) *node.Node {
 	anyPort := harness.Loopback(0)
 	n, err := node.Start(node.Config{
 		Dir: t.TempDir(), Listen: anyPort, HTTPListen: anyPort, PeerListen: anyPort,
+		Backups:  node.Backups{Dir: t.TempDir()}, // it has metrics of its own
 		Settings: map[string]string{"request-timeout": "60000"},
 		Logger:   slog.New(slog.NewTextHandler(t.Output(), nil)),
 	})

@@ -99,6 +99,13 @@ func TestPageFollowsTheCluster(t *testing.T) {
 	page.MustElement("#expiry-charts figure:nth-child(4) svg").MustType(input.ArrowRight)
 	page.shows("#expiry-charts figcaption", "in 0s to 1s")
 
+	check(t, client.Do(t.Context(), "import", "begin", markup, "run").Err())
+	check(t, client.Do(t.Context(), "import", "lock", markup, "run").Err())
+	page.shows("#import:not([hidden])", "Import in progress: "+markup+". It is starting")
+	page.fits("importing")
+	check(t, client.Do(t.Context(), "import", "end", markup, "run").Err())
+	page.shows("#import[hidden]", "Import")
+
 	leader.Kill()
 	next, err := c.Leader()
 	check(t, err)
