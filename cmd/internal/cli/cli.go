@@ -86,6 +86,7 @@ func dispatch(ctx context.Context, args []string, call invocation) error {
 
 	f := newFlags()
 	run := c.declare(f)
+	declareBorrowing(f)
 	operands, err := f.parse(args)
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
@@ -98,7 +99,11 @@ func dispatch(ctx context.Context, args []string, call invocation) error {
 		return usagef("missing %s (see mayfly %s --help)", c.operands[len(operands)], name)
 	}
 	call.operands = operands
-	return run(ctx, call)
+	err = run(ctx, call)
+	if err != nil && f.explain != nil {
+		return f.explain(err)
+	}
+	return err
 }
 
 func (call invocation) print(text string) error {

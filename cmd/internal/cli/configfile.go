@@ -29,6 +29,8 @@ type configFile struct {
 	// namesLog says that logfile comes from the file, and logFailure why it cannot be written.
 	namesLog   bool
 	logFailure error
+	// claim, if set, takes the directives that are meant for another command than serve.
+	claim func(redisconf.Directive) bool
 }
 
 func declareConfigFile(f *flags, g *pflag.FlagSet) *configFile {
@@ -106,6 +108,8 @@ func (c *configFile) apply(all *pflag.FlagSet) error {
 func (c *configFile) choose(all *pflag.FlagSet, d redisconf.Directive, chosen map[string]redisconf.Directive) error {
 	flag := all.Lookup(d.Name)
 	switch {
+	case c.claim != nil && c.claim(d):
+		return nil
 	case refusedDirectives[d.Name] != "":
 		return d.Errorf("%s is not supported: %s", d.Name, refusedDirectives[d.Name])
 	case d.Name == "bind" && len(d.Args) > 0:

@@ -58,6 +58,9 @@ func declareDev(f *flags) action {
 			return err
 		}
 		cfg.Settings["client-scope"] = cmp.Or(cfg.Settings["client-scope"], "cluster")
+		if f.node.file.path != "" && f.node.base.TLS != (node.TLS{}) {
+			return usagef("%s asks for TLS, which dev does not have: use serve", f.node.file.path)
+		}
 		if err := d.settlePorts(); err != nil {
 			return err
 		}

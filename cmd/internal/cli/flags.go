@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,10 @@ type flags struct {
 	aliases map[string]string // another name -> the flag's own
 	// finish runs in order, once the command line and the environment are read.
 	finish []func(all *pflag.FlagSet) error
+	// node is the configuration of the node that a command other than serve is about. It is set by parse.
+	node *serveFlags
+	// explain, if set, may add to the command's error what to do about it.
+	explain func(error) error
 }
 
 func newFlags() *flags { return &flags{aliases: map[string]string{}} }
@@ -26,6 +31,16 @@ func (f *flags) group(title string) *pflag.FlagSet {
 	group.SortFlags = false
 	f.groups = append(f.groups, group)
 	return group
+}
+
+// lookup returns the flag with a name or alias, or nil.
+func (f *flags) lookup(name string) *pflag.Flag {
+	for _, group := range f.groups {
+		if flag := group.Lookup(cmp.Or(f.aliases[name], name)); flag != nil {
+			return flag
+		}
+	}
+	return nil
 }
 
 // parse sets the flags and returns the remaining arguments.

@@ -32,7 +32,13 @@ To add a node later, give it --join and leave out --bootstrap-expect.`,
 	})
 }
 
-func declareServe(f *flags) action {
+// serveFlags are all that describes one node.
+type serveFlags struct {
+	*nodeFlags
+	file *configFile
+}
+
+func declareServeFlags(f *flags) *serveFlags {
 	// The groups of this command come first in --help, but fill the shared configuration.
 	identity, addresses, membership := f.group("Node"), f.group("Addresses"), f.group("Cluster")
 	secure := f.group("TLS, for clients, Sentinel and HTTP; the files are read again when they change")
@@ -97,23 +103,28 @@ func declareServe(f *flags) action {
 		"whether clients must show a certificate (default yes with --tls-ca-cert-file)")
 	setPlaceholder(secure, "tls-auth-clients", "yes|optional|no")
 
+	return &serveFlags{shared, file}
+}
+
+func declareServe(f *flags) action {
+	s := declareServeFlags(f)
 	return func(ctx context.Context, call invocation) error {
-		logs, err := file.openLog(cfg.LogFile, call.stderr)
+		logs, err := s.file.openLog(s.base.LogFile, call.stderr)
 		if err != nil {
 			return err
 		}
-		cfg, err := shared.config(logs)
+		cfg, err := s.config(logs)
 		if err != nil {
 			return err
 		}
-		file.complete(&cfg)
+		s.file.complete(&cfg)
 		govern := governHeap(ctx)
 		n, err := node.Start(cfg)
 		if err != nil {
 			return err
 		}
 		govern(n)
-		file.warn(cfg)
+		s.file.warn(cfg)
 		return runUntilStopped(ctx, n)
 	}
 }
