@@ -32,6 +32,10 @@ type Config struct {
 	ReadReplica bool
 	// Secret authenticates and encrypts peers. It is required off loopback.
 	Secret string
+	// AcceptedSecret is a second secret that peers may prove, and SecretOptional lets in peers that
+	// have none. With them, the nodes can change their secret or gain one, a node at a time.
+	AcceptedSecret string
+	SecretOptional bool
 	// NoSync leaves the log unsynced: it survives a crash of the process, and
 	// after a crash of the machine the node starts again as a new member.
 	NoSync bool
@@ -65,6 +69,8 @@ type Config struct {
 	// Serve answers Ask and receives Tell, from peers and from this node
 	// itself. It is called concurrently.
 	Serve func(msg []byte) []byte
+	// ServeOperator, if set, answers CallAsOperator, whose caller has proved a secret. from is its address.
+	ServeOperator func(from string, msg []byte) error
 	// Describe names the commands in an entry's payloads, for the log of a node that cannot apply it. It is called
 	// beside an Apply that hangs, so it must not wait for the state machine. It may be nil.
 	Describe func(payloads [][]byte) string

@@ -47,6 +47,9 @@ func Start(cfg Config, sm StateMachine) (*Cluster, error) {
 
 // start builds the parts from the bottom up, and then sets them going.
 func (c *Cluster) start(sm StateMachine) error {
+	if err := c.net.UseSecrets(c.cfg.secrets()); err != nil {
+		return err
+	}
 	if err := c.openFolder(); err != nil {
 		return err
 	}
@@ -62,6 +65,7 @@ func (c *Cluster) start(sm StateMachine) error {
 		return err
 	}
 	c.net.Handle(peer.OpServe, func(call peer.Request) ([]byte, error) { return c.serve(call.Body), nil })
+	c.net.Handle(peer.OpOperator, c.serveOperator)
 	c.net.Serve()
 	c.work.Go(func() { c.consensus.Run(c.leaderChanged) })
 	c.work.Go(c.former.Run)

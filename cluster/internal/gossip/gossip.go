@@ -62,6 +62,7 @@ type Gossip struct {
 	net     *peer.Net
 	log     *slog.Logger
 	list    *memberlist.Memberlist
+	keyring *memberlist.Keyring // nil with no secret
 	changed func()
 	work    sync.WaitGroup
 
@@ -101,7 +102,9 @@ func (g *Gossip) Start(targets func() []string) error {
 	// memberlist ignores a known name at a new address, so each boot has its own.
 	conf.Name = g.self.ID + "." + strconv.FormatUint(g.self.Boot, 10)
 	conf.Transport = newTransport(g.net, &g.work)
-	conf.SecretKey = g.net.GossipKey()
+	if err := g.encrypt(conf); err != nil {
+		return fmt.Errorf("start gossip: %w", err)
+	}
 	conf.Logger = liblog.Gossip(g.log)
 	conf.GossipInterval = gossipInterval
 	// A node that was frozen still takes the others for alive, so it joins none of

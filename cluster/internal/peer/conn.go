@@ -3,6 +3,7 @@ package peer
 import (
 	"bufio"
 	"context"
+	"crypto/x509"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -42,6 +43,7 @@ const (
 	OpState
 	OpSaving
 	OpPoll
+	OpOperator
 	opCount
 )
 
@@ -74,7 +76,8 @@ type Conn struct {
 	in        *bufio.Reader
 	out       []byte
 	peerID    string
-	caller    string // the member that dialled, if this node accepted; guarded by net.mu
+	caller    string            // the member that dialled, if this node accepted; guarded by net.mu
+	proof     *x509.Certificate // of the secret, if the peer has shown one; written under net.mu
 	idleSince time.Time
 	broken    bool
 }

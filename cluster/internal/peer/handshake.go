@@ -2,18 +2,11 @@ package peer
 
 import (
 	"bufio"
-	"crypto/ed25519"
-	"crypto/hkdf"
-	"crypto/pbkdf2"
-	"crypto/rand"
-	"crypto/sha256"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"math/big"
 	"time"
 
 	"github.com/mayfly/mayfly/cluster/socket"
@@ -24,8 +17,6 @@ const (
 	magic            = "MFLY"
 	protocolVersion  = 1
 	handshakeTimeout = 3 * time.Second
-	// keyRounds slows the guessing of a secret from a recorded handshake.
-	keyRounds = 50_000
 )
 
 // A mismatch is a difference in configuration that only an operator can put right.
@@ -43,10 +34,18 @@ const (
 type lane string
 
 const (
-	laneMember lane = "member" // any request, between members of one cluster
-	laneGuest  lane = "guest"  // the requests that form a cluster
-	laneGossip lane = "gossip"
+	laneMember   lane = "member" // any request, between members of one cluster
+	laneGuest    lane = "guest"  // the requests that form a cluster
+	laneGossip   lane = "gossip"
+	laneOperator lane = "operator" // for someone who holds the secret and is no node
 )
+
+func (l lane) carries(op Op) bool {
+	if l == laneOperator || op == OpOperator {
+		return l == laneOperator && op == OpOperator
+	}
+	return l == laneMember || op == OpPledge || op == OpPlanStand
+}
 
 // hello names both ends, because an address may pass from one node to another.
 type hello struct {
@@ -56,39 +55,39 @@ type hello struct {
 	To      string `json:"to"` // empty for gossip, which seeks whoever is there
 }
 
-// deriveKeys turns the secret into a key for gossip packets and a TLS identity.
-// Every holder of the secret derives the same key pair, and accepts only it.
-func deriveKeys(secret string) (*tls.Config, []byte, error) {
-	master, err := pbkdf2.Key(sha256.New, secret, []byte("mayfly cluster secret"), keyRounds, sha256.Size)
-	if err != nil {
-		return nil, nil, err
+// open exchanges openings, and reports whether TLS follows. The dialer chooses, and the
+// listener answers alike if it can: it may take both kinds while a secret is being turned on.
+func (c *Conn) open(keys *keyring, dialed bool) (secret bool, err error) {
+	theirs := make([]byte, len(magic)+2)
+	theirSecret := func() bool { return theirs[len(magic)+1] == 1 }
+	secret = keys.Own != ""
+	if !dialed {
+		if _, err := io.ReadFull(c.tcp, theirs); err != nil {
+			return false, err
+		}
+		secret = !keys.acceptsPlain() || (theirSecret() && keys.tls != nil)
 	}
-	keys, err := hkdf.Expand(sha256.New, master, "peer keys", ed25519.SeedSize+32)
-	if err != nil {
-		return nil, nil, err
+	ours := append([]byte(magic), protocolVersion, 0)
+	if secret {
+		ours[len(magic)+1] = 1
 	}
-	private := ed25519.NewKeyFromSeed(keys[:ed25519.SeedSize])
-	public := private.Public().(ed25519.PublicKey)
-	template := &x509.Certificate{SerialNumber: big.NewInt(1)}
-	cert, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	if err != nil {
-		return nil, nil, err
+	if _, err := c.tcp.Write(ours); err != nil {
+		return false, err
 	}
-	return &tls.Config{
-		MinVersion:   tls.VersionTLS13,
-		Certificates: []tls.Certificate{{Certificate: [][]byte{cert}, PrivateKey: private}},
-		ClientAuth:   tls.RequireAnyClientCert,
-		// There is no chain to verify: the key itself is pinned below.
-		InsecureSkipVerify: true,
-		VerifyConnection: func(state tls.ConnectionState) error {
-			if len(state.PeerCertificates) == 0 || !public.Equal(state.PeerCertificates[0].PublicKey) {
-				return errSecret
-			}
-			return nil
-		},
-		SessionTicketsDisabled:      true,
-		DynamicRecordSizingDisabled: true,
-	}, keys[ed25519.SeedSize:], nil
+	if dialed {
+		if _, err := io.ReadFull(c.tcp, theirs); err != nil {
+			return false, err
+		}
+	}
+	switch {
+	case string(theirs[:len(magic)]) != magic:
+		return false, errNotMayfly
+	case theirs[len(magic)] != protocolVersion:
+		return false, errVersion
+	case theirSecret() != secret:
+		return false, errSecret
+	}
+	return secret, nil
 }
 
 // secure exchanges openings and, if there is a secret, starts TLS.
@@ -96,37 +95,26 @@ func (c *Conn) secure(dialed bool) error {
 	if err := c.tcp.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
 		return err
 	}
-	ours := append([]byte(magic), protocolVersion, 0)
-	if c.net.tls != nil {
-		ours[len(magic)+1] = 1
-	}
-	if _, err := c.tcp.Write(ours); err != nil {
+	keys := c.net.keys.Load()
+	secret, err := c.open(keys, dialed)
+	if err != nil {
 		return err
-	}
-	theirs := make([]byte, len(ours))
-	if _, err := io.ReadFull(c.tcp, theirs); err != nil {
-		return err
-	}
-	switch {
-	case string(theirs[:len(magic)]) != magic:
-		return errNotMayfly
-	case theirs[len(magic)] != protocolVersion:
-		return errVersion
-	case theirs[len(magic)+1] != ours[len(magic)+1]:
-		return errSecret
 	}
 	c.socket = socket.New(c.tcp)
 	c.stream = c.tcp
 	if c.socket != nil {
 		c.stream = c.socket
 	}
-	if c.net.tls != nil {
+	if secret {
 		side := tls.Server
 		if dialed {
 			side = tls.Client
 		}
-		secured := side(c.stream, c.net.tls)
+		secured := side(c.stream, keys.tls)
 		if err := secured.Handshake(); err != nil {
+			return err
+		}
+		if err := c.net.noteProof(c, secured.ConnectionState().PeerCertificates[0]); err != nil {
 			return err
 		}
 		c.stream = secured
@@ -167,7 +155,7 @@ func (c *Conn) welcome() (hello, error) {
 	if op != opHello || json.Unmarshal(body, &h) != nil {
 		return h, errNotMayfly
 	}
-	if err := c.net.check(h); err != nil {
+	if err := c.net.check(h, c.proof != nil); err != nil {
 		_ = c.write(opRefusal, []byte(err.Error())) // the connection ends either way
 		return h, err
 	}
@@ -177,8 +165,11 @@ func (c *Conn) welcome() (hello, error) {
 	return h, c.tcp.SetDeadline(time.Time{})
 }
 
-func (n *Net) check(h hello) error {
-	if h.Lane != laneGossip && h.To != n.id {
+func (n *Net) check(h hello, proved bool) error {
+	if h.Lane == laneOperator && !proved {
+		return errors.New("an operator must prove the cluster secret")
+	}
+	if h.Lane != laneGossip && h.Lane != laneOperator && h.To != n.id {
 		return fmt.Errorf("this is node %s, not %s", n.id, h.To)
 	}
 	if ours := n.hooks.Cluster(); ours != "" && h.Cluster != "" && ours != h.Cluster {

@@ -12,7 +12,6 @@ package peer
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -22,6 +21,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mayfly/mayfly/cluster/internal/host"
@@ -33,6 +33,7 @@ const warnEvery = 10 * time.Minute
 
 // Request is one call from a peer.
 type Request struct {
+	// From is the calling node's ID, or an operator's address.
 	From string
 	// Body belongs to the handler.
 	Body []byte
@@ -62,8 +63,7 @@ type Net struct {
 	network   host.Network
 	tcp       net.Listener
 	udp       net.PacketConn
-	tls       *tls.Config // nil without a secret
-	gossipKey []byte
+	keys      atomic.Pointer[keyring]
 	gossip    chan net.Conn
 	hooks     Hooks
 	handlers  [opCount]Handler
@@ -83,8 +83,13 @@ func Listen(network host.Network, listen, advertise, secret string, log *slog.Lo
 	if err != nil {
 		return nil, fmt.Errorf("peer address %q: %w", listen, err)
 	}
-	if secret == "" && !addr.IP.IsLoopback() {
-		return nil, fmt.Errorf("a cluster secret is required because the peer address %q is not on loopback", listen)
+	secrets := Secrets{Own: secret}
+	if err := secrets.checkFor(addr.IP, listen); err != nil {
+		return nil, err
+	}
+	keys, err := newKeyring(secrets)
+	if err != nil {
+		return nil, err
 	}
 	n := &Net{
 		network: network,
@@ -94,12 +99,7 @@ func Listen(network host.Network, listen, advertise, secret string, log *slog.Lo
 		idle:    map[string][]*Conn{},
 		warned:  map[mismatch]time.Time{},
 	}
-	if secret != "" {
-		n.tls, n.gossipKey, err = deriveKeys(secret)
-		if err != nil {
-			return nil, fmt.Errorf("derive keys from the cluster secret: %w", err)
-		}
-	}
+	n.keys.Store(keys)
 	if err := n.bind(addr); err != nil {
 		return nil, fmt.Errorf("peer port: %w", err)
 	}
@@ -186,9 +186,6 @@ func (n *Net) LookupIP(ctx context.Context, name string) ([]net.IP, error) {
 	return n.network.LookupIP(ctx, name)
 }
 
-// GossipKey encrypts gossip packets. It is nil without a secret.
-func (n *Net) GossipKey() []byte { return n.gossipKey }
-
 // GossipStreams delivers incoming gossip connections.
 func (n *Net) GossipStreams() <-chan net.Conn { return n.gossip }
 
@@ -242,12 +239,15 @@ func (n *Net) answer(c *Conn, h hello) {
 		limit = MaxFrame
 		n.noteCaller(c, h.From)
 	}
+	if h.Lane == laneOperator {
+		h.From = c.tcp.RemoteAddr().String()
+	}
 	for {
 		op, body, err := c.read(limit)
 		if err != nil {
 			return
 		}
-		if op >= opCount || n.handlers[op] == nil || h.Lane != laneMember && op != OpPledge && op != OpPlanStand {
+		if op >= opCount || n.handlers[op] == nil || !h.Lane.carries(op) {
 			_ = c.write(opRefusal, fmt.Appendf(nil, "request %d is not served", op)) // the connection ends either way
 			return
 		}

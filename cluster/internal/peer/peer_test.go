@@ -113,3 +113,55 @@ func TestSweepClosesOnlyTheConnectionsToAPeerThatHasGone(t *testing.T) {
 		}
 	}
 }
+
+func TestWhoGetsInWhileSecretsChange(t *testing.T) {
+	for _, tc := range []struct {
+		client, server Secrets
+		admitted       bool
+	}{
+		{Secrets{Own: "old"}, Secrets{Own: "old", Accepted: "new"}, true},
+		{Secrets{Own: "new", Accepted: "old"}, Secrets{Own: "old", Accepted: "new"}, true},
+		{Secrets{Own: "old", Accepted: "new"}, Secrets{Own: "new"}, false},
+		{Secrets{}, Secrets{Own: "old", Accepted: "new"}, false},
+		{Secrets{}, Secrets{Accepted: "new"}, true},
+		{Secrets{Own: "new", Optional: true}, Secrets{Accepted: "new"}, true},
+		{Secrets{Accepted: "new"}, Secrets{Own: "new", Optional: true}, true},
+		{Secrets{Accepted: "new"}, Secrets{Own: "new"}, false},
+	} {
+		server := listen(t, "server", "c", "", nil)
+		client := listen(t, "client", "c", "", server)
+		if err := errors.Join(server.UseSecrets(tc.server), client.UseSecrets(tc.client)); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := client.Call(t.Context(), "server", patient, OpServe); (err == nil) != tc.admitted {
+			t.Errorf("%+v: got %v", tc, err)
+		}
+	}
+}
+
+func TestDroppingASecretHangsUpOnItsHolders(t *testing.T) {
+	server := listen(t, "server", "c", "old", nil)
+	conn, err := listen(t, "client", "c", "old", server).Acquire(t.Context(), "server")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Release()
+	for _, secrets := range []Secrets{{Own: "new", Accepted: "old"}, {Own: "new"}} {
+		if err := server.ChangeSecrets(secrets); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := conn.Call(t.Context(), patient, OpServe); (err == nil) != (secrets.Accepted == "old") {
+			t.Errorf("with %+v, the old connection got %v", secrets, err)
+		}
+	}
+	if server.ChangeSecrets(Secrets{}) == nil {
+		t.Error("a running node gave up its secret")
+	}
+}
+
+func TestAnOperatorNeedsASecretEvenWhereNodesDoNot(t *testing.T) {
+	_, err := CallAsOperator(t.Context(), listen(t, "server", "c", "", nil).Addr(), "", nil)
+	if err == nil || !strings.Contains(err.Error(), "must prove the cluster secret") {
+		t.Errorf("got %v", err)
+	}
+}
