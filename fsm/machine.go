@@ -77,6 +77,8 @@ type Machine struct {
 	state *engine.State
 	// loading is set while a snapshot replaces the state, which is then empty.
 	loading bool
+	// index is that of the latest entry, or zero if none has followed the start or a snapshot.
+	index uint64
 
 	// Reused by Apply.
 	step    engine.Step
@@ -119,8 +121,10 @@ func New(o Options) *Machine {
 
 // Entry is a committed log entry.
 type Entry struct {
-	Time keyspace.Millis
-	Seed uint64
+	// Index is the entry's place in the log. Only mirrors need it.
+	Index uint64
+	Time  keyspace.Millis
+	Seed  uint64
 	// Level selects the rules by which the entry is applied. See package level.
 	Level  uint32
 	Origin Origin
@@ -144,6 +148,7 @@ func (m *Machine) Apply(e *Entry) error {
 	defer m.mu.Unlock()
 	settings := m.state.Settings
 	m.state.Advance(e.Time, e.Seed, e.Level)
+	m.enter(e.Index)
 	once.Of(m.state).Purge(m.state.Time)
 	m.entryWork = 0
 	for i := range e.Parts {
@@ -276,7 +281,7 @@ func (m *Machine) Freeze() *Frozen {
 // dropped first, so that the two are never in memory together.
 func (m *Machine) Restore(r io.Reader) error {
 	m.mu.Lock()
-	m.state, m.loading = engine.NewState(&m.host), true
+	m.state, m.loading, m.index = engine.NewState(&m.host), true, 0
 	m.mu.Unlock()
 	state, err := engine.LoadState(&m.host, r)
 	if err != nil {

@@ -1,6 +1,10 @@
 package keyspace
 
-import "github.com/mayfly/mayfly/keyspace/meter"
+import (
+	"bytes"
+
+	"github.com/mayfly/mayfly/keyspace/meter"
+)
 
 // Millis is a Unix time, or a span of time, in milliseconds.
 type Millis int64
@@ -71,6 +75,19 @@ type Entry struct {
 	Channel []byte
 	// Meter, if set, is charged by the code that reads or edits the value. It is not stored.
 	Meter *meter.Meter
+}
+
+// Detached returns the entry with a value that later writes leave alone. It copies only a small
+// value. It is a write, since an Object is cloned.
+func (e Entry) Detached() Entry {
+	if e.Object != nil {
+		e.Object = e.Object.Clone()
+	}
+	if len(e.Packed) < immutableBytes {
+		e.Packed = bytes.Clone(e.Packed)
+	}
+	e.Channel = bytes.Clone(e.Channel)
+	return e
 }
 
 // Due returns the earlier of the entry's deadlines, or zero if it has neither.

@@ -20,7 +20,7 @@ import (
 // change the node for the inputs that follow. Rules and settings have targets of
 // their own.
 var unfuzzed = []string{"wait", "waitaof", "client|pause", "quit", "shutdown", "sync", "psync", "replconf",
-	"acl|setuser", "acl|deluser", "config|set", "mayfly|remove"}
+	"acl|setuser", "acl|deluser", "config|set", "mayfly|remove", "mirror|read"}
 
 // nodeCommands declares the commands as a node does, and starts nothing.
 func nodeCommands(t testing.TB) []command.Spec {

@@ -264,7 +264,7 @@ func (c *Call) handle(row *command.Row[Handler]) error {
 		// It may go on to change each of them.
 		c.meter.Afford(meter.Work(len(c.Args)) * (2*meter.Key + c.recorder.Price(c.DB)))
 	}
-	if err := row.Run(c); err != nil {
+	if err := c.run(row); err != nil {
 		return err
 	}
 	if c.Client != nil && row.Is(command.Read) && row.Group != command.Scripting {

@@ -17,6 +17,7 @@ func (c *Call) changed(key []byte, by Client) {
 	for _, w := range c.keyWatchers {
 		w.KeyChanged(c.DB, key)
 	}
+	c.Touched(key)
 	c.Observer.Changed(c.DB, key, by)
 }
 
@@ -92,6 +93,9 @@ func (c *Call) Flush(db int) {
 	// FLUSHALL would otherwise tell every tracking client sixteen times.
 	news := db == c.DB || c.Keys.DB(db).Len() > 0
 	c.changes += int64(c.Keys.DB(db).Len())
+	if c.Tap != nil && c.Keys.DB(db).Len() > 0 {
+		c.Tap.Flushed(db)
+	}
 	c.Keys.DB(db).Flush()
 	if news {
 		c.Observer.Replaced(db)
@@ -106,6 +110,9 @@ func (c *Call) Swap(a, b int) {
 	c.replacing(a, c.Keys.DB(b))
 	c.replacing(b, c.Keys.DB(a))
 	c.Keys.Swap(a, b)
+	if c.Tap != nil {
+		c.Tap.Swapped(a, b)
+	}
 	c.recorder.Swapped(c, a)
 	c.recorder.Swapped(c, b)
 	c.changes++

@@ -218,6 +218,9 @@ func (c *Call) Reap(key []byte, e keyspace.Entry, limit int) int {
 		c.Expired(key, e)
 		return 1
 	case e.FieldDeadline.Passed(c.Now):
+		if c.Tap != nil {
+			defer c.Tap.Done(c, c.Tap.Purging(c, key, limit), true)
+		}
 		return c.Catalog.ValueType(e.Type).Fields.Purge(c, key, limit)
 	}
 	return 0

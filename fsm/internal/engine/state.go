@@ -25,6 +25,8 @@ type State struct {
 	Layers   Layers
 	// Lock is the section of that type. It is nil in a fork.
 	Lock *ImportLock
+	// Tap is nil unless a mirror follows this node. It is no part of the state.
+	Tap Tap
 
 	// seeded is false until the first entry has given the cluster its hash seed.
 	seeded         bool

@@ -39,6 +39,7 @@ type service struct {
 func Register(r *replica.Replica, sessions *session.Server, o Options) {
 	a := &service{Options: o, replica: r, sessions: sessions}
 	sessions.Add(command.Connection, a.waitCommands())
+	sessions.Add(command.Server, a.mirrorCommands())
 	sessions.Add(command.Server, slices.Concat(a.configCommands(), a.userCommands(), a.introspectionCommands(),
 		a.nodeCommands(), a.operationCommands(), a.syncCommands(), refusedCommands()))
 }

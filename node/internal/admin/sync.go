@@ -34,7 +34,7 @@ func (a *service) syncCommands() []session.Command {
 		// On any other error a Redis replica would fall back to SYNC, and repeat it for ever.
 		{Name: "psync", Arity: -3, Flags: admin,
 			Run: session.Refuse("NOMASTERLINK Mayfly has no stream of writes to follow: " +
-				"use 'mayfly backup' or 'redis-cli --rdb'"),
+				"use 'mayfly mirror', 'mayfly backup' or 'redis-cli --rdb'"),
 			Summary: "Is refused, with what to do instead."},
 	}
 }

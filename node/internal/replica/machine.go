@@ -21,7 +21,7 @@ type machine struct{ *Replica }
 func (m machine) Apply(e *cluster.Entry) error {
 	m.appliedIndex = e.Index
 	m.entry = fsm.Entry{
-		Time: keyspace.Millis(e.Time), Seed: e.Seed, Level: e.Level,
+		Index: e.Index, Time: keyspace.Millis(e.Time), Seed: e.Seed, Level: e.Level,
 		Origin: fsm.Origin(e.Origin), Parts: m.entry.Parts[:0],
 	}
 	for _, p := range e.Parts {

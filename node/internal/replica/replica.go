@@ -64,6 +64,8 @@ type Replica struct {
 	Reclaimer *reclaim.Reclaimer
 	// CommitLatency runs from a batch's proposal until this node has applied it.
 	CommitLatency stats.Histogram
+	// Mirrors has what each mirror last said of itself.
+	Mirrors Mirrors
 
 	events    *events.Hubs
 	proposals proposals

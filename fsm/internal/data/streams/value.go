@@ -78,6 +78,7 @@ func (o *Opened) Store() { o.call.Store(o.key, o.entry) }
 func (o *Opened) settle() {
 	o.call.Meter().Charge(meter.Key)
 	o.call.Database().Put(o.key, o.entry)
+	o.call.Touched(o.key)
 }
 
 func (o *Opened) notify(event string) { o.call.Notify(setting.EventStream, event, o.key) }
@@ -91,6 +92,9 @@ func (o *Opened) Add(id stream.ID, pairs [][]byte, trim *stream.Trim) bool {
 func (o *Opened) add(id stream.ID, pairs [][]byte, trim trimPlan, once idempotence) bool {
 	o.commit(0)
 	o.call.Meter().ChargeEach(len(pairs)+4, meter.Visit)
+	if tap := o.call.Tap; tap != nil && trim.mode <= keepReferences && once.producer == "" {
+		defer tap.Done(o.call, tap.Appending(o.call, o.key), true)
+	}
 	settings := o.call.Settings
 	if !o.Append(id, pairs, stream.Limits{Entries: settings.StreamNodeEntries, Bytes: settings.StreamNodeBytes}) {
 		return false

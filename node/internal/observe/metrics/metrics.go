@@ -102,6 +102,8 @@ func (c collector) data(out sink) {
 	out.counter("expired_keys_total", "Keys removed at their deadline.", float64(counts.ExpiredKeys.Load()))
 	out.counter("expired_fields_total", "Fields removed at their deadline.", float64(counts.ExpiredFields.Load()))
 	out.counter("evicted_keys_total", "Keys removed to stay under maxmemory.", float64(counts.EvictedKeys.Load()))
+	out.gauge("mirror_lag_seconds", "How far the slowest mirror is behind. It grows while one is stopped.",
+		c.Replica.Mirrors.Lag().Seconds())
 	out.gauge("once_tokens", "Tokens that ONCE keeps.", float64(data.Tokens))
 	out.gauge("once_bytes", "Size of the tokens and their replies.", float64(data.TokenBytes))
 	out.gauge("once_max_bytes", "The once-max-bytes setting.", float64(c.Replica.Settings().OnceMaxBytes))
