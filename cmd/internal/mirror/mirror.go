@@ -1,0 +1,210 @@
+// Package mirror keeps a Redis, or another Mayfly, equal to a cluster.
+//
+//	node's journal --MIRROR READ--> round --one step--> target
+//	       ^                          |
+//	       +------ wanted keys --- backlog <--- sweep
+//
+// It works in rounds, one at a time. Each asks a node what has changed since the last, and writes
+// that to the target. A change arrives as the key's present value, or for a large value as edits.
+// A key whose value does not fit in the round waits in the backlog, by name.
+//
+// # What it relies on
+//
+// To store a value twice does no harm, so the mirror needs no exactly-once delivery, and keeps
+// nothing of its own on the target. Edits, flushes and swaps are the exception. When it is not known
+// whether the target has had them, the mirror is doubtful: it copies those keys whole instead.
+//
+// When all else is lost it sweeps, which is also how it makes the first copy.
+//
+// # Goroutines
+//
+// One runs the rounds. The others only read the status that it publishes: one reports the lag, and
+// one for each node has that node keep a journal and the mirror's place.
+package mirror
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+const (
+	// busyInterval and idleInterval are the least time between two rounds, unless work is waiting.
+	busyInterval = 10 * time.Millisecond
+	idleInterval = 50 * time.Millisecond
+	retryPause   = 200 * time.Millisecond
+)
+
+// Options describe a mirror.
+type Options struct {
+	// Nodes are ways into the cluster, and Targets ways into the target. When one fails, the next is tried.
+	Nodes, Targets []*redis.Options
+	// Replace allows a target that has data from elsewhere.
+	Replace bool
+	// SkipVerify cuts over without comparing the keys.
+	SkipVerify bool
+	// Progress gets a line about once a second.
+	Progress io.Writer
+}
+
+type mirror struct {
+	Options
+	source *source
+	target *target
+
+	// place is how far the rounds have come. The target has every change up to it, but for the backlog's keys.
+	place   *place
+	backlog backlog
+	// sweep is nil unless one is under way.
+	sweep *sweep
+	// doubtful is set while the target may have had some of the changes that follow place.
+	doubtful bool
+	// lacking counts the nodes in a row whose journals did not reach back to place.
+	lacking int
+	// served is how many wanted keys the latest round took.
+	served int
+
+	needsDefinitions bool
+	// feeds are the cluster's, which a Mayfly target gets at the cut-over.
+	feeds []frame
+	// written is set when a client has written to the cluster.
+	written bool
+	changes int64
+
+	status atomic.Pointer[status]
+	// verifying silences the reports of the lag.
+	verifying atomic.Bool
+	// reported is the failure that was last reported, while the failures last.
+	reported string
+	// reporting keeps lines apart.
+	reporting sync.Mutex
+}
+
+// Run mirrors the cluster until ctx ends, and then cuts over. It returns a summary in one line.
+func Run(ctx context.Context, o Options) (string, error) {
+	m := &mirror{Options: o, source: &source{nodes: o.Nodes}, needsDefinitions: true}
+	defer m.source.close()
+	if err := m.source.connect(); err != nil {
+		return "", err
+	}
+	m.target = &target{nodes: o.Targets, sourceID: m.source.clusterID, run: rand.Text()}
+	defer m.target.close()
+	keepers := newKeepers(m)
+	defer keepers.close()
+	if err := m.start(keepers); err != nil {
+		return "", err
+	}
+	m.publish()
+	keepers.start()
+	for ctx.Err() == nil {
+		if err := m.turn(); errors.As(err, new(finalError)) {
+			return "", err
+		}
+	}
+	return m.cutOver(keepers)
+}
+
+// start fails at once if either side does not answer: a wrong address is not worth waiting for.
+func (m *mirror) start(k *keepers) error {
+	if err := m.target.dial(); err != nil {
+		return err
+	}
+	known, index, err := k.recall(m.target.identity)
+	if err == nil && !known && !m.Replace {
+		err = m.target.requireEmpty()
+	}
+	if err == nil {
+		err = m.target.claim()
+	}
+	if err != nil {
+		return err
+	}
+	m.place = &place{index: index, at: time.Now()}
+	m.status.Store(&status{place: *m.place})
+	if index == 0 {
+		m.startSweep("the target has no copy that can be continued")
+	} else {
+		m.report("resuming after log entry %d", index)
+		m.doubt()
+	}
+	return nil
+}
+
+// doubt follows a step that may have run in part. That can also leave a value half put together.
+func (m *mirror) doubt() {
+	m.doubtful = true
+	for db := range m.target.databases {
+		m.backlog.add(keyOf(db, m.target.staging()), m.place)
+	}
+}
+
+// turn runs one round, and waits until the next is due.
+func (m *mirror) turn() error {
+	start, changes := time.Now(), m.changes
+	more, err := m.work()
+	m.publish()
+	switch {
+	case errors.Is(err, errStale):
+		time.Sleep(busyInterval)
+		return nil
+	case errors.As(err, new(finalError)):
+		return err
+	case err != nil:
+		if err.Error() != m.reported {
+			m.reported = err.Error()
+			m.report("%v; trying again", err)
+		}
+		time.Sleep(retryPause)
+		return err
+	case more:
+	case m.changes > changes:
+		time.Sleep(busyInterval - time.Since(start))
+	default:
+		time.Sleep(idleInterval - time.Since(start))
+	}
+	m.reported = ""
+	return nil
+}
+
+func (m *mirror) work() (more bool, err error) {
+	if err := m.reachTarget(); err != nil {
+		return false, err
+	}
+	if err := m.source.connect(); err != nil {
+		return false, err
+	}
+	more, err = m.runRound()
+	// A scan counts only while a journal covers it, which a round that ended well has shown.
+	if err != nil || m.sweep == nil || m.lacking > 0 {
+		return more, err
+	}
+	return true, m.advanceSweep()
+}
+
+func (m *mirror) reachTarget() error {
+	t := m.target
+	if t.link != nil {
+		return nil
+	}
+	if err := t.dial(); err != nil {
+		return err
+	}
+	if t.identity != t.claimed {
+		m.startSweep("the target has restarted or been replaced")
+	}
+	m.doubt()
+	return t.claim()
+}
+
+func (m *mirror) report(format string, args ...any) {
+	m.reporting.Lock()
+	defer m.reporting.Unlock()
+	_, _ = fmt.Fprintf(m.Progress, format+"\n", args...) // the job matters more than its commentary
+}

@@ -1,0 +1,81 @@
+//go:build integration
+
+package mirror_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/mayfly/mayfly/cmd/internal/lab/harness"
+)
+
+func startRedis(t *testing.T, lab *harness.Lab, program string, flags ...string) *harness.Server {
+	t.Helper()
+	harness.Require(t, program)
+	s, err := lab.StartRedisProgram(program, "target", flags...)
+	check(t, err)
+	return s
+}
+
+func TestMirrorToRedisThroughFailures(t *testing.T) {
+	lab := harness.ForTest(t, binary)
+	if copies := followTheGuide(t, lab, startRedis(t, lab, "redis-server")); copies != 2 {
+		t.Errorf("every key was copied %d times, want once at first and once after Redis restarted", copies)
+	}
+}
+
+func TestEveryKindOfChangeReachesRedis(t *testing.T) {
+	lab := harness.ForTest(t, binary)
+	target := startRedis(t, lab, "redis-server")
+	// A large value that is copied whole is put together by one RENAME, of a key with this name.
+	events := target.Client().Subscribe(ctx, "__keyevent@0__:rename_to", "__keyevent@0__:restore", "end")
+	do(t, target, "config set notify-keyspace-events Eg")
+	calls := 0
+	changeEverything(t, lab, target, func() {
+		calls++
+		do(t, target, "publish end end")
+		for {
+			event, err := events.ReceiveMessage(ctx)
+			check(t, err)
+			if event.Channel == "end" {
+				return
+			}
+			if calls == 2 && strings.HasPrefix(event.Payload, "large-") {
+				t.Errorf("%s was copied whole for a small change", event.Payload)
+			}
+		}
+	})
+}
+
+func TestWhatRedisCannotTakeIsNamed(t *testing.T) {
+	for _, program := range []string{"redis-server-7.0", "valkey-server"} {
+		t.Run(program, func(t *testing.T) {
+			lab := harness.ForTest(t, binary)
+			target, source := startRedis(t, lab, program, "--databases", "2"), startNode(t, lab, "source").Server
+			do(t, source, "xgroup create jobs g 0 mkstream\nxgroup createconsumer jobs g idle\nselect 1\nset k v")
+			args := fmt.Sprintf("--to redis://%s --addr %s --replace", target.Addr, source.Addr)
+			cutOver(t, startMirror(t, lab, args))
+			do(t, source, "select 2\nset k v")
+			mayfly(t, 1, "mirror "+args, "database 2 is in use, and the target has only 2")
+			do(t, source, "flushall\nhsetex timed ex 900 fields 1 f v")
+			mayfly(t, 1, "mirror "+args, `(in ["restore" "timed"])`)
+		})
+	}
+}
+
+func TestMirrorWaitsForRedisToHaveRoom(t *testing.T) {
+	lab := harness.ForTest(t, binary)
+	target, source := startRedis(t, lab, "redis-server"), startNode(t, lab, "source").Server
+	mirror := startMirror(t, lab, fmt.Sprintf("--to redis://%s --addr %s", target.Addr, source.Addr))
+	do(t, target, "config set maxmemory 1")
+	do(t, source, "set k v")
+	awaitOutput(t, mirror, "OOM command not allowed", 1)
+	do(t, target, "config set maxmemory 0")
+	cutOver(t, mirror)
+}
+
+func TestSecondMirrorTakesRedisOver(t *testing.T) {
+	lab := harness.ForTest(t, binary)
+	requireTakeOver(t, lab, startNode(t, lab, "source").Server, startRedis(t, lab, "redis-server"))
+}
