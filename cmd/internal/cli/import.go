@@ -2,13 +2,11 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/mayfly/mayfly/cmd/internal/importer"
 )
@@ -40,18 +38,11 @@ func declareCluster(f *flags) func(invocation) (importer.Options, error) {
 			return importer.Options{}, err
 		}
 		o := importer.Options{Nodes: []*redis.Options{first}, Progress: call.stderr}
-		for _, addr := range *fallbacks {
-			host, _, err := net.SplitHostPort(addr)
-			if err != nil {
-				return o, usagef("--fallback: %w", err)
-			}
-			node := *first
-			node.Addr, node.TLSConfig = addr, first.TLSConfig.Clone()
-			if node.TLSConfig != nil {
-				node.TLSConfig.ServerName = host
-			}
-			o.Nodes = append(o.Nodes, &node)
+		others, err := alsoAt(first, *fallbacks)
+		if err != nil {
+			return o, usagef("--fallback: %w", err)
 		}
+		o.Nodes = append(o.Nodes, others...)
 		return o, nil
 	}
 }
@@ -67,31 +58,11 @@ func declareImport(f *flags) action {
 	skip := file.Bool("skip-unreadable", false, "leave out, and name, each key of a module or with a damaged value")
 	dryRun := file.Bool("dry-run", false, "only check the file, which needs no cluster")
 	g := f.group("From a live Redis")
-	from := g.String("from", "", "`URL` of the source: redis://[user:password@]host:port, or rediss:// for TLS")
-	password := declareSecret(f, g, "from-password", "the source's `password`, if it is not in the URL")
-	authority := g.String("from-cacert", "", "`file` of authorities to trust for the source, instead of the system's")
-	cert := g.String("from-cert", "", "`file` of a client certificate for the source")
-	key := g.String("from-key", "", "`file` of its key")
+	from := g.String("from", "", "`URL` of the source: redis://[user:password@]host:port, "+
+		"redis+sentinel://[user:password@]host:port,.../master, or either with rediss for TLS")
+	verified := g.Bool("verify", false, "after the cut-over, compare every key of both sides")
+	sourceFlags := declareServer(f, g, "from", "source").allowSentinel(f, g)
 	cluster := declareCluster(f)
-
-	source := func() (*redis.Options, error) {
-		options, err := redis.ParseURL(*from)
-		if bad := new(url.Error); errors.As(err, &bad) {
-			err = errors.New("not a valid URL") // the cause would show the password
-		}
-		if err != nil {
-			return nil, usagef("--from: %w", err)
-		}
-		if *password != "" {
-			options.Password = *password
-		}
-		if options.TLSConfig == nil && *authority+*cert+*key != "" {
-			return nil, usagef("--from-cacert, --from-cert and --from-key need a rediss:// URL")
-		} else if options.TLSConfig != nil {
-			options.TLSConfig, err = clientTLS(options.TLSConfig.ServerName, *authority, *cert, *key)
-		}
-		return options, err
-	}
 
 	return func(ctx context.Context, call invocation) error {
 		o, err := cluster(call)
@@ -116,15 +87,23 @@ func declareImport(f *flags) action {
 		case *from != "" && (*skip || *users || *settings):
 			return usagef("--skip-unreadable, --users and --settings go only with FILE")
 		case *from != "":
-			options, err := source()
+			source, err := sourceFlags.parse(*from)
 			if err != nil {
 				return err
 			}
-			summary, err = importer.Follow(ctx, options, *replace, o)
+			logging.Disable() // go-redis would print each failure to reach a Sentinel
+			o.Sentinel = source.sentinel
+			summary, err = importer.Follow(ctx, source.options, *replace, o)
 			if err != nil {
 				return err
 			}
-			return call.print(fmt.Sprintf("cut over from %s: this run imported %v\n", options.Addr, summary))
+			err = call.print(fmt.Sprintf("cut over from %s: this run imported %v\n", source.options.Addr, summary))
+			if err != nil || !*verified {
+				return err
+			}
+			return compare(context.WithoutCancel(ctx), call, o.Nodes, source, "the source")
+		case *verified:
+			return usagef("--verify goes only with --from")
 		case *dryRun:
 			summary, err = importer.Check(ctx, call.operands[0], o)
 			if err != nil {

@@ -48,8 +48,10 @@ func parsePlace(position string) (p place) {
 // the source has dropped that part of its stream.
 type follower struct {
 	loader
-	source  *redis.Options
-	monitor *redis.Client
+	source *redis.Options
+	// located is the server that is followed now, and monitor a client of it.
+	located *redis.Options
+	monitor atomic.Pointer[redis.Client]
 	// cutOver is closed when it is time to finish.
 	cutOver <-chan struct{}
 
@@ -72,13 +74,8 @@ func Follow(ctx context.Context, source *redis.Options, replace bool, o Options)
 		return nil, err
 	}
 	defer t.close()
-	monitoring := *source
-	monitoring.MaxRetries, monitoring.DialerRetries = -1, 1
-	f := &follower{
-		loader: loader{target: t, holding: true}, source: source, monitor: redis.NewClient(&monitoring),
-		cutOver: ctx.Done(),
-	}
-	defer func() { _ = f.monitor.Close() }() // it has only read
+	f := &follower{loader: loader{target: t, holding: true}, source: source, cutOver: ctx.Done()}
+	defer f.closeMonitor()
 
 	position, err := t.begin("from " + source.Addr)
 	if err != nil {
@@ -138,6 +135,7 @@ func (f *follower) follow(ctx context.Context) (shortfall, err error) {
 		start := time.Now()
 		err = f.attach()
 		if err == nil {
+			f.reportLeftBehind()
 			return nil, nil
 		}
 		resumable := f.place.history != ""
@@ -164,7 +162,7 @@ func (f *follower) follow(ctx context.Context) (shortfall, err error) {
 
 // sourceOffset is how far the source's stream has come.
 func (f *follower) sourceOffset() (int64, error) {
-	info, err := f.monitor.InfoMap(f.target.ctx, "replication").Result()
+	info, err := f.monitor.Load().InfoMap(f.target.ctx, "replication").Result()
 	if err != nil {
 		return 0, linkError{err}
 	}
@@ -179,7 +177,7 @@ func (f *follower) sourceOffset() (int64, error) {
 func (f *follower) lagReporter() func() {
 	var told string
 	return func() {
-		if f.applied.Load() < 0 {
+		if f.applied.Load() < 0 || f.monitor.Load() == nil {
 			return
 		}
 		offset, err := f.sourceOffset()

@@ -27,15 +27,21 @@ const (
 )
 
 // attach follows the source over one connection. It returns nil at the cut-over.
-func (f *follower) attach() error {
+func (f *follower) attach() (err error) {
+	server, err := f.locate()
+	if err != nil {
+		return err
+	}
 	if _, err := f.sourceOffset(); err != nil {
 		return err
 	}
-	l, err := dial(f.target.ctx, f.source)
+	l, err := dial(f.target.ctx, server)
 	if err != nil {
 		return err
 	}
 	defer l.close()
+	stopWatching := f.watchSentinel(server, l)
+	defer func() { err = stopWatching(err) }()
 	if _, err := l.call("REPLCONF", "capa", "eof", "capa", "psync2"); err != nil {
 		return err
 	}
@@ -54,6 +60,9 @@ func (f *follower) attach() error {
 	}
 	if err := f.takeLock(); err != nil {
 		return err
+	}
+	if !f.attached {
+		f.reportLeftBehind()
 	}
 	f.attached = true
 	if resuming {
@@ -219,6 +228,8 @@ func (s *stream) commit() error {
 func (s *stream) translate(args [][]byte) (err error) {
 	switch name := lower(args[0]); {
 	case name == "ping" || name == "replconf":
+	case name == "pfcount": // Redis passes it on because it caches the count in the value
+	case name == "publish" && len(args) == 3 && string(args[1]) == helloChannel:
 	case name == "multi" || name == "exec":
 		s.inTransaction = name == "multi" // a step is atomic by itself
 	case name == "select" && len(args) == 2:

@@ -37,6 +37,8 @@ type Options struct {
 	Replace bool
 	// Users and Settings restore those of a file too.
 	Users, Settings bool
+	// Sentinel, if set, finds a live source, whose Addr is then only a name.
+	Sentinel *Sentinel
 }
 
 func (o *Options) report(format string, args ...any) {
