@@ -168,9 +168,9 @@ func (r *rig) meaning(payload string) []string {
 		s := v.Stream
 		rest = append(rest, fmt.Sprint(v.Type, s.LastID, s.MaxDeletedID, s.EntriesAdded, s.Extras.Releases))
 		for _, g := range s.Groups {
-			rest = append(rest, fmt.Sprint(g.Name, g.LastID, g.EntriesRead, len(g.Consumers)))
+			rest = append(rest, fmt.Sprint(string(g.Name), g.LastID, g.EntriesRead, len(g.Consumers)))
 			for _, p := range g.Pending {
-				rest = append(rest, fmt.Sprint(p.ID, g.Consumers[p.Consumer].Name, p.Deliveries))
+				rest = append(rest, fmt.Sprint(p.ID, string(g.Consumers[p.Consumer].Name), p.Deliveries))
 			}
 		}
 		return nil
