@@ -79,19 +79,37 @@ type Conn struct {
 	broken    bool
 }
 
+// write sends a frame. Short parts are joined, so that most frames take one call. A long part is not copied.
 func (c *Conn) write(op Op, parts ...[]byte) error {
-	buf := append(c.out[:0], 0, 0, 0, 0, byte(op))
+	size := 0
 	for _, part := range parts {
-		buf = append(buf, part...)
+		size += len(part)
 	}
-	if len(buf)-frameHeader > MaxFrame {
-		return fmt.Errorf("a message of %d bytes is too large for a peer", len(buf))
+	if size > MaxFrame {
+		return fmt.Errorf("a message of %d bytes is too large for a peer", size)
 	}
-	binary.BigEndian.PutUint32(buf, uint32(len(buf)-frameHeader))
-	if cap(buf) <= keptBuffer {
-		c.out = buf
+	c.out = append(binary.BigEndian.AppendUint32(c.out[:0], uint32(size)), byte(op))
+	for _, part := range parts {
+		if len(c.out)+len(part) > keptBuffer {
+			if err := c.flush(); err != nil {
+				return err
+			}
+		}
+		if len(part) <= keptBuffer {
+			c.out = append(c.out, part...)
+		} else if _, err := c.stream.Write(part); err != nil {
+			return err
+		}
 	}
-	_, err := c.stream.Write(buf)
+	return c.flush()
+}
+
+func (c *Conn) flush() error {
+	if len(c.out) == 0 {
+		return nil
+	}
+	_, err := c.stream.Write(c.out)
+	c.out = c.out[:0]
 	return err
 }
 

@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"log/slog"
@@ -49,6 +50,18 @@ func TestHandshakeChecksSecretClusterAndTarget(t *testing.T) {
 		}
 		if !strings.Contains(string(reply), tc.want) {
 			t.Errorf("%+v: got %s", tc, reply)
+		}
+	}
+}
+
+func TestLongAndShortPartsArriveInOrder(t *testing.T) {
+	client := listen(t, "client", "c", "", listen(t, "server", "c", "", nil))
+	var parts [][]byte
+	for i, size := range []int{1, keptBuffer + 1, keptBuffer + 1, 0, keptBuffer, keptBuffer / 2, 3, 2 * keptBuffer} {
+		parts = append(parts, bytes.Repeat([]byte{byte(i)}, size))
+		reply, err := client.Call(t.Context(), "server", patient, OpServe, parts...)
+		if want := "client " + string(bytes.Join(parts, nil)); err != nil || string(reply) != want {
+			t.Fatalf("%d parts: got %d bytes, want %d, or other ones: %v", len(parts), len(reply), len(want), err)
 		}
 	}
 }

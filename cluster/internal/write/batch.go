@@ -25,6 +25,8 @@ type Batch struct {
 	seq, seen uint64
 	data      []byte
 	made      time.Time
+	// appended means that data has been given to this node's own Raft. Only the writer's goroutine uses the two.
+	appended bool
 	// proposals has one element for each part: nil once that proposal has timed out.
 	proposals []*Proposal
 	// upTo is how much of its one proposal a piece other than the last completes.

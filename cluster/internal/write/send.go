@@ -119,8 +119,11 @@ func (w *Writer) findLeader() (route, bool) {
 // ErrUnknownOutcome, which speak of this attempt alone.
 func (w *Writer) forward(to route, b *Batch) error {
 	if to.conn == nil {
-		// Raft keeps the bytes, and a second attempt would seal them anew.
-		_, err := w.leader.Append(to.view.Own, w.cfg.ID, bytes.Clone(b.data))
+		if b.appended {
+			b.data = bytes.Clone(b.data) // Raft may have kept the bytes, and this attempt seals them anew
+		}
+		b.appended = true
+		_, err := w.leader.Append(to.view.Own, w.cfg.ID, b.data)
 		return err
 	}
 	defer to.release()
