@@ -22,12 +22,14 @@ type worstCase struct {
 
 func worstCases() []worstCase {
 	const spin, depth = "while true do end", 80
+	const writeForEver = "while true do redis.call('INCR', 'greedy') end"
 	eval, evalRO := []string{"EVAL", spin, "0"}, []string{"EVAL_RO", spin, "0"}
 	keys, set := []string{"KEYS", "nomatch*"}, []string{"SET", "greedy", "v"}
 	repeat := func(commands ...[]string) [][]string { return slices.Repeat(commands, depth) }
 	transaction := slices.Concat([][]string{{"MULTI"}}, repeat(eval), [][]string{{"EXEC"}})
 	return []worstCase{
 		{"a loop of endless scripts", [][]string{eval}},
+		{"a loop of endless scripts that write", [][]string{{"EVAL", writeForEver, "0"}}},
 		{"a pipeline of endless scripts", repeat(eval)},
 		{"a pipeline of endless read-only scripts", repeat(evalRO)},
 		{"a transaction of endless scripts", transaction},

@@ -48,6 +48,7 @@ func load(m *vm.VM) int {
 		case source.Len()+len(piece) > maxSource:
 			return m.Return(vm.Nil, vm.String(errLongSource))
 		}
+		m.Charge(vm.ByteScanned, len(piece)) // for the copies that are made as the source grows
 		m.Alloc(len(piece))
 		m.Pin(len(piece))
 		source.WriteString(piece)

@@ -14,6 +14,8 @@ const (
 	coroutineBytes, frameBytes = 256, 96
 	// switchPrice is that of a resume, with the return from it.
 	switchPrice = 100
+	// stackPrice is that of a new stack, which the collector has to scan, unlike a string of its size.
+	stackPrice = 3000
 )
 
 // The states of a coroutine, as coroutine.status names them.
@@ -58,6 +60,7 @@ func (m *VM) NewCoroutine(body Value) *Coroutine {
 		return nil
 	}
 	co := &Coroutine{status: suspended, bytes: valueBytes * (firstStack + code.Registers)}
+	m.Spend(stackPrice)
 	m.Alloc(coroutineBytes + co.bytes)
 	co.idle = calls{stack: make([]Value, firstStack+code.Registers), top: 1, highest: 1, frame: &co.bottom}
 	co.idle.stack[0] = body

@@ -13,6 +13,7 @@ const (
 	instructionPrice     = 2
 	slowInstructionPrice = 10
 	divisionPrice        = 3
+	jumpPrice            = 1 // the next instruction cannot be fetched until this one has been
 	itemPrice            = 1
 	searchPrice          = 4
 	hashPrice            = 7
@@ -127,7 +128,7 @@ var prices = priceList{
 		ValueMoved: each(2), ArgumentRead: each(3), ItemShifted: each(4), KeyShifted: each(20), Comparison: each(14),
 		Transcendental: each(30), LargeAngle: each(2000), RemainderBit: half, LongDigits: each(12),
 
-		ResultMade: each(6), Option: each(50), Frontier: each(10), RandomDraw: each(12),
+		ResultMade: each(11), Option: each(50), Frontier: each(10), RandomDraw: each(12),
 		SearchCandidate: each(7), PatternStep: each(3), SetByte: each(1), Capture: each(15),
 		Directive: each(70), FloatFormatted: each(200), HexFormatted: each(80),
 		JSONToken: each(20), JSONEscape: each(10), JSONNumber: each(10), JSONNumberByte: each(1),

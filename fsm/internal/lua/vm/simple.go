@@ -184,6 +184,7 @@ func (m *VM) runSimple(f *frame) code.Instruction {
 
 		case code.Jump:
 			next = int(in.N)
+			work -= jumpPrice
 			continue
 		case code.JumpIf:
 			next = branch(in, r[in.B].IsTrue(), next)
