@@ -44,8 +44,29 @@ type node struct {
 	lives atomic.Int32
 }
 
-// newTestbed starts nothing but the network.
+// newTestbed is wireTestbed for nodes that have the test hooks, and settings that bring faults out.
 func newTestbed(lab *harness.Lab, size int, o options) (*testbed, error) {
+	t, err := wireTestbed(lab, size)
+	if err != nil {
+		return nil, err
+	}
+	for _, n := range t.nodes {
+		n.Args = append(n.Args,
+			"--reads", o.reads, "--snapshot-bytes", strconv.Itoa(snapshotBytes), "--log-level", "debug")
+		n.Env = append(n.Env, "MAYFLY_FAULT_HASTE="+strconv.Itoa(haste))
+		if o.noDedup {
+			n.Env = append(n.Env, "MAYFLY_FAULT_NO_DEDUP=1")
+		}
+		if err := n.SetClock(0); err != nil {
+			t.net.close()
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+// wireTestbed starts nothing but the network.
+func wireTestbed(lab *harness.Lab, size int) (*testbed, error) {
 	t := &testbed{lab: lab}
 	port, err := lab.Ports(maxNodes)
 	if err != nil {
@@ -56,26 +77,29 @@ func newTestbed(lab *harness.Lab, size int, o options) (*testbed, error) {
 		fronts = append(fronts, harness.Loopback(port+i))
 	}
 	for i, front := range fronts {
-		n, err := lab.Node("n"+strconv.Itoa(i+1), "--peer-advertise", front, "--join", strings.Join(fronts, ","),
-			"--reads", o.reads, "--snapshot-bytes", strconv.Itoa(snapshotBytes), "--log-level", "debug")
+		n, err := lab.Node("n"+strconv.Itoa(i+1), "--peer-advertise", front, "--join", strings.Join(fronts, ","))
 		if err != nil {
 			return nil, err
 		}
 		if i < size {
 			n.Args = append(n.Args, "--bootstrap-expect", strconv.Itoa(size))
 		}
-		n.Env = append(n.Env, "MAYFLY_FAULT_HASTE="+strconv.Itoa(haste))
-		if o.noDedup {
-			n.Env = append(n.Env, "MAYFLY_FAULT_NO_DEDUP=1")
-		}
-		if err := n.SetClock(0); err != nil {
-			return nil, err
-		}
 		t.nodes, reals = append(t.nodes, &node{Node: n, index: i}), append(reals, n.PeerAddr)
 	}
 	t.members = slices.Clone(t.nodes[:size])
 	t.net, err = newNetwork(fronts, reals, t.owner)
 	return t, err
+}
+
+// Distant prepares three nodes with default settings, whose messages to each other take the given time on average.
+// The caller starts them, and calls unplug once it has done with them.
+func Distant(lab *harness.Lab, oneWay time.Duration) (c *harness.Cluster, unplug func(), err error) {
+	t, err := wireTestbed(lab, minNodes)
+	if err != nil {
+		return nil, nil, err
+	}
+	t.net.slow(everyLink, oneWay*4/3) // a message takes between half of this and all of it
+	return t.cluster(), t.net.close, nil
 }
 
 func (t *testbed) owner(id string) (int, bool) {
