@@ -66,7 +66,7 @@ func (s *Selector) readsEveryKey() bool {
 }
 
 func (s *Selector) check(spec *command.Spec, args [][]byte, levelOne bool) (reason, object string) {
-	if !s.allowsCommand(spec, levelOne) {
+	if !s.allowsCommand(spec, levelOne) && (levelOne || !s.allowsFirstArgument(spec, args)) {
 		return "command", spec.Name
 	}
 	if len(s.keys) != 1 || s.keys[0] != everyKey {
@@ -101,15 +101,20 @@ func (s *Selector) allowsCommand(spec *command.Spec, levelOne bool) bool {
 	}
 	allowed, categories := s.allCommands, categorize(spec)
 	for _, rule := range s.commands {
-		name := rule[1:]
-		category, isCategory := strings.CutPrefix(name, "@")
-		if name == spec.Name || strings.HasPrefix(spec.Name, name+"|") ||
-			(isCategory && slices.Contains(categories, category)) {
+		if covers(rule, spec.Name, categories) {
 			allowed = rule[0] == '+'
 		}
 	}
 	verdicts.Store(spec.Name, allowed)
 	return allowed
+}
+
+// covers reports whether a rule such as +get or -@write is about the whole of a command.
+func covers(rule, commandName string, categories []string) bool {
+	name := rule[1:]
+	category, isCategory := strings.CutPrefix(name, "@")
+	return name == commandName || strings.HasPrefix(commandName, name+"|") ||
+		(isCategory && slices.Contains(categories, category))
 }
 
 func (s *Selector) deniedKey(spec *command.Spec, args [][]byte, levelOne bool) (denied *string) {

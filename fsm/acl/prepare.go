@@ -18,6 +18,19 @@ var Categories = []string{
 // Prepare turns the arguments of ACL SETUSER into rules fit for the log: with
 // passwords hashed, selectors whole, and the names of commands checked.
 func Prepare(args [][]byte, requirePass string, isCommand func(name string) bool) ([]string, error) {
+	return Names{IsCommand: isCommand}.Prepare(args, requirePass)
+}
+
+// Names says what rules may name.
+type Names struct {
+	// IsCommand knows the commands, and the subcommands such as config|get.
+	IsCommand func(name string) bool
+	// TakesFirstArgument knows the commands that a rule such as +select|0 may name. Nil means none.
+	TakesFirstArgument func(name string) bool
+}
+
+// Prepare is the function Prepare, for rules that may also name a first argument.
+func (n Names) Prepare(args [][]byte, requirePass string) ([]string, error) {
 	var rules []string
 	for i := 0; i < len(args); i++ {
 		rule := string(args[i])
@@ -29,7 +42,7 @@ func Prepare(args [][]byte, requirePass string, isCommand func(name string) bool
 			}
 		}
 		rule = hideMisplacedPasswords(rule)
-		if err := checkNames(rule, isCommand); err != nil {
+		if err := n.check(rule); err != nil {
 			return nil, &RuleError{rule, err}
 		}
 		if kind := strings.IndexByte("><#!", (rule + " ")[0]); kind >= 0 {
@@ -56,7 +69,7 @@ func hideMisplacedPasswords(rule string) string {
 	return misplacedPassword.ReplaceAllString(rule, "$1$2(redacted)$3")
 }
 
-func checkNames(rule string, isCommand func(name string) bool) error {
+func (n Names) check(rule string) error {
 	words := []string{rule}
 	if strings.HasPrefix(rule, "(") {
 		words = strings.Fields(rule[1 : len(rule)-1])
@@ -69,9 +82,27 @@ func checkNames(rule string, isCommand func(name string) bool) error {
 		}
 		name := strings.ToLower(word[1:])
 		category, isCategory := strings.CutPrefix(name, "@")
-		if name != "@all" && !isCommand(name) && (!isCategory || !slices.Contains(Categories, category)) {
-			return errors.New("Unknown command or category name in ACL") //nolint:staticcheck // Redis's text
+		if name == "@all" || n.IsCommand(name) || (isCategory && slices.Contains(Categories, category)) {
+			continue
+		}
+		if err := n.checkFirstArgument(word[0], name); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+//nolint:staticcheck // the errors are Redis's texts
+func (n Names) checkFirstArgument(sign byte, name string) error {
+	bar := strings.LastIndexByte(name, '|')
+	switch {
+	case sign != '+' || bar < 0 || n.TakesFirstArgument == nil || !n.IsCommand(name[:bar]):
+	case strings.Contains(name[:bar], "|"):
+		return errors.New("Allowing first-arg of a subcommand is not supported")
+	case bar == len(name)-1:
+		return errSyntax
+	case n.TakesFirstArgument(name[:bar]):
+		return nil
+	}
+	return errors.New("Unknown command or category name in ACL")
 }

@@ -17,6 +17,7 @@ type Selector struct {
 	channels    []string
 
 	verdicts, verdictsAtLevelOne sync.Map // command name to bool
+	firstArguments               sync.Map // command name to *firstArguments
 }
 
 type access uint8

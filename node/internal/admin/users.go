@@ -11,6 +11,7 @@ import (
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/acl"
 	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/node/internal/session"
 	"github.com/mayfly/mayfly/node/internal/session/reply"
@@ -55,9 +56,13 @@ func (a *service) aclSetUser(c *session.Session, args [][]byte) error {
 		return resp.Error("ERR Usernames can't contain spaces or null characters")
 	}
 	a.replica.TryBarrier()
-	rules, err := acl.Prepare(args[3:], a.replica.Settings().RequirePass, func(name string) bool {
-		return a.sessions.Table().Named([]byte(name)) != nil
-	})
+	table := a.sessions.Table()
+	names := acl.Names{IsCommand: func(name string) bool { return table.Named([]byte(name)) != nil }}
+	// An old build would keep such a rule and not follow it, so a script would write on only some nodes.
+	if a.replica.Level() >= level.Two {
+		names.TakesFirstArgument = func(name string) bool { return len(table.Named([]byte(name)).Subs) == 0 }
+	}
+	rules, err := names.Prepare(args[3:], a.replica.Settings().RequirePass)
 	if err == nil {
 		c.Apply(fsm.SetUserOp(string(args[2]), rules...))
 		a.sessions.EnforceUsers()
