@@ -16,7 +16,7 @@ var notInInfo = regexp.MustCompile("^(" + strings.Join(strings.Fields(`
 	mem_(not_counted_for_evict|aof_buffer|overhead_.*) lazyfree.* db\d+_distrib_.* current_(cow|fork|save)_.*
 	rdb_last_load_.* (rdb|aof)_(last|current)_.*_time_sec aof_rewrites.* dump_payload_sanitizations
 	.*_repl_(input|output)_bytes .*_repl_kbps master_(replid2?|failover_state) second_repl_offset
-	total_blocking_keys_on_nokey client_query_buffer_limit_disconnections total_(reads|writes)_processed
+	total_blocking_keys_on_nokey
 	`), "|") + ")$")
 
 func TestInfoHasRedisFields(t *testing.T) {

@@ -100,3 +100,20 @@ func TestScriptsDenialsAreLogged(t *testing.T) {
 	c.expectMatch("ACL LOG 1", `(?s).*"context"\W+"lua".*"object"\W+"b".*`)
 	c.expectInfo("cmdstat_get", "calls=0,.*rejected_calls=100,.*", "acl_access_denied_key", "16")
 }
+
+func TestInfoCountsTransfersAndFloods(t *testing.T) {
+	n := startAlone(t, map[string]string{"client-query-buffer-limit": "1mb"})
+	c := dial(t, n.Addr())
+	c.expect("CONFIG RESETSTAT", "OK")
+	c.expect("PING", "PONG")
+	// The replies to RESETSTAT and PING, and the requests for PING and INFO.
+	c.expectInfo("total_writes_processed", "2", "total_reads_processed", "2")
+
+	flooder := dial(t, n.Addr())
+	flooder.send("BLPOP jobs 0")
+	awaitBlocked(c, 1)
+	_, _ = flooder.Write(make([]byte, 2<<20)) // the node hangs up on the way
+	eventually(t, "the client is counted", func() bool {
+		return infoField(c, "client_query_buffer_limit_disconnections") == "1"
+	})
+}

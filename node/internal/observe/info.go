@@ -224,6 +224,9 @@ func (n *Node) infoStats(r *report) {
 		errors += count
 	}
 	r.int64("total_error_replies", errors)
+	r.int64("total_reads_processed", c.Traffic.Reads.Load())
+	r.int64("total_writes_processed", c.Traffic.Writes.Load())
+	r.int64("client_query_buffer_limit_disconnections", c.Traffic.Flooded.Load())
 	r.int64("client_output_buffer_limit_disconnections", c.Traffic.CutOff.Load())
 	r.int64("acl_access_denied_auth", n.Sessions.Denials.Total("auth"))
 	r.int64("acl_access_denied_cmd", n.Sessions.Denials.Total("command"))

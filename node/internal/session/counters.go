@@ -89,7 +89,8 @@ func (c *Counters) Reset() {
 	for i := range c.commands {
 		c.commands[i].Reset()
 	}
-	stats.Reset(&c.Connections, &c.Rejected, &c.Traffic.In, &c.Traffic.Out, &c.Traffic.CutOff)
+	stats.Reset(&c.Connections, &c.Rejected, &c.Traffic.In, &c.Traffic.Out, &c.Traffic.Reads, &c.Traffic.Writes,
+		&c.Traffic.CutOff, &c.Traffic.Flooded)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.errors = nil

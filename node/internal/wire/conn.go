@@ -191,7 +191,7 @@ func (c *Conn) fill() error {
 	if n > 0 {
 		c.filled = len(c.buf) == cap(c.buf)
 	}
-	c.Out.traffic.In.Add(int64(n))
+	c.Out.traffic.received(n)
 	return err
 }
 
@@ -243,7 +243,11 @@ func (c *Conn) Watch() (gone <-chan struct{}, done func()) {
 	go func() {
 		defer close(ended)
 		c.readAhead(limit)
-		if c.failed != nil || c.stopped.Load() || c.draining.Load() || len(c.buf)-c.start >= limit {
+		flooded := len(c.buf)-c.start >= limit
+		if flooded {
+			c.Out.traffic.Flooded.Add(1)
+		}
+		if c.failed != nil || c.stopped.Load() || c.draining.Load() || flooded {
 			c.Stop()
 			close(left)
 		}

@@ -28,8 +28,20 @@ const (
 // Traffic counts for all of a server's connections.
 type Traffic struct {
 	In, Out atomic.Int64
-	// CutOff counts clients that were closed at their output limit.
-	CutOff atomic.Int64
+	// Reads and Writes count the transfers that made up those bytes.
+	Reads, Writes atomic.Int64
+	// CutOff counts clients that were closed at their output limit, and Flooded those at their limit on input.
+	CutOff, Flooded atomic.Int64
+}
+
+func (t *Traffic) received(bytes int) {
+	t.In.Add(int64(bytes))
+	t.Reads.Add(1)
+}
+
+func (t *Traffic) sent(bytes int) {
+	t.Out.Add(int64(bytes))
+	t.Writes.Add(1)
 }
 
 // Outbox is a connection's way out. Replies are written straight to the socket
@@ -113,7 +125,7 @@ func (o *Outbox) offer(b []byte) []byte {
 		return b
 	}
 	n := o.socket.Offer(b[:min(len(b), maxTransfer)])
-	o.traffic.Out.Add(int64(n))
+	o.traffic.sent(n)
 	return b[n:]
 }
 
@@ -215,7 +227,7 @@ func (o *Outbox) drain() {
 		o.queue[0], o.queue = nil, o.queue[1:]
 		o.mu.Unlock()
 		n, err := o.conn.Write(chunk)
-		o.traffic.Out.Add(int64(n))
+		o.traffic.sent(n)
 		resp.Recycle(chunk)
 		o.mu.Lock()
 		if err != nil {
