@@ -45,7 +45,7 @@ const poolSize = 16
 // come from a cursor that sweeps each database in hash order, so every key is
 // looked at equally often and a cold one cannot stay by luck.
 type Evictor struct {
-	cursors [keyspace.Databases]uint64
+	cursors [keyspace.MaxDatabases]uint64
 	// pool is in rising order of score.
 	pool []candidate
 }
@@ -63,7 +63,7 @@ type selection struct {
 	policy Policy
 	meter  *Meter
 	// chosen has the plan's keys, which are still there to be sampled again.
-	chosen [keyspace.Databases]map[string]struct{}
+	chosen [keyspace.MaxDatabases]map[string]struct{}
 }
 
 // Plan names victims whose sizes add up to at least need, if there are enough.
@@ -71,7 +71,7 @@ func (v *Evictor) Plan(keys *keyspace.Keyspace, need int64, policy Policy, meter
 	s := selection{Evictor: v, keys: keys, policy: policy, meter: meter}
 	var dbs []int
 	left := 0
-	for db := range keyspace.Databases {
+	for db := range keys.Extent() {
 		if n := policy.Candidates(keys.DB(db)); n > 0 {
 			dbs, left = append(dbs, db), left+n
 			s.chosen[db] = map[string]struct{}{}

@@ -41,7 +41,9 @@ const parallelShare = 64
 // each database. Plans over ranges that do not overlap have no key in common.
 func (f *Finder) Plan(keys *keyspace.Keyspace, now keyspace.Millis, r Range, workers int, b Budget) Plan {
 	var p Plan
-	for range keyspace.Databases {
+	extent := keys.Extent()
+	f.db %= extent
+	for range extent {
 		db := f.db
 		if anyDue(keys.DB(db), now, r) {
 			if p.Full(b) || len(p.Keys) > 0 && b.spent() {
@@ -52,11 +54,11 @@ func (f *Finder) Plan(keys *keyspace.Keyspace, now keyspace.Millis, r Range, wor
 			f.search(keys.DB(db), now, r, share, workers)
 			f.merge(&p, db, r, share, b)
 			if p.More {
-				f.db = nextDB(db)
+				f.db = nextDB(db, extent)
 				break
 			}
 		}
-		f.db = nextDB(db)
+		f.db = nextDB(db, extent)
 	}
 	return p
 }

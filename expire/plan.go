@@ -4,11 +4,7 @@
 // The caller keeps writers out while a plan is made.
 package expire
 
-import (
-	"time"
-
-	"github.com/mayfly/mayfly/keyspace"
-)
+import "time"
 
 // Budget bounds one plan. A plan becomes one log entry, so Keys and Bytes bound
 // how long a client's write can wait behind it, and Until bounds how long the
@@ -56,4 +52,4 @@ func (p *Plan) Add(db int, name []byte) {
 // Full reports whether the plan has all the keys or bytes that the budget allows.
 func (p *Plan) Full(b Budget) bool { return len(p.Keys) >= b.Keys || p.bytes >= b.Bytes }
 
-func nextDB(db int) int { return (db + 1) % keyspace.Databases }
+func nextDB(db, extent int) int { return (db + 1) % extent }

@@ -10,9 +10,11 @@ const loopsPerCheck = 16
 // stopped, and stays with a database while too many of them are dead. It never
 // uses the order of deadlines, so a few dead keys among many live ones wait long.
 type Sampler struct {
-	cursors [keyspace.Databases]uint64
+	cursors [keyspace.MaxDatabases]uint64
 	// db is the next database, and left how many the current run has yet to finish.
 	db, left int
+	// extra is how many databases beyond the usual ones have been seen in use.
+	extra int
 	// sampled and dead count keys in the current run.
 	sampled, dead int
 	stale         float64
@@ -20,10 +22,15 @@ type Sampler struct {
 }
 
 // Begin starts a run, which is one or more plans and then End.
-func (s *Sampler) Begin() { s.left, s.sampled, s.dead = keyspace.Databases, 0, 0 }
+func (s *Sampler) Begin() { s.left, s.sampled, s.dead = s.extent(), 0, 0 }
+
+func (s *Sampler) extent() int { return keyspace.Databases + s.extra }
 
 // Plan continues the run and names the dead keys that it meets.
 func (s *Sampler) Plan(keys *keyspace.Keyspace, now keyspace.Millis, t Tuning, b Budget) Plan {
+	if added := keys.Extent() - s.extent(); added > 0 {
+		s.extra, s.left = s.extra+added, s.left+added
+	}
 	var p Plan
 	for loops := 1; s.left > 0; loops++ {
 		sampled, dead := 0, 0
@@ -44,7 +51,7 @@ func (s *Sampler) Plan(keys *keyspace.Keyspace, now keyspace.Millis, t Tuning, b
 		}
 		s.cursors[s.db] = next
 		if next == 0 || dead*100/sampled <= t.stalePercent() {
-			s.db, s.left = nextDB(s.db), s.left-1
+			s.db, s.left = nextDB(s.db, s.extent()), s.left-1
 		}
 		if loops%loopsPerCheck == 0 && s.left > 0 && b.spent() {
 			p.More = true
@@ -58,7 +65,7 @@ func (s *Sampler) Plan(keys *keyspace.Keyspace, now keyspace.Millis, t Tuning, b
 func (s *Sampler) End() {
 	s.cutShort = s.left > 0
 	if s.cutShort {
-		s.db = nextDB(s.db)
+		s.db = nextDB(s.db, s.extent())
 	}
 	s.stale = 0.95*s.stale + 0.05*float64(s.dead)/float64(max(s.sampled, 1))
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/internal/meta/control"
 	"github.com/mayfly/mayfly/fsm/resp"
-	"github.com/mayfly/mayfly/keyspace"
 )
 
 // A payload is a version byte and then commands. Each is a byte of flags, a
@@ -99,7 +98,7 @@ func openPayload(payload []byte) ([]byte, error) {
 
 // decodeOp reads one command into op, reusing its Args, and returns the rest.
 func decodeOp(b []byte, op *Op) ([]byte, error) {
-	if len(b) < 3 || b[0]&^flagsKnown != 0 || b[1] >= keyspace.Databases {
+	if len(b) < 3 || b[0]&^flagsKnown != 0 {
 		return nil, errPayload
 	}
 	flags := b[0]

@@ -156,7 +156,7 @@ func (m *Machine) Digest() (string, error) {
 	defer frozen.Release()
 	var sum [20]byte
 	keys := 0
-	for db := range keyspace.Databases {
+	for db := range keyspace.MaxDatabases {
 		keys += frozen.View.Len(db)
 	}
 	if keys > 0 {

@@ -4,7 +4,8 @@ import "math/bits"
 
 // DB is one numbered database.
 type DB struct {
-	ks *Keyspace
+	ks     *Keyspace
+	number int32
 	// tables[i] is nil until shard i is first written.
 	tables [Shards]*table
 }
@@ -80,6 +81,7 @@ func (d *DB) put(key []byte, e *Entry) {
 	h := d.ks.hash(key)
 	shard := int(h >> shardShift)
 	if d.tables[shard] == nil {
+		d.ks.extendTo(d.number)
 		d.tables[shard] = newTable(d.ks, shard)
 	}
 	d.tables[shard].put(h, key, e)

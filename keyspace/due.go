@@ -5,7 +5,7 @@ import "container/heap"
 // NextDue returns the earliest Due of any key, or zero if no key has one.
 func (k *Keyspace) NextDue() Deadline {
 	var next Deadline
-	for i := range k.dbs {
+	for i := range k.Extent() {
 		for shard := range Shards {
 			next = earlier(next, k.dbs[i].NextDue(shard))
 		}

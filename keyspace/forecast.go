@@ -24,7 +24,7 @@ func (k *Keyspace) Forecast(from, width Millis, n int) []Bucket {
 		end = from + width*Millis(n)
 	}
 	sample := make([]Bucket, n)
-	for i := range k.dbs {
+	for i := range k.Extent() {
 		for t := range k.dbs[i].eachTable {
 			clear(sample)
 			scale := t.sample(sample, from, width, end)

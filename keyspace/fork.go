@@ -23,9 +23,9 @@ type Fork struct {
 // a writer. The caller must release the fork.
 func (k *Keyspace) Fork() *Fork {
 	forked := &Keyspace{seed: k.seed, hashMask: k.hashMask, used: k.used}
+	forked.numberDatabases(k.Extent())
 	var held []*hold
-	for db := range k.dbs {
-		forked.dbs[db].ks = forked
+	for db := range k.Extent() {
 		for t := range k.dbs[db].eachTable {
 			copied := *t
 			copied.ks, copied.spans, copied.guide = forked, slices.Clone(t.spans), slices.Clone(t.guide)
@@ -62,7 +62,7 @@ func (f *Fork) Release() {
 // include one where the key was rewritten with the same content. It is a read of live.
 func (f *Fork) Changes(live *Keyspace, key []byte) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for db := range Databases {
+		for db := range max(f.Keys.Extent(), live.Extent()) {
 			if differ(f.Keys.DB(db), live.DB(db), key) && !yield(db) {
 				return
 			}

@@ -5,11 +5,17 @@
 // it returns is a function of the logical content and the seed, never of layout or history.
 package keyspace
 
-import "github.com/zeebo/xxh3"
+import (
+	"sync/atomic"
+
+	"github.com/zeebo/xxh3"
+)
 
 const (
-	// Databases is the number of databases in a keyspace.
+	// Databases is the usual number of databases. A loop over all that may hold keys runs to Extent.
 	Databases = 16
+	// MaxDatabases is the number that a keyspace has room for. The log names a database in one byte.
+	MaxDatabases = 256
 	// Shards is the number of independent parts of each database.
 	Shards = 1 << shardBits
 
@@ -32,8 +38,10 @@ type Keyspace struct {
 	// hashMask is all ones, except in tests that need hashes to collide.
 	hashMask  uint64
 	freshHint uint32
-	dbs       [Databases]DB
-	memory    memory
+	dbs       [MaxDatabases]DB
+	// extent is atomic because writers of different shards may raise it at once.
+	extent atomic.Int32
+	memory memory
 	// used sums Entry.Size by shard, over all databases. Each has a cache line to itself.
 	used [Shards]struct {
 		bytes int64
@@ -45,10 +53,26 @@ type Keyspace struct {
 func New(seed uint64) *Keyspace {
 	k := &Keyspace{seed: seed, hashMask: ^uint64(0)}
 	k.memory.spare = make(chan *page, sparePages)
-	for i := range k.dbs {
-		k.dbs[i].ks = k
-	}
+	k.numberDatabases(Databases)
 	return k
+}
+
+func (k *Keyspace) numberDatabases(extent int) {
+	for i := range k.dbs {
+		k.dbs[i].ks, k.dbs[i].number = k, int32(i)
+	}
+	k.extent.Store(int32(extent))
+}
+
+// Extent returns a number, at least Databases, from which on all databases are empty. It spares loops the
+// databases that were never used. It depends on history, so it must decide nothing but where to stop looking.
+func (k *Keyspace) Extent() int { return int(k.extent.Load()) }
+
+// extendTo comes before a database gets a table.
+func (k *Keyspace) extendTo(db int32) {
+	for old := k.extent.Load(); old <= db; old = k.extent.Load() {
+		k.extent.CompareAndSwap(old, db+1)
+	}
 }
 
 // Seed returns the hash seed.
@@ -58,7 +82,10 @@ func (k *Keyspace) Seed() uint64 { return k.seed }
 func (k *Keyspace) DB(i int) *DB { return &k.dbs[i] }
 
 // Swap exchanges the contents of two databases.
-func (k *Keyspace) Swap(a, b int) { k.dbs[a], k.dbs[b] = k.dbs[b], k.dbs[a] }
+func (k *Keyspace) Swap(a, b int) {
+	k.extendTo(int32(max(a, b)))
+	k.dbs[a].tables, k.dbs[b].tables = k.dbs[b].tables, k.dbs[a].tables
+}
 
 // Used returns the sum of Entry.Size over all keys.
 func (k *Keyspace) Used() int64 {

@@ -4,9 +4,15 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 )
 
-const snapshotVersion = 1
+// The versions differ in the number of databases whose keys are counted at the start. The wide one is written
+// only if the keys need it, which they cannot below level 2.
+const (
+	snapshotVersion     = 1
+	wideSnapshotVersion = 2
+)
 
 // A saved key starts with its Type and these flags, which say what follows the key.
 const (
@@ -22,8 +28,12 @@ const (
 // Save writes the view through Each, and flushes e. Keyspaces with equal content and equal seeds
 // give equal bytes. The seed itself is not written.
 func (v *View) Save(e *Encoder) error {
-	e.Uint(snapshotVersion)
-	for _, n := range v.keys {
+	version, counts := uint64(snapshotVersion), v.keys[:Databases]
+	if slices.Max(v.keys[Databases:]) > 0 {
+		version, counts = wideSnapshotVersion, v.keys[:]
+	}
+	e.Uint(version)
+	for _, n := range counts {
 		e.Uint(uint64(n))
 	}
 	err := v.Each(func(_ int, key []byte, entry Entry) error {
@@ -92,10 +102,13 @@ func Load(d *Decoder, seed uint64, object func(Type, *Decoder) (Object, error)) 
 }
 
 func (k *Keyspace) load(d *Decoder, object func(Type, *Decoder) (Object, error)) error {
-	if version := d.Uint(); d.Err() == nil && version != snapshotVersion {
-		return fmt.Errorf("format version is %d, and this build reads only %d", version, snapshotVersion)
+	counts := make([]uint64, Databases)
+	switch version := d.Uint(); {
+	case version == wideSnapshotVersion:
+		counts = make([]uint64, MaxDatabases)
+	case version != snapshotVersion && d.Err() == nil:
+		return fmt.Errorf("format version is %d, and this build reads only up to %d", version, wideSnapshotVersion)
 	}
-	var counts [Databases]uint64
 	for db := range counts {
 		counts[db] = d.Uint()
 	}
@@ -198,6 +211,7 @@ func (f *filler) finishTable() {
 	}
 	_, hi := shardRange(f.table.shard)
 	f.table.splice(0, 0, append(f.segments, f.builder.finish(hi))...)
+	f.db.ks.extendTo(f.db.number)
 	f.db.tables[f.table.shard] = f.table
 	f.segments = nil
 }

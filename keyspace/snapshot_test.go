@@ -43,7 +43,7 @@ func TestLoadNamesWhatIsWrong(t *testing.T) {
 	}
 	header := good[: 1+Databases : 1+Databases]
 	for want, data := range map[string][]byte{
-		"format version is 2": {2},
+		"format version is 3": {3},
 		"unknown type":        append(header, 7),
 		"too long":            append(header, 1, 0xff, 0xff, 0xff, 0xff, 0x7f),
 		"hash seed is wrong":  save(t, filled(100, rising)),

@@ -21,7 +21,7 @@ var errViewSpent = errors.New("keyspace view was released or already read")
 //	the view     a  b  c   |  d  e  f     h
 type View struct {
 	memory         *memory
-	keys, volatile [Databases]int
+	keys, volatile [MaxDatabases]int
 	// cursors has one for each table of that moment, in order.
 	cursors []*cursor
 
@@ -39,7 +39,7 @@ func (k *Keyspace) Freeze() *View {
 	aside := New(k.seed)
 	aside.hashMask = k.hashMask
 	aside.memory.views.Add(1)
-	for db := range k.dbs {
+	for db := range k.Extent() {
 		for t := range k.dbs[db].eachTable {
 			v.keys[db] += t.keys
 			v.volatile[db] += t.volatile

@@ -165,7 +165,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		"data of the module type ReJSON-RL":                               unchecked("REDIS0012", "\xf7"+module),
 		"type 26, which Mayfly does not know":                             unchecked("REDIS0013", "\x00\x01k\x01v\x1a"),
 		"type 23, which":                                                  unchecked("VALKEY080", "\x17"),
-		"database 16":                                                     unchecked("REDIS0012", "\xfe\x10"),
+		"database 256":                                                    unchecked("REDIS0012", "\xfe\x41\x00"),
 		"not an RDB file":                                                 []byte("*1\r\n$4\r\nPING\r\n"),
 	} {
 		if _, err := list(file); err == nil || !strings.Contains(err.Error(), want) {

@@ -78,8 +78,8 @@ func (f *fileReader) record(kind byte) {
 	case opSelect:
 		db := f.length()
 		f.key.DB = int(db)
-		if db >= keyspace.Databases {
-			f.fail("database %d is in use, and Mayfly has only 0 to %d", db, keyspace.Databases-1)
+		if db >= keyspace.MaxDatabases {
+			f.fail("database %d is in use, and Mayfly has only 0 to %d", db, keyspace.MaxDatabases-1)
 		}
 	case opDeadlineMs:
 		f.key.Deadline = deadline(int64(f.uint64()))

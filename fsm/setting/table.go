@@ -171,11 +171,12 @@ func hzField() field {
 }
 
 func databasesField() field {
-	return number(func(v *Values) *int { return &v.Databases }, 1, keyspace.Databases, func(s string) (int64, error) {
+	const most = keyspace.MaxDatabases
+	return number(func(v *Values) *int { return &v.Databases }, 1, most, func(s string) (int64, error) {
 		n, err := parseInteger(s)
-		if n > keyspace.Databases {
+		if n > most {
 			err = fmt.Errorf("the log and the snapshots have room for %d: tell further sets of keys apart by a prefix",
-				keyspace.Databases)
+				most)
 		}
 		return n, err
 	})

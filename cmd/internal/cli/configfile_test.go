@@ -100,7 +100,7 @@ func TestConfigFileMistakesNameTheirLine(t *testing.T) {
 		"SLAVEOF 127.0.0.1 6380":         "mayfly import",
 		"loadmodule json.so":             "no modules",
 		"cluster-enabled yes":            "cluster mode",
-		"databases 32":                   "room for 16",
+		"databases 257":                  "room for 256",
 		"aclfile users.acl":              "ACL SETUSER",
 		"tls-protocols TLSv1.3":          "TLS 1.2 and 1.3",
 		"min-replicas-to-write 1":        "majority",

@@ -26,6 +26,7 @@ type checker struct {
 	census
 	largest    int
 	largestKey string
+	highestDB  int
 	// partlyRead holds the keys that had pieces and were then skipped.
 	partlyRead map[keyName]bool
 }
@@ -34,6 +35,7 @@ func (c *checker) Piece(key *rdb.Key, piece *rdb.Value, first bool) error {
 	if err := c.census.Piece(key, piece, first); err != nil || c.dead {
 		return err
 	}
+	c.highestDB = max(c.highestDB, key.DB)
 	const framing = 10
 	size := len(key.Name)
 	for e := range piece.Elements {
@@ -141,6 +143,14 @@ func (t *target) fits(c *checker) error {
 	if limit, err := strconv.Atoi(text); err == nil && c.largest+margin > limit {
 		return fmt.Errorf("key %.80q has an element too large for one command: raise proto-max-bulk-len from %d to %d",
 			c.largestKey, limit, c.largest+margin)
+	}
+	text, err = t.setting("databases")
+	if err != nil {
+		return fmt.Errorf("ask the cluster's number of databases: %w", err)
+	}
+	if databases, err := strconv.Atoi(text); err == nil && c.highestDB >= databases {
+		return fmt.Errorf("database %d is in use, and the cluster has only 0 to %d: start it with --databases %d",
+			c.highestDB, databases-1, c.highestDB+1)
 	}
 	return nil
 }

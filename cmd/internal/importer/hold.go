@@ -57,11 +57,13 @@ func withHeldFields(v *rdb.Value) *rdb.Value {
 
 // release gives every held deadline its true value.
 func (t *target) release() error {
-	for db := range keyspace.Databases {
+	for db := range keyspace.MaxDatabases {
 		for cursor, done := int64(0), false; !done; done = cursor == 0 {
 			var err error
 			cursor, err = t.do("import", "settle", db, cursor, holdShift, holdSpan).Int64()
-			if err != nil {
+			if err != nil && db >= keyspace.Databases && strings.Contains(err.Error(), "out of range") {
+				return nil // the cluster has no more databases
+			} else if err != nil {
 				return fmt.Errorf("restore the deadlines: %w", err)
 			}
 		}

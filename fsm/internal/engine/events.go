@@ -89,7 +89,7 @@ func (c *Call) replacing(db int, next *keyspace.DB) {
 func (c *Call) Flush(db int) {
 	c.replacing(db, nil)
 	c.recorder.Flushing(c, db)
-	// FLUSHALL would otherwise tell every tracking client sixteen times.
+	// FLUSHALL would otherwise tell every tracking client once for each database.
 	news := db == c.DB || c.Keys.DB(db).Len() > 0
 	c.changes += int64(c.Keys.DB(db).Len())
 	c.Keys.DB(db).Flush()

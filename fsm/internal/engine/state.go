@@ -129,7 +129,7 @@ func (s *State) Full() bool {
 	case setting.AllKeysLRU, setting.AllKeysLFU, setting.AllKeysRandom:
 		return false
 	}
-	for db := range keyspace.Databases {
+	for db := range s.Keys.Extent() {
 		if s.Keys.DB(db).Volatile() > 0 {
 			return false
 		}

@@ -27,7 +27,7 @@ type Hubs struct {
 	// replacements counts the entry's calls of Replaced, and unannounced has the
 	// databases of those that wait for its end. Only the applying goroutine uses them.
 	replacements int
-	unannounced  [keyspace.Databases]bool
+	unannounced  [keyspace.MaxDatabases]bool
 }
 
 // New returns hubs at which nobody has signed up.
@@ -71,7 +71,7 @@ func (h *Hubs) EndEntry() {
 func (h *Hubs) Gap() {
 	h.Tracking.Flush()
 	h.OnGap()
-	for db := range keyspace.Databases {
+	for db := range keyspace.MaxDatabases {
 		h.Blocked.Replaced(db)
 	}
 }

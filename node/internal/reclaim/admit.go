@@ -98,7 +98,7 @@ func (r *Reclaimer) hasRoom(s *setting.Values, n int64) (ok bool) {
 		}
 		// With nothing to evict, the state machine refuses the write itself.
 		ok = true
-		for db := range keyspace.Databases {
+		for db := range keys.Extent() {
 			ok = ok && policy.Candidates(keys.DB(db)) == 0
 		}
 	})

@@ -164,8 +164,8 @@ func (m *member) restore() {
 }
 
 func TestDamagedMessagesAreRefused(t *testing.T) {
-	msg := note{kind: noteHint, db: 15, number: 1 << 31, key: []byte("key")}.appendTo(nil)
-	bad := [][]byte{nil, {messageVersion + 1}, note{db: 16}.appendTo(nil)}
+	msg := note{kind: noteHint, db: 255, number: 1 << 31, key: []byte("key")}.appendTo(nil)
+	bad := [][]byte{nil, {messageVersion + 1}}
 	for end := 2; end < len(msg); end++ {
 		bad = append(bad, msg[:end])
 	}

@@ -103,9 +103,10 @@ func (r *Reclaimer) syncHints(ctx context.Context, c peers, tell func([]byte)) {
 // so even if it cannot wait for the end, it judges keys whose hints have come.
 func (r *Reclaimer) sendHints(ctx context.Context, tell func([]byte)) bool {
 	var msg []byte
-	var cursors [keyspace.Databases]uint64
-	var done [keyspace.Databases]bool
-	for db, left := 0, keyspace.Databases; left > 0; db = (db + 1) % keyspace.Databases {
+	extent := keyspace.Databases
+	r.machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) { extent = keys.Extent() })
+	cursors, done := make([]uint64, extent), make([]bool, extent)
+	for db, left := 0, extent; left > 0; db = (db + 1) % extent {
 		if done[db] {
 			continue
 		}

@@ -26,7 +26,7 @@ type reported struct {
 	filled signal
 
 	mu    sync.Mutex
-	keys  [keyspace.Databases]map[string]struct{}
+	keys  [keyspace.MaxDatabases]map[string]struct{}
 	bytes int
 }
 

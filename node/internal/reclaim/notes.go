@@ -62,7 +62,7 @@ func eachNote(msg []byte, fn func(note)) error {
 		return errors.New("unknown format version")
 	}
 	for msg = msg[1:]; len(msg) > 0; {
-		if len(msg) < 2 || msg[1] >= keyspace.Databases {
+		if len(msg) < 2 {
 			return errMessage
 		}
 		n := note{kind: noteKind(msg[0]), db: int(msg[1])}

@@ -101,7 +101,7 @@ func (r *Reclaimer) Report() Report {
 		overdue := keys.Forecast(0, max(now, logTime), 1)[0]
 		report.OverdueKeys, report.OverdueBytes = overdue.Keys, overdue.Bytes
 		volatile := 0
-		for db := range keyspace.Databases {
+		for db := range keys.Extent() {
 			volatile += keys.DB(db).Volatile()
 		}
 		report.Stale = min(float64(overdue.Keys)/float64(max(volatile, 1)), 1)

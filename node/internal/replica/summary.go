@@ -67,7 +67,7 @@ func (r *Replica) Count() (counts Counts) {
 	now := r.Cluster.Now()
 	r.Machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
 		counts.UsedBytes = keys.Used()
-		for i := range keyspace.Databases {
+		for i := range keys.Extent() {
 			if db := keys.DB(i); db.Len() > 0 {
 				meanTTL := max(int64(db.MeanDeadline())-now, 0)
 				counts.Databases = append(counts.Databases, Database{i, db.Len(), db.Volatile(), meanTTL})

@@ -5,7 +5,9 @@ import (
 	"math"
 
 	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/node/internal/redact"
 	"github.com/mayfly/mayfly/node/internal/session/reply"
 )
@@ -58,7 +60,11 @@ func echo(c *Session, args [][]byte) error {
 
 func (c *Session) parseDB(arg []byte) (int, error) {
 	n, err := resp.IntBetween(arg, math.MinInt32, math.MaxInt32)
-	if err == nil && (n < 0 || n >= int64(c.srv.backend.Settings().Databases)) {
+	databases := c.srv.backend.Settings().Databases
+	if n >= keyspace.Databases && c.srv.backend.Level() < level.Two {
+		databases = keyspace.Databases // an old build would stop at an entry for a later one
+	}
+	if err == nil && (n < 0 || n >= int64(databases)) {
 		err = resp.ErrBadDB
 	}
 	return int(n), err

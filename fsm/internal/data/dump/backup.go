@@ -34,7 +34,7 @@ type feed struct {
 // Freeze needs the writer's lock. What is dead at now is left out.
 func Freeze(s *engine.State, now keyspace.Millis) *Backup {
 	b := &Backup{view: s.Keys.Freeze(), now: now, libraries: script.Libraries(s)}
-	for db := range keyspace.Databases {
+	for db := range keyspace.MaxDatabases {
 		for _, args := range feeds.Definitions(s, db) {
 			if e, found := s.Keys.DB(db).Get(args[0]); found && e.Type != keyspace.Stream {
 				b.earlyFeeds = append(b.earlyFeeds, feed{db, args})

@@ -146,7 +146,7 @@ func runAll(c *engine.Call, rest [][]byte) error {
 		if len(rest) < 3 {
 			return resp.ErrSyntax
 		}
-		db, badDB := resp.IntBetween(rest[0], 0, keyspace.Databases-1)
+		db, badDB := resp.IntBetween(rest[0], 0, lastDB(c))
 		n, badCount := resp.IntBetween(rest[1], 1, int64(len(rest)-2))
 		if badDB != nil {
 			return resp.ErrBadDB
@@ -161,13 +161,16 @@ func runAll(c *engine.Call, rest [][]byte) error {
 	return nil
 }
 
+// lastDB is the highest database that an import may name. Importers visit the usual ones whatever the setting is.
+func lastDB(c *engine.Call) int64 { return int64(max(keyspace.Databases, c.Settings.Databases) - 1) }
+
 // warmPuts speeds up a step's next commands, which it takes to be IMPORT PUT key. Once the data has outgrown the
 // processor's cache, each would otherwise wait for memory on its own.
 func warmPuts(keys *keyspace.Keyspace, rest [][]byte) {
 	const keyAt = 4 // after the database, the count and two words
 	var warmer keyspace.Warmer
 	for i := 0; i < keyspace.WarmKeys && len(rest) > keyAt; i++ {
-		db, badDB := resp.IntBetween(rest[0], 0, keyspace.Databases-1)
+		db, badDB := resp.IntBetween(rest[0], 0, keyspace.MaxDatabases-1)
 		n, badCount := resp.IntBetween(rest[1], 1, int64(len(rest)-2))
 		if badDB != nil || badCount != nil {
 			break
@@ -213,7 +216,7 @@ func runOne(c *engine.Call, authorizer engine.Authorizer) error {
 // from shift up to shift+span, for some keys, and replies with the next cursor.
 func settle(c *engine.Call) error {
 	var numbers [4]int64
-	for i, most := range [...]int64{keyspace.Databases - 1, keyspace.CursorLimit, 1 << 60, 1 << 60} {
+	for i, most := range [...]int64{lastDB(c), keyspace.CursorLimit, 1 << 60, 1 << 60} {
 		var err error
 		numbers[i], err = resp.IntBetween(c.Args[2+i], 0, most)
 		if err != nil {

@@ -89,8 +89,17 @@ func swapDB(c *engine.Call) error {
 	return nil
 }
 
-func flushDB(c *engine.Call) error  { return flush(c, c.DB, c.DB+1) }
-func flushAll(c *engine.Call) error { return flush(c, 0, keyspace.Databases) }
+func flushDB(c *engine.Call) error { return flush(c, c.DB, c.DB+1) }
+
+func flushAll(c *engine.Call) error {
+	// Keys may be left beyond the setting, if it was once higher. Extent differs between nodes, so it only
+	// says where the search for them begins.
+	end := c.Keys.Extent()
+	for end > keyspace.Databases && c.Keys.DB(end-1).Len() == 0 {
+		end--
+	}
+	return flush(c, 0, max(end, c.Settings.Databases, c.DB+1))
+}
 
 // flush takes SYNC and ASYNC alike: emptying a database visits no key.
 func flush(c *engine.Call, from, to int) error {

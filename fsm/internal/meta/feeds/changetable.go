@@ -26,7 +26,7 @@ type changeFeed struct {
 
 // changeTable holds each database's change feeds in order of stream. It is the engine's Recorder.
 type changeTable struct {
-	feeds [keyspace.Databases][]*changeFeed
+	feeds [keyspace.MaxDatabases][]*changeFeed
 	// dropped and trimmed are sums over all feeds, deleted ones too, so that they never fall.
 	dropped, trimmed int64
 
@@ -62,28 +62,23 @@ func (t *changeTable) Freeze() func(*keyspace.Encoder) {
 	return func(e *keyspace.Encoder) {
 		e.Int(frozen.dropped)
 		e.Int(frozen.trimmed)
-		for _, feeds := range frozen.feeds {
-			e.Uint(uint64(len(feeds)))
-			for _, f := range feeds {
-				f.encode(e)
-				e.String(strings.Join(f.events, ","))
-				e.Int(f.sequence)
-				e.Uint(f.lastID.Ms)
-				e.Uint(f.lastID.Seq)
-				e.Int(f.trimmed)
-			}
-		}
+		encodeByDatabase(e, frozen.feeds[:], func(f *changeFeed) {
+			f.encode(e)
+			e.String(strings.Join(f.events, ","))
+			e.Int(f.sequence)
+			e.Uint(f.lastID.Ms)
+			e.Uint(f.lastID.Seq)
+			e.Int(f.trimmed)
+		})
 	}
 }
 
 func (t *changeTable) Load(d *keyspace.Decoder) {
 	t.dropped, t.trimmed = d.Int(), d.Int()
-	for db := range t.feeds {
-		for n := d.Uint(); n > 0 && d.Err() == nil; n-- {
-			t.feeds[db] = append(t.feeds[db], &changeFeed{
-				feed: decodeFeed(d), events: strings.Split(d.String(), ","), sequence: d.Int(),
-				lastID: stream.ID{Ms: d.Uint(), Seq: d.Uint()}, trimmed: d.Int(),
-			})
+	decodeByDatabase(d, t.feeds[:], func() *changeFeed {
+		return &changeFeed{
+			feed: decodeFeed(d), events: strings.Split(d.String(), ","), sequence: d.Int(),
+			lastID: stream.ID{Ms: d.Uint(), Seq: d.Uint()}, trimmed: d.Int(),
 		}
-	}
+	})
 }

@@ -27,7 +27,7 @@ type feed struct {
 // A feed belongs to the database's number, and knows its stream only by name.
 // The stream is an ordinary key, which may be deleted, flushed or swapped away
 // like any other, and the next expiry makes it anew.
-type table [keyspace.Databases][]feed
+type table [keyspace.MaxDatabases][]feed
 
 func find(feeds []feed, name []byte) (at int, found bool) {
 	return slices.BinarySearchFunc(feeds, name, func(f feed, name []byte) int { return bytes.Compare(f.stream, name) })
@@ -102,21 +102,12 @@ func (t *table) Fork() engine.Section { return t.clone() }
 func (t *table) Freeze() func(*keyspace.Encoder) {
 	frozen := t.clone()
 	return func(e *keyspace.Encoder) {
-		for _, feeds := range frozen {
-			e.Uint(uint64(len(feeds)))
-			for _, f := range feeds {
-				f.encode(e)
-			}
-		}
+		encodeByDatabase(e, frozen[:], func(f feed) { f.encode(e) })
 	}
 }
 
 func (t *table) Load(d *keyspace.Decoder) {
-	for db := range t {
-		for n := d.Uint(); n > 0 && d.Err() == nil; n-- {
-			t[db] = append(t[db], decodeFeed(d))
-		}
-	}
+	decodeByDatabase(d, t[:], func() feed { return decodeFeed(d) })
 }
 
 func (f *feed) encode(e *keyspace.Encoder) {

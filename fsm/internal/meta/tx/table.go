@@ -43,7 +43,7 @@ type table struct {
 	watches map[watchID]*watch
 	// unchanged has the watches of each key that have yet to see it change, so
 	// that a key's writers pay for each watch once.
-	unchanged [keyspace.Databases]map[string]map[*watch]struct{}
+	unchanged [keyspace.MaxDatabases]map[string]map[*watch]struct{}
 	bytes     int
 }
 
@@ -172,7 +172,7 @@ func (t *table) Load(d *keyspace.Decoder) {
 		w := t.open(id)
 		w.broken = d.Uint() != 0
 		for keys := d.Uint(); keys > 0 && d.Err() == nil; keys-- {
-			if db, name := d.Uint(), d.String(); db < keyspace.Databases {
+			if db, name := d.Uint(), d.String(); db < keyspace.MaxDatabases {
 				t.add(w, watchedKey{int(db), name})
 			} else {
 				d.Fail(errors.New("a watched key is in no database"))

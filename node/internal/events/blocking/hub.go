@@ -42,7 +42,7 @@ type Hub struct {
 	changed              chan struct{}
 
 	mu     sync.Mutex
-	queues [keyspace.Databases]map[string]*queue
+	queues [keyspace.MaxDatabases]map[string]*queue
 	dirty  []*queue
 	timed  timedWaiters
 }

@@ -53,8 +53,8 @@ func (s *Site) keys(w http.ResponseWriter, r *http.Request, user *acl.User) {
 	cursor, cursorErr := strconv.ParseUint(cmp.Or(r.FormValue("cursor"), "0"), 10, 64)
 	pattern := cmp.Or(r.FormValue("match"), "*")
 	switch {
-	case dbErr != nil || db < 0 || db >= keyspace.Databases:
-		http.Error(w, fmt.Sprintf("db must be from 0 to %d", keyspace.Databases-1), http.StatusBadRequest)
+	case dbErr != nil || db < 0 || db >= keyspace.MaxDatabases:
+		http.Error(w, fmt.Sprintf("db must be from 0 to %d", keyspace.MaxDatabases-1), http.StatusBadRequest)
 	case cursorErr != nil || cursor >= keyspace.CursorLimit:
 		http.Error(w, "cursor must come from an earlier reply", http.StatusBadRequest)
 	case len(pattern) > patternBytes:
