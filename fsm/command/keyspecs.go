@@ -48,7 +48,7 @@ type KeySpec struct {
 	// With neither, only the server can find them.
 	Index   int
 	Keyword string
-	// Counted keys follow their number. Otherwise they are every Step-th argument up to Last, which counts from
+	// The keys are every Step-th argument. Counted ones follow their number. Others go up to Last, which counts from
 	// the first of them, or if negative from the end. A Limit of 2 keeps only the first half of those arguments.
 	Counted           bool
 	Last, Step, Limit int
@@ -62,7 +62,9 @@ func span(use KeyUse, index, last, step int) KeySpec {
 
 func rest(use KeyUse, index int) KeySpec { return span(use, index, -1, 1) }
 
-func counted(use KeyUse, index int) KeySpec { return KeySpec{Use: use, Index: index, Counted: true} }
+func counted(use KeyUse, index int) KeySpec {
+	return KeySpec{Use: use, Index: index, Counted: true, Step: 1}
+}
 
 func after(use KeyUse, keyword string, from, last, limit int) KeySpec {
 	return KeySpec{Use: use + " incomplete", Index: from, Keyword: keyword, Last: last, Step: 1, Limit: limit}
@@ -96,7 +98,7 @@ var keySpecs = func() map[string][]KeySpec {
 	add("psetex restore setex", one(overwrites, 1))
 	add("setnx", one(creates, 1))
 	add("mset", span(overwrites, 1, -1, 2))
-	add("msetex", KeySpec{Use: overwrites})
+	add("msetex", KeySpec{Use: overwrites, Index: 1, Counted: true, Step: 2})
 	add("msetnx", span(creates, 1, -1, 2))
 
 	add("del unlink", rest(removes, 1))

@@ -68,7 +68,7 @@ func describeKeys(spec command.KeySpec) reply.Value {
 	case spec.Keyword != "":
 		begin = kind("keyword", reply.Field("keyword", reply.Text(spec.Keyword)), number("startfrom", spec.Index))
 	case spec.Counted:
-		find = kind("keynum", number("keynumidx", 0), number("firstkey", 1), number("keystep", 1))
+		find = kind("keynum", number("keynumidx", 0), number("firstkey", 1), number("keystep", spec.Step))
 	case spec.Index == 0:
 		begin, find = kind("unknown"), kind("unknown")
 	}
