@@ -14,7 +14,7 @@ var notInInfo = regexp.MustCompile("^(" + strings.Join(strings.Fields(`
 	lru_clock listener\d+ io_thread.* .*eventloop.* reply_buffer_.* .*_main_thread .*_children module
 	allocator_(active|muzzy|frag_.*|rss_.*) rss_overhead_.* used_memory_(overhead|startup|dataset_perc|lua.*|vm_.*)
 	mem_(not_counted_for_evict|aof_buffer|overhead_.*) lazyfree.* db\d+_distrib_.* current_(cow|fork|save)_.*
-	rdb_last_load_.* (rdb|aof)_(last|current)_.*_time_sec aof_rewrites.* dump_payload_sanitizations
+	rdb_last_load_.* aof_rewrites.* dump_payload_sanitizations
 	.*_repl_(input|output)_bytes .*_repl_kbps master_(replid2?|failover_state) second_repl_offset
 	total_blocking_keys_on_nokey
 	`), "|") + ")$")

@@ -117,3 +117,10 @@ func TestInfoCountsTransfersAndFloods(t *testing.T) {
 		return infoField(c, "client_query_buffer_limit_disconnections") == "1"
 	})
 }
+
+func TestInfoTimesASave(t *testing.T) {
+	c := dial(t, startAlone(t, nil).Addr())
+	c.expectInfo("rdb_last_bgsave_time_sec", "-1", "rdb_current_bgsave_time_sec", "-1")
+	c.expect("SAVE", "OK")
+	c.expectInfo("rdb_last_bgsave_time_sec", `\d+`, "rdb_current_bgsave_time_sec", "-1")
+}

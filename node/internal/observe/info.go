@@ -182,8 +182,12 @@ func (n *Node) infoPersistence(r *report) {
 	r.flag("rdb_bgsave_in_progress", saves.Running)
 	r.int64("rdb_last_save_time", saves.LatestUnix)
 	r.text("rdb_last_bgsave_status", status)
+	r.int64("rdb_last_bgsave_time_sec", saves.LatestSeconds)
+	r.int64("rdb_current_bgsave_time_sec", saves.RunningSeconds)
 	r.int("aof_enabled", 1)
 	r.flag("aof_rewrite_in_progress", saves.Running)
+	r.int64("aof_last_rewrite_time_sec", saves.LatestSeconds)
+	r.int64("aof_current_rewrite_time_sec", saves.RunningSeconds)
 	r.text("aof_last_bgrewrite_status", status)
 	r.text("aof_last_write_status", "ok") // a node that fails to write its log stops
 }
