@@ -13,7 +13,7 @@ import (
 const maxTokenBytes = 256
 
 func onceCommands() []Command {
-	return []Command{{Name: "once", Arity: -3, Flags: command.NoScript, Traits: wraps,
+	return []Command{{Name: "once", Arity: -3, Flags: command.NoScript, Traits: wraps, Level: level.Two,
 		Run:     Refuse("ERR ONCE cannot be nested"),
 		Summary: "Runs a write at most once for a token, and answers a resend with the first reply."}}
 }

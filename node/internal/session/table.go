@@ -6,6 +6,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/node/internal/observe/stats"
 	"github.com/mayfly/mayfly/node/internal/session/reply"
@@ -45,6 +46,8 @@ type Command struct {
 	Traits  Traits
 	Run     Handler
 	Summary string
+	// Level is set for a command that the previous release lacks. Below it, scripts take the name for unknown.
+	Level uint32
 }
 
 // Action is what a row of the table does. For a command of the state machine it is zero.
@@ -80,18 +83,28 @@ func (s *Server) addBuiltIns() {
 func (s *Server) Add(group command.Group, commands []Command) {
 	for _, c := range commands {
 		spec := command.Spec{Name: c.Name, Arity: c.Arity, Flags: c.Flags, Keys: c.Keys, Group: group,
-			Summary: c.Summary}
+			Summary: c.Summary, Level: c.Level}
 		s.table.Add(spec, Action{c.Run, c.Traits})
 	}
 	for _, container := range s.table.TopLevel() {
 		if container.Subs != nil && container.Subs["help"] == nil {
 			spec := command.Spec{
 				Name: container.Name + "|help", Arity: 2, Group: container.Group, Summary: "Lists the subcommands.",
+				Level: firstLevel(container),
 			}
 			s.table.Add(spec, Action{help(container), Early})
 		}
 	}
 	s.Counters.commands = make([]stats.Command, len(s.table.Rows()))
+}
+
+// firstLevel returns the level that brought the first of a container's subcommands.
+func firstLevel(container *Row) uint32 {
+	first := uint32(level.Newest)
+	for _, sub := range container.Subs {
+		first = min(first, sub.Level)
+	}
+	return first
 }
 
 // Table returns the commands, which the caller must not change.

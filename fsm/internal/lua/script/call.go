@@ -105,7 +105,7 @@ func (r *runner) resolve() (*command.Spec, *command.Row[engine.Handler], error) 
 		}
 	}
 	switch local, err := r.outer.NodeCommands.Resolve(r.args); {
-	case local == nil:
+	case local == nil || local.Level > r.outer.Level:
 		return nil, nil, errUnknown
 	case err != nil:
 		return nil, nil, errArity
