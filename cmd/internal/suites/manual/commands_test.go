@@ -12,7 +12,10 @@ import (
 const commandsPage = "docs/reference/commands.md"
 
 // own holds the commands that Redis 8.0 lacks. TestCommandsAgainstRedis checks it.
-var own = []string{"delex", "delifeq", "expire.custom", "expire.feed", "import", "mayfly"}
+var own = []string{
+	"cl.throttle", "delex", "delifeq", "digest", "expire.custom", "expire.feed", "feed", "import", "increx", "mayfly",
+	"msetex", "once", "xackdel", "xcfgset", "xdelex", "xnack",
+}
 
 // entries returns a RESP3 map by its keys. Any other reply has none.
 func entries(r fsmtest.Reply) map[string]fsmtest.Reply {

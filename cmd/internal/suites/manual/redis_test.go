@@ -10,7 +10,7 @@ import (
 	"github.com/mayfly/mayfly/cmd/internal/lab/harness"
 )
 
-// TestCommandsAgainstRedis checks which commands the page marks as Mayfly's own,
+// TestCommandsAgainstRedis checks which commands the page marks as not in Redis 8.0,
 // and that it names each one that only Redis has.
 func TestCommandsAgainstRedis(t *testing.T) {
 	harness.Require(t, "redis-server")
@@ -26,7 +26,7 @@ func TestCommandsAgainstRedis(t *testing.T) {
 	for _, name := range ours {
 		marked := slices.Contains(own, name)
 		if !strings.Contains(name, "|") && marked == slices.Contains(theirs, name) {
-			t.Errorf("%s is marked as Mayfly's own: %v; Redis has it: %v", name, marked, marked)
+			t.Errorf("%s is in bold: %v; Redis has it: %v", name, marked, marked)
 		}
 	}
 
