@@ -76,9 +76,17 @@ func TestRandomConnectionStatesMatchRedis(t *testing.T) {
 	for _, addr := range []string{redis, nodes[2].Addr()} {
 		dial(t, addr).expect("SUBSCRIBE heard", `["subscribe", "heard", 1]`)
 	}
-	random, differences := rand.New(rand.NewPCG(1, 0)), 0
+	random, differences, full := rand.New(rand.NewPCG(1, 0)), 0, false
 	for round := 0; round < 500 && differences < 8; round++ {
 		change := surroundings[random.IntN(len(surroundings))]
+		if strings.HasPrefix(change, "CONFIG SET maxmemory") {
+			full = strings.HasSuffix(change, " 1")
+		}
+		// Redis does not look at its memory during a pause, so its replies would depend on timing.
+		if full && strings.HasPrefix(change, "CLIENT PAUSE") {
+			continue
+		}
+		compare(t, others[0].do("CLIENT UNPAUSE"), others[1].do("CLIENT UNPAUSE"))
 		compare(t, others[0].do(change), others[1].do(change))
 		protocol, pipeline := 2+random.IntN(2), randomPipeline(random)
 		want, got := exchange(clients[0], protocol, pipeline), exchange(clients[1], protocol, pipeline)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mayfly/mayfly/cmd/internal/lab/harness"
 	"github.com/mayfly/mayfly/fsm/level"
+	"github.com/mayfly/mayfly/fsm/setting"
 )
 
 // snapshotBytes is low, so that a node that is down soon needs a snapshot.
@@ -61,7 +62,8 @@ func TestUpgradeOneNodeAtATime(t *testing.T) {
 	added := r.settings(a)
 	maps.DeleteFunc(added, func(name, _ string) bool {
 		_, known := previousSettings[name]
-		return known
+		s := setting.Find(name)
+		return known || s == nil || s.AtStart // CONFIG SET never takes the last two kinds
 	})
 	r.checkRefused(a, added)
 	r.storeRefusals(a)
@@ -189,6 +191,9 @@ func (r rollout) checkRefused(n *harness.Node, settings map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		want := "ERR CONFIG SET failed (possibly related to argument '" + name + "') - " +
 			"not available until every member of the cluster has been upgraded"
+		if slices.Contains(setting.Redis(), setting.Find(name)) {
+			want = fmt.Sprint(nil) // it has that value already, so the old node need not hear of it
+		}
 		if err := client.ConfigSet(r.t.Context(), name, settings[name]).Err(); fmt.Sprint(err) != want {
 			r.t.Fatalf("CONFIG SET %s: got %v, want %s", name, err, want)
 		}
