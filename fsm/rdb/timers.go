@@ -13,7 +13,7 @@ import (
 // or a channel announces. Any other key that is dead can be left out of a backup or a restore. A timer
 // cannot, since someone has yet to hear of it. The zero value knows no feed.
 type Timers struct {
-	feeds [keyspace.Databases][]watch
+	feeds [keyspace.MaxDatabases][]watch
 }
 
 // watch is what a feed asks to hear of.

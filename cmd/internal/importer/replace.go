@@ -43,7 +43,7 @@ type feedName struct {
 }
 
 func (t *target) feeds() (all []feedName, err error) {
-	for db := range keyspace.Databases {
+	for db := range keyspace.MaxDatabases {
 		options := *t.Nodes[t.current]
 		options.DB, options.Protocol = db, 2
 		client := redis.NewClient(&options)

@@ -8,12 +8,15 @@ import (
 	"io"
 	"net"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/tidwall/redcon"
+
+	"github.com/mayfly/mayfly/keyspace"
 )
 
 const dialPatience = 3 * time.Second
@@ -113,6 +116,18 @@ func (l *link) info() (map[string]string, error) {
 func (l *link) use(db int) error {
 	_, err := l.call("select", strconv.Itoa(db))
 	return err
+}
+
+// countDatabases finds by bisection how many databases SELECT accepts, up to the most that Mayfly can have.
+func (l *link) countDatabases() (count int, err error) {
+	count = sort.Search(keyspace.MaxDatabases, func(db int) bool {
+		refusal := l.use(db)
+		if refusal != nil && !strings.Contains(refusal.Error(), "out of range") {
+			err = cmp.Or(err, refusal)
+		}
+		return refusal != nil
+	})
+	return count, err
 }
 
 // scan returns some of a database's keys, and the next cursor.

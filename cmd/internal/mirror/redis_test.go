@@ -64,6 +64,21 @@ func TestWhatRedisCannotTakeIsNamed(t *testing.T) {
 	}
 }
 
+func TestMirrorReachesEveryDatabase(t *testing.T) {
+	lab := harness.ForTest(t, binary)
+	source := startNode(t, lab, "source", "--databases", "40").Server
+	target := startRedis(t, lab, "redis-server", "--databases", "64")
+	do(t, source, "select 39\nset before v")
+	do(t, target, "select 63\nset stale v")
+	mirror := startMirror(t, lab, fmt.Sprintf("--to redis://%s --addr %s --replace", target.Addr, source.Addr))
+	do(t, source, "select 20\nset during v")
+	cutOver(t, mirror)
+	info, err := target.Info()
+	if err != nil || info["db39"] == "" || info["db20"] == "" || info["db63"] != "" {
+		t.Errorf("the target has db20 %q, db39 %q and db63 %q: %v", info["db20"], info["db39"], info["db63"], err)
+	}
+}
+
 func TestMirrorWaitsForRedisToHaveRoom(t *testing.T) {
 	lab := harness.ForTest(t, binary)
 	target, source := startRedis(t, lab, "redis-server"), startNode(t, lab, "source").Server

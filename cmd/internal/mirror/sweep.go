@@ -12,6 +12,9 @@ const scanKeys = 2048
 // So it holds no snapshot open and needs no memory of its own, and a standby that is being copied
 // again keeps its data until each key is replaced.
 type sweep struct {
+	// clusterDatabases is zero until the cluster has been asked.
+	clusterDatabases int
+
 	// ofCluster is false while the target is being scanned.
 	ofCluster bool
 	db        int
@@ -33,6 +36,13 @@ func (m *mirror) startSweep(reason string) {
 // advanceSweep feeds the backlog until it has enough for a round.
 func (m *mirror) advanceSweep() error {
 	s := m.sweep
+	if s.clusterDatabases == 0 {
+		count, err := m.source.link.countDatabases()
+		if err != nil {
+			return m.source.failed(err)
+		}
+		s.clusterDatabases = count
+	}
 	for scans := 0; s.end == nil && len(m.backlog.queue) < scanKeys && scans < 2*keyspace.Databases; scans++ {
 		keys, next, err := m.scan()
 		if err != nil {
@@ -48,7 +58,7 @@ func (m *mirror) advanceSweep() error {
 		switch {
 		case s.ofCluster:
 			s.keys += int64(len(keys))
-			if s.db == keyspace.Databases {
+			if s.db == s.clusterDatabases {
 				s.end = new(m.backlog.removed + len(m.backlog.queue))
 			}
 		case s.db >= m.target.databases:
@@ -75,6 +85,8 @@ func (m *mirror) scan() (keys []reply, next string, err error) {
 	if err != nil {
 		return nil, "", m.target.failed(err)
 	}
-	keys, err = m.source.lacking(s.db, keys)
+	if s.db < s.clusterDatabases {
+		keys, err = m.source.lacking(s.db, keys)
+	}
 	return keys, next, err
 }

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-
-	"github.com/mayfly/mayfly/keyspace"
 )
 
 const (
@@ -108,12 +106,8 @@ func (t *target) inspect() (err error) {
 	}
 	t.link.patience = targetPatience
 	// Inside MULTI a SELECT that fails would leave the commands after it in the wrong database.
-	for t.databases = keyspace.Databases; t.databases > 1; t.databases-- {
-		if err := t.link.use(t.databases - 1); err == nil || !strings.Contains(err.Error(), "out of range") {
-			return err
-		}
-	}
-	return nil
+	t.databases, err = t.link.countDatabases()
+	return err
 }
 
 // requireEmpty keeps a mistaken address from costing anyone their data.

@@ -57,7 +57,7 @@ func (r *reader) failed(err error) error {
 	return fmt.Errorf("verify %s at %s: %w", r.side.Name, r.side.Server.Addr, err)
 }
 
-// databases returns all that Mayfly has, and any others in which the server has keys.
+// databases returns the usual ones, and any others in which the server has keys.
 func databases(ctx context.Context, side Side) (all []int, err error) {
 	r, err := open(ctx, side, 0)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/node/internal/session"
@@ -24,11 +25,11 @@ const (
 func (a *service) mirrorCommands() []session.Command {
 	const admin = command.Admin | command.NoScript | command.NoMulti
 	return []session.Command{
-		{Name: "mirror|keep", Arity: -3, Flags: admin, Traits: session.Waits, Run: a.mirrorKeep,
+		{Name: "mirror|keep", Arity: -3, Flags: admin, Traits: session.Waits, Run: a.mirrorKeep, Level: level.Two,
 			Summary: "Has this node record changes for a mirror, and returns or replaces the mirror's note."},
-		{Name: "mirror|read", Arity: -4, Flags: admin, Traits: session.Waits, Run: a.mirrorRead,
+		{Name: "mirror|read", Arity: -4, Flags: admin, Traits: session.Waits, Run: a.mirrorRead, Level: level.Two,
 			Summary: "Sends a mirror what has changed since a place in the log."},
-		{Name: "mirror|end", Arity: 3, Flags: admin, Run: a.mirrorEnd,
+		{Name: "mirror|end", Arity: 3, Flags: admin, Run: a.mirrorEnd, Level: level.Two,
 			Summary: "Has this node forget a mirror."},
 	}
 }
@@ -93,7 +94,7 @@ func parseChangeRequest(args [][]byte) (r fsm.ChangeRequest, err error) {
 		return r, resp.Errorf("ERR MIRROR READ may name at most %d keys", maxWantedKeys)
 	}
 	for rest := args[2:]; len(rest) > 0; rest = rest[2:] {
-		db, err := resp.IntBetween(rest[0], 0, keyspace.Databases-1)
+		db, err := resp.IntBetween(rest[0], 0, keyspace.MaxDatabases-1)
 		if err != nil {
 			return r, resp.ErrBadDB
 		}

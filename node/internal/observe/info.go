@@ -182,8 +182,12 @@ func (n *Node) infoPersistence(r *report) {
 	r.flag("rdb_bgsave_in_progress", saves.Running)
 	r.int64("rdb_last_save_time", saves.LatestUnix)
 	r.text("rdb_last_bgsave_status", status)
+	r.int64("rdb_last_bgsave_time_sec", saves.LatestSeconds)
+	r.int64("rdb_current_bgsave_time_sec", saves.RunningSeconds)
 	r.int("aof_enabled", 1)
 	r.flag("aof_rewrite_in_progress", saves.Running)
+	r.int64("aof_last_rewrite_time_sec", saves.LatestSeconds)
+	r.int64("aof_current_rewrite_time_sec", saves.RunningSeconds)
 	r.text("aof_last_bgrewrite_status", status)
 	r.text("aof_last_write_status", "ok") // a node that fails to write its log stops
 	n.infoImport(r)
@@ -226,6 +230,9 @@ func (n *Node) infoStats(r *report) {
 		errors += count
 	}
 	r.int64("total_error_replies", errors)
+	r.int64("total_reads_processed", c.Traffic.Reads.Load())
+	r.int64("total_writes_processed", c.Traffic.Writes.Load())
+	r.int64("client_query_buffer_limit_disconnections", c.Traffic.Flooded.Load())
 	r.int64("client_output_buffer_limit_disconnections", c.Traffic.CutOff.Load())
 	r.int64("acl_access_denied_auth", n.Sessions.Denials.Total("auth"))
 	r.int64("acl_access_denied_cmd", n.Sessions.Denials.Total("command"))

@@ -40,7 +40,7 @@ type feed struct {
 func Freeze(s *engine.State, now keyspace.Millis) *Backup {
 	b := &Backup{view: s.Keys.Freeze(), now: now, libraries: script.Libraries(s)}
 	b.config, b.unfinished = freezeConfig(s), Locking(s)
-	for db := range keyspace.Databases {
+	for db := range keyspace.MaxDatabases {
 		for _, args := range feeds.Definitions(s, db) {
 			b.timers.AddFeed(db, args)
 			if e, found := s.Keys.DB(db).Get(args[0]); found && e.Type != keyspace.Stream {

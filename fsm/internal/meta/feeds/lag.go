@@ -17,7 +17,7 @@ type Lag struct {
 
 // MeasureLag looks at up to maxGroups groups of each feed, and scans nothing.
 func MeasureLag(s *engine.State, now keyspace.Millis) (lag Lag) {
-	for db := range keyspace.Databases {
+	for db := range keyspace.MaxDatabases {
 		for _, f := range engine.SectionOf[*table](s)[db] {
 			lag.include(s.Keys.DB(db), f.stream, now)
 		}

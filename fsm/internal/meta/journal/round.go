@@ -52,14 +52,14 @@ type Round struct {
 
 	// shuffles holds the frames of flushes and swaps. They come first, and keys has followed them.
 	shuffles []byte
-	keys     [keyspace.Databases]changed
+	keys     [keyspace.MaxDatabases]changed
 
 	// The rest is set by Capture.
 	now       keyspace.Millis
 	values    []value
 	served    int
 	libraries [][]byte
-	feeds     [keyspace.Databases][][][]byte
+	feeds     [keyspace.MaxDatabases][][][]byte
 }
 
 // changed holds one database's changed keys, in order of first change.
