@@ -24,7 +24,8 @@ const (
 
 	// GrowsAtLevelOne is Grows, only while the cluster is at level 1.
 	GrowsAtLevelOne
-	// DuringImport marks a write that runs while an import keeps the others out.
+	// DuringImport marks a write that runs while an import keeps the others out. From level 2 its
+	// handler decides whether full memory refuses it.
 	DuringImport
 )
 

@@ -75,3 +75,24 @@ func TestAReplaceThatCannotBeginLeavesTheClusterAsItWas(t *testing.T) {
 		t.Errorf("the count is %d (%v)", count, err)
 	}
 }
+
+func TestFullMemoryDoesNotLockAClusterForGood(t *testing.T) {
+	lab := newLab(t)
+	n := startNode(t, lab, "node")
+	c, small, large := n.Client(), filepath.Join(lab.Dir(), "small.rdb"), filepath.Join(lab.Dir(), "large.rdb")
+	check(t, c.Set(ctx, "small", "v", 0).Err())
+	mayfly(t, true, "saved", "backup", "--addr", n.Addr, small)
+	check(t, c.Set(ctx, "large", strings.Repeat("x", 3<<20), 0).Err())
+	mayfly(t, true, "saved", "backup", "--addr", n.Addr, large)
+	check(t, c.ConfigSet(ctx, "maxmemory", "1mb").Err())
+
+	for _, wayOut := range [][]string{{"--abort"}, {"--replace", small}} {
+		mayfly(t, false, "'maxmemory'.; the file is partly loaded", "import", "--addr", n.Addr, "--replace", large)
+		check(t, n.WaitInfo("import_in_progress", "1"))
+		mayfly(t, true, "import", append([]string{"import", "--addr", n.Addr}, wayOut...)...)
+		check(t, n.WaitInfo("import_in_progress", "0"))
+	}
+	if keys := c.Keys(ctx, "*").Val(); fmt.Sprint(keys) != "[small]" {
+		t.Errorf("the keys are %q", keys)
+	}
+}

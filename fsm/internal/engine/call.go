@@ -226,7 +226,7 @@ func (c *Call) Invoke(row *command.Row[Handler]) (err error) {
 	if c.LockedOut() && row.Is(command.Write) && !row.Is(command.DuringImport) {
 		return c.Lock.Refusal()
 	}
-	if row.NeedsRoom(c.AtLevelOne()) {
+	if row.NeedsRoom(c.AtLevelOne()) && (!row.Is(command.DuringImport) || c.AtLevelOne()) {
 		if err := c.admitGrowth(); err != nil {
 			return err
 		}

@@ -139,6 +139,8 @@ func apply(c *engine.Call) error {
 		return errLongLabel
 	case step > p.step+1:
 		return resp.Errorf("ERR the next step of this import is %d", p.step+1)
+	case step == p.step+1 && lacksRoom(c, c.Args[6:]):
+		return engine.ErrOutOfMemory
 	case step == p.step+1:
 		p.step, p.position, p.failure = step, string(c.Args[5]), ""
 		var reply resp.Error
@@ -153,6 +155,16 @@ func apply(c *engine.Call) error {
 	}
 	c.Out.OK()
 	return nil
+}
+
+// lacksRoom reports whether full memory refuses a step. One that is empty or begins by deleting all keys
+// is let through: nobody else can make room while an import holds the lock, and it must be able to end.
+func lacksRoom(c *engine.Call, commands [][]byte) bool {
+	if c.AtLevelOne() || c.InTx { // the engine has decided
+		return false
+	}
+	const nameAt = 2 // after the database and the count
+	return len(commands) > nameAt && !resp.Is(commands[nameAt], "flushall") && c.Full()
 }
 
 // runAll runs a step's commands as a transaction would, up to the first that fails.
