@@ -41,9 +41,9 @@ func mayfly(t *testing.T, status int, args string, want ...string) {
 	}
 }
 
-func startNode(t *testing.T, lab *harness.Lab, name string) *harness.Node {
+func startNode(t *testing.T, lab *harness.Lab, name string, flags ...string) *harness.Node {
 	t.Helper()
-	n, err := lab.StartNode(name)
+	n, err := lab.StartNode(name, flags...)
 	check(t, err)
 	return n
 }
