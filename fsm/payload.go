@@ -153,6 +153,15 @@ func LeaderSettingsOp(values map[string]string) Op { return settingsOp(control.L
 // ConfigSetOp sets values, already checked, for the whole cluster. It replies OK.
 func ConfigSetOp(values map[string]string) Op { return settingsOp(control.ConfigSet, values) }
 
+// ConfigUnsetOp hands settings back to the nodes' start-up values, from level 2. It replies OK.
+func ConfigUnsetOp(names []string) Op {
+	args := [][]byte{[]byte(control.ConfigUnset)}
+	for _, name := range names {
+		args = append(args, []byte(name))
+	}
+	return Op{Args: args}
+}
+
 func settingsOp(name string, values map[string]string) Op {
 	args := [][]byte{[]byte(name)}
 	for _, name := range slices.Sorted(maps.Keys(values)) {

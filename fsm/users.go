@@ -21,3 +21,6 @@ func SetUserOp(name string, rules ...string) Op {
 func DeleteUsersOp(names [][]byte) Op {
 	return Op{Args: append([][]byte{[]byte(access.DeleteUsers)}, names...)}
 }
+
+// CheckUsers returns an error if a state could not hold the users.
+func CheckUsers(users acl.Users) error { return access.Check(users) }

@@ -2,6 +2,7 @@ package node
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -56,6 +57,14 @@ type Config struct {
 	ReadReplica bool
 	// ClusterSecret authenticates and encrypts peers. It is required off loopback.
 	ClusterSecret string
+	// AcceptedClusterSecret is a second one that peers may prove, and ClusterSecretOptional lets in
+	// peers with none. With them a secret can be changed or turned on, a node at a time.
+	AcceptedClusterSecret string
+	ClusterSecretOptional bool
+	// ACLFile, or else Users, replaces the cluster's users: when the cluster is new, and when
+	// the node finds at its start or in Reload that they have changed since it last saw them.
+	ACLFile string
+	Users   []User
 	// Fsync is "always", the default, or "never".
 	Fsync string
 	// Reads is "linearizable", the default, or "local".
@@ -69,8 +78,12 @@ type Config struct {
 	Backups Backups
 	// Settings holds start-up values by the names that Settings lists.
 	Settings map[string]string
+	// Sources says where each setting or flag was given, by its name, for CONFIG SOURCE.
+	Sources map[string]string
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
+	// AuditLogger takes the lines that say who changed what. It defaults to Logger, where loglevel can silence them.
+	AuditLogger *slog.Logger
 	// LogLevel, if set, is the level of Logger's handler. The setting loglevel then changes it.
 	LogLevel *slog.LevelVar
 	// LogFile and ConfigFile say where Logger writes and where the configuration came
@@ -106,23 +119,22 @@ func (c *Config) complete() error {
 	c.Fsync = cmp.Or(c.Fsync, "always")
 	c.Reads = cmp.Or(c.Reads, "linearizable")
 	c.Logger = cmp.Or(c.Logger, slog.Default())
+	c.AuditLogger = cmp.Or(c.AuditLogger, c.Logger)
+	problems := []error{c.Backups.check(), c.completeSentinelNames()}
 	if c.Fsync != "always" && c.Fsync != "never" {
-		return fmt.Errorf("fsync is %q: it must be always or never", c.Fsync)
-	}
-	if err := c.Backups.check(); err != nil {
-		return err
+		problems = append(problems, fmt.Errorf("fsync is %q: it must be always or never", c.Fsync))
 	}
 	if c.Reads != "linearizable" && c.Reads != "local" {
-		return fmt.Errorf("reads is %q: it must be linearizable or local", c.Reads)
+		problems = append(problems, fmt.Errorf("reads is %q: it must be linearizable or local", c.Reads))
 	}
 	for name, addr := range map[string]string{
 		"advertise": c.Advertise, "sentinel-advertise": c.SentinelAdvertise, "replica-advertise": c.ReplicaAdvertise,
 	} {
 		if _, _, err := net.SplitHostPort(addr); addr != "" && err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			problems = append(problems, fmt.Errorf("%s: %w", name, err))
 		}
 	}
-	return c.completeSentinelNames()
+	return errors.Join(problems...)
 }
 
 // httpHosts are the names by which this node is known to be reached.

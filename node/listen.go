@@ -15,27 +15,39 @@ type listeners struct {
 	clients        []net.Listener
 	replica        []net.Listener // the read-only port, if there is one
 	http, sentinel net.Listener   // sentinel may be nil
-	certs          *certificates
-	host           Host
-	all            []net.Listener
+	// secure is the first of clients that is meant for TLS, or nil. advertised is the one that Sentinel names.
+	secure, advertised net.Listener
+	certs              *certificates
+	host               Host
+	all                []net.Listener
 }
 
 func (ls *listeners) open(cfg *Config) (err error) {
 	ls.host = cfg.Host
-	ls.certs, err = loadCertificates(cfg)
+	ls.certs, err = loadCertificates(cfg.TLS, cfg.Logger)
 	if err != nil {
 		return err
 	}
-	for addr := range strings.SplitSeq(cfg.Listen, ",") {
-		if addr == noTCP {
-			continue
-		}
-		addr, optional := strings.CutPrefix(addr, "-")
-		if l, err := ls.listen("clients", addr, tls.RequireAndVerifyClientCert); err == nil {
-			ls.clients = append(ls.clients, l)
-		} else if !optional {
+	usual := ls.certs.transport()
+	first := usual
+	if cfg.TLS.Listen != "" && usual == onlyTLS {
+		first = onlyPlain
+	}
+	ls.clients, err = ls.listenAtEach(cfg.Listen, first)
+	if err != nil {
+		return err
+	}
+	if first != onlyPlain && len(ls.clients) > 0 {
+		ls.secure = ls.clients[0]
+	}
+	if cfg.TLS.Listen != "" {
+		more, err := ls.listenAtEach(cfg.TLS.Listen, onlyTLS)
+		if err != nil {
 			return err
+		} else if len(more) == 0 {
+			return errors.New("cannot listen for TLS clients on any of " + cfg.TLS.Listen)
 		}
+		ls.clients, ls.secure = append(ls.clients, more...), more[0]
 	}
 	if cfg.UnixSocket != "" {
 		l, err := listenUnix(cfg.UnixSocket, cfg.UnixSocketPerm)
@@ -47,31 +59,62 @@ func (ls *listeners) open(cfg *Config) (err error) {
 	if len(ls.clients) == 0 {
 		return errors.New("cannot listen for clients on any of " + cfg.Listen)
 	}
+	ls.advertised = ls.clients[0]
+	if usual == onlyTLS && ls.secure != nil {
+		ls.advertised = ls.secure // Sentinel's clients have TLS
+	}
 	if cfg.ReplicaListen != "" {
-		l, err := ls.listen("clients of a replica", cfg.ReplicaListen, tls.RequireAndVerifyClientCert)
+		l, err := ls.listen("clients of a replica", cfg.ReplicaListen, usual, tls.RequireAndVerifyClientCert)
 		if err != nil {
 			return err
 		}
 		ls.replica = append(ls.replica, l)
 	}
 	if cfg.SentinelListen != "" {
-		ls.sentinel, err = ls.listen("Sentinel clients", cfg.SentinelListen, tls.RequireAndVerifyClientCert)
+		ls.sentinel, err = ls.listen("Sentinel clients", cfg.SentinelListen, usual, tls.RequireAndVerifyClientCert)
 		if err != nil {
 			return err
 		}
 	}
 	// Health probes carry no certificate, so the site asks for one by route.
-	ls.http, err = ls.listen("HTTP", cfg.HTTPListen, tls.VerifyClientCertIfGiven)
+	ls.http, err = ls.listen("HTTP", cfg.HTTPListen, usual, tls.VerifyClientCertIfGiven)
 	return err
 }
 
-func (ls *listeners) listen(purpose, addr string, mostAuth tls.ClientAuthType) (net.Listener, error) {
+// transport is what a port takes.
+type transport int
+
+const (
+	onlyPlain transport = iota
+	onlyTLS
+	plainOrTLS
+)
+
+func (ls *listeners) listenAtEach(list string, t transport) (opened []net.Listener, err error) {
+	for addr := range strings.SplitSeq(list, ",") {
+		if addr == noTCP {
+			continue
+		}
+		addr, optional := strings.CutPrefix(addr, "-")
+		if l, err := ls.listen("clients", addr, t, tls.RequireAndVerifyClientCert); err == nil {
+			opened = append(opened, l)
+		} else if !optional {
+			return nil, err
+		}
+	}
+	return opened, nil
+}
+
+func (ls *listeners) listen(purpose, addr string, t transport, mostAuth tls.ClientAuthType) (net.Listener, error) {
 	l, err := ls.host.listen(addr)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for %s: %w", purpose, err)
 	}
-	if ls.certs != nil {
+	switch t {
+	case onlyTLS:
 		l = wire.ListenTLS(l, ls.certs.serverConfig(mostAuth))
+	case plainOrTLS:
+		l = wire.ListenEither(l, ls.certs.serverConfig(mostAuth))
 	}
 	ls.all = append(ls.all, l)
 	return l, nil
@@ -86,7 +129,7 @@ func (ls *listeners) port() int {
 }
 
 func (ls *listeners) certificateRequired() bool {
-	return ls.certs != nil && ls.certs.auth == tls.RequireAndVerifyClientCert
+	return ls.certs.transport() == onlyTLS && ls.certs.auth == tls.RequireAndVerifyClientCert
 }
 
 func (ls *listeners) close() error {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mayfly/mayfly/cluster"
@@ -24,6 +25,10 @@ import (
 type Node struct {
 	replica *replica.Replica
 	ports   listeners
+	// config is replaced by Reload, which holds reloading.
+	config    atomic.Pointer[Config]
+	reloading sync.Mutex
+	isCommand func(name []byte) bool
 	// parts stop what has been started. They are called last to first.
 	parts []func() error
 
@@ -56,6 +61,7 @@ func Start(cfg Config) (*Node, error) {
 }
 
 func (n *Node) start(cfg *Config) (err error) {
+	n.config.Store(cfg)
 	n.parts = append(n.parts, n.ports.close)
 	if err := n.ports.open(cfg); err != nil {
 		return err
@@ -69,40 +75,56 @@ func (n *Node) start(cfg *Config) (err error) {
 		return err
 	}
 	membership := cfg.clusterConfig()
-	membership.Meta = cluster.Meta{ClientAddr: cmp.Or(cfg.Advertise, cfg.reachable(n.ports.clients[0])),
+	membership.Meta = cluster.Meta{ClientAddr: cmp.Or(cfg.Advertise, cfg.reachable(n.ports.advertised)),
 		HTTPAddr: cfg.reachable(n.ports.http), Version: Version, Level: cfg.Host.level()}
+	started := make(chan struct{})
+	defer close(started)
+	membership.ServeOperator = func(from string, msg []byte) error {
+		select {
+		case <-started:
+			return n.unlock("holder of the cluster secret at "+from, msg)
+		default:
+			return errors.New("the node is starting")
+		}
+	}
 	if n.ports.sentinel != nil {
 		membership.Meta.SentinelAddr = cmp.Or(cfg.SentinelAdvertise, cfg.reachable(n.ports.sentinel))
 	}
 	n.replica, err = replica.New(replica.Options{
 		Cluster: membership, Settings: cfg.startupSettings(), MostClients: most.redis, SetLogLevel: cfg.setLogLevel,
+		Sources: cfg.Sources, Audit: cfg.AuditLogger,
 	})
 	if err != nil {
 		return err
 	}
 	sessions := session.NewServer(n.replica, session.Options{
 		LocalReads: cfg.Reads == "local", MostClients: most.redis, Logger: cfg.Logger,
-		AskOthers: n.askAboutClients, ClientIDBase: n.clientIDBase,
+		AskOthers: n.askAboutClients, ClientIDBase: n.clientIDBase, Audit: cfg.AuditLogger,
 	})
 	n.replica.Handle(replica.TopicClients, sessions.AnswerPeer)
 	monitor := n.newMonitor(cfg)
 	admin.Register(n.replica, sessions, admin.Options{
-		Version: Version, Startup: cfg.described(&n.ports), Logger: cfg.Logger, Shutdown: n.requestStop,
-		Master: monitor.Master,
+		Version: Version, Startup: n.described, Logger: cfg.Logger, Shutdown: n.requestStop,
+		Master: monitor.Master, Sources: n.sources, LoadUsers: n.loadUsers,
 	})
 	observed := observe.New(n.replica, sessions, observe.Options{
 		Version: Version, Port: n.ports.port(), ConfigFile: cfg.ConfigFile, Logger: cfg.Logger, Monitor: monitor,
-		Backups: cfg.backupSchedule(n.replica),
+		CertificateExpiry: n.ports.certs.expiry,
+		Backups:           cfg.backupSchedule(n.replica),
 	})
 	site := web.New(observed, web.Options{
 		Pprof: cfg.Pprof, Hosts: cfg.httpHosts(), CertificateRequired: n.ports.certificateRequired(),
 		MaxConnections: most.http,
 	})
-	isCommand := func(name []byte) bool { return sessions.Table().Named(name) != nil }
-	if err := n.replica.Settings().Renames.Check(isCommand); err != nil {
+	n.isCommand = func(name []byte) bool { return sessions.Table().Named(name) != nil }
+	if err := n.replica.Settings().Renames.Check(n.isCommand); err != nil {
 		return err
 	}
-	if err := n.replica.Start(sessions.NodeCommands()); err != nil {
+	users, err := cfg.fileUsers(n.isCommand)
+	if err != nil {
+		return err
+	}
+	if err := n.replica.Start(sessions.NodeCommands(), users); err != nil {
 		return err
 	}
 	n.parts = append(n.parts, n.replica.Close, site.Close)
@@ -110,6 +132,9 @@ func (n *Node) start(cfg *Config) (err error) {
 	sessions.Go(func() { observed.WatchDisk(sessions.Context(), cfg.measuredDir()) })
 	if observed.Backups != nil {
 		sessions.Go(func() { observed.Backups.Run(sessions.Context()) })
+	}
+	if cfg.Host.Disk == nil {
+		sessions.Go(func() { n.watchUnlock(sessions.Context(), cfg.Dir) })
 	}
 	sessions.Go(func() { monitor.Run(sessions.Context()) })
 	sessions.Serve(n.ports.clients, n.ports.replica...)
@@ -142,6 +167,14 @@ func (n *Node) stopParts() (err error) {
 
 // Addr is where the node listens for Redis clients.
 func (n *Node) Addr() string { return n.ports.clients[0].Addr().String() }
+
+// TLSAddr is where it listens for Redis clients with TLS, or empty.
+func (n *Node) TLSAddr() string {
+	if n.ports.secure == nil {
+		return ""
+	}
+	return n.ports.secure.Addr().String()
+}
 
 // HTTPAddr is where it listens for HTTP.
 func (n *Node) HTTPAddr() string { return n.ports.http.Addr().String() }

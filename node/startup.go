@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -44,16 +45,17 @@ func (c *Config) setLogLevel(name setting.LogLevel) {
 }
 
 // described gives the rest of the configuration under the names that tools ask CONFIG GET for.
-func (c *Config) described(ls *listeners) map[string]string {
+func (n *Node) described() map[string]string {
+	c, ls := n.config.Load(), &n.ports
 	var hosts []string
 	for _, l := range ls.clients {
-		if addr, ok := l.Addr().(*net.TCPAddr); ok {
+		if addr, ok := l.Addr().(*net.TCPAddr); ok && !slices.Contains(hosts, addr.IP.String()) {
 			hosts = append(hosts, addr.IP.String())
 		}
 	}
 	port, tlsPort := strconv.Itoa(ls.port()), "0"
-	if ls.certs != nil {
-		tlsPort = port
+	if ls.secure != nil {
+		_, tlsPort, _ = net.SplitHostPort(ls.secure.Addr().String())
 	}
 	authClients := "no"
 	if c.TLS.CACertFile != "" {
@@ -64,5 +66,13 @@ func (c *Config) described(ls *listeners) map[string]string {
 		"unixsocket": c.UnixSocket, "unixsocketperm": strconv.FormatUint(uint64(c.UnixSocketPerm), 8),
 		"tls-port": tlsPort, "tls-cert-file": c.TLS.CertFile, "tls-key-file": c.TLS.KeyFile,
 		"tls-ca-cert-file": c.TLS.CACertFile, "tls-auth-clients": cmp.Or(c.TLS.AuthClients, authClients),
+		"tls-protocols": cmp.Or(c.TLS.Protocols, defaultProtocols), "aclfile": c.ACLFile,
 	}
+}
+
+// sources says where each part of the configuration was given.
+func (n *Node) sources() map[string]string {
+	sources := map[string]string{}
+	maps.Copy(sources, n.config.Load().Sources)
+	return sources
 }

@@ -17,14 +17,23 @@ import (
 func ReadStopped(ctx context.Context, folder cluster.Recovery) (*fsm.Machine, cluster.Salvage, error) {
 	// A script can store the error that it gets for a command of the node's own. So to replay
 	// one exactly takes a node's table of commands, though nothing is served.
-	silent := slog.New(slog.DiscardHandler)
-	idle, err := replica.New(replica.Options{Cluster: cluster.Config{Logger: silent}})
+	sessions, err := idleSessions()
 	if err != nil {
 		return nil, cluster.Salvage{}, err
 	}
-	sessions := session.NewServer(idle, session.Options{Logger: silent})
 	defer sessions.Close()
+	return replica.Replay(ctx, folder, sessions.NodeCommands())
+}
+
+// idleSessions returns a server that serves nobody, for its table of commands.
+func idleSessions() (*session.Server, error) {
+	silent := slog.New(slog.DiscardHandler)
+	idle, err := replica.New(replica.Options{Cluster: cluster.Config{Logger: silent}})
+	if err != nil {
+		return nil, err
+	}
+	sessions := session.NewServer(idle, session.Options{Logger: silent})
 	admin.Register(idle, sessions, admin.Options{Logger: silent})
 	observe.New(idle, sessions, observe.Options{Logger: silent})
-	return replica.Replay(ctx, folder, sessions.NodeCommands())
+	return sessions, nil
 }

@@ -65,6 +65,17 @@ func (u *User) Passwords(requirePass string) (hashes []string, noPass bool) {
 	return []string{Hash(requirePass)}, false
 }
 
+// FollowsSetting reports whether the user's password is that of requirepass.
+func (u *User) FollowsSetting() bool { return u.followsSetting }
+
+// Detached returns the user with the passwords that it has while requirepass has this value, for good.
+func (u *User) Detached(requirePass string) *User {
+	next := *u
+	next.hashes, next.noPass = u.Passwords(requirePass)
+	next.followsSetting = false
+	return &next
+}
+
 // Open reports whether the user is on and needs no password.
 func (u *User) Open(requirePass string) bool {
 	return u.Enabled && (u.noPass || (u.followsSetting && requirePass == ""))

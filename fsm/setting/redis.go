@@ -32,7 +32,7 @@ const (
 		cluster-link-sendbuf-limit=0 cluster-migration-barrier=1 cluster-node-timeout=15000
 		cluster-preferred-endpoint-type=ip cluster-replica-no-failover,cluster-slave-no-failover=no
 		cluster-replica-validity-factor,cluster-slave-validity-factor=10 cluster-require-full-coverage=yes
-		crash-log-enabled=yes crash-memcheck-enabled=yes dynamic-hz=yes hide-user-data-from-log=no ignore-warnings=
+		crash-log-enabled=yes crash-memcheck-enabled=yes dynamic-hz=yes ignore-warnings=
 		jemalloc-bg-thread=yes lazyfree-lazy-eviction=no lazyfree-lazy-expire=no lazyfree-lazy-server-del=no
 		lazyfree-lazy-user-del=no lazyfree-lazy-user-flush=no masteruser= max-new-connections-per-cycle=10
 		max-new-tls-connections-per-cycle=1 maxmemory-eviction-tenacity=10
@@ -47,9 +47,7 @@ const (
 		replica-lazy-flush,slave-lazy-flush=no replica-priority,slave-priority=100
 		replica-read-only,slave-read-only=yes replica-serve-stale-data,slave-serve-stale-data=yes
 		sanitize-dump-payload=no shutdown-on-sigint=default shutdown-on-sigterm=default shutdown-timeout=10
-		stop-writes-on-bgsave-error=yes tls-client-cert-file= tls-client-key-file= tls-cluster=no
-		tls-dh-params-file= tls-prefer-server-ciphers=no tls-replication=no tls-session-cache-size=20480
-		tls-session-cache-timeout=300 tls-session-caching=yes`
+		stop-writes-on-bgsave-error=yes tls-prefer-server-ciphers=no tls-session-cache-size=20480`
 	inertAtStartWords = `always-show-logo=no aof-rewrite-cpulist,aof_rewrite_cpulist= appenddirname=appendonlydir
 		appendfilename=appendonly.aof bgsave-cpulist,bgsave_cpulist= bio-cpulist,bio_cpulist=
 		cluster-config-file=nodes.conf cluster-port=0 dbfilename=dump.rdb disable-thp=yes enable-debug-command=no

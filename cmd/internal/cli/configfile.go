@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -22,6 +23,9 @@ import (
 // environment have left alone. Every flag is a directive of the same name.
 type configFile struct {
 	path string
+	// sources is that of the flags.
+	sources map[string]string
+	users   []node.User
 	// ignored names the directives that ask for something and have no effect.
 	ignored []string
 	// inert holds the values that CONFIG GET gives back.
@@ -34,7 +38,7 @@ type configFile struct {
 }
 
 func declareConfigFile(f *flags, g *pflag.FlagSet) *configFile {
-	c := &configFile{inert: map[string]string{}}
+	c := &configFile{inert: map[string]string{}, sources: f.sources}
 	g.StringVar(&c.path, "config", "", "`file` in the syntax of redis.conf; flags and the environment win over it")
 	f.finish = slices.Insert(f.finish, 0, c.apply) // it may name the files of secrets
 	return c
@@ -43,7 +47,7 @@ func declareConfigFile(f *flags, g *pflag.FlagSet) *configFile {
 // complete adds what the file gives that has no flag.
 func (c *configFile) complete(cfg *node.Config) {
 	maps.Copy(cfg.Settings, c.inert)
-	cfg.ConfigFile = c.path
+	cfg.ConfigFile, cfg.Users = c.path, c.users
 }
 
 func (c *configFile) warn(cfg node.Config) {
@@ -62,9 +66,9 @@ func (c *configFile) warn(cfg node.Config) {
 
 // These are not settings, and leaving them out would make another server than the file describes.
 var refusedDirectives = map[string]string{
-	"user":       "create users with ACL SETUSER, which the cluster keeps",
-	"loadmodule": "Mayfly has no modules: use Lua scripts or functions",
-	"sentinel":   "this is a Sentinel's file, and a node needs only --sentinel-listen",
+	"unixsocketgroup": "give the socket's folder that group and the setgid bit",
+	"loadmodule":      "Mayfly has no modules: use Lua scripts or functions",
+	"sentinel":        "this is a Sentinel's file, and a node needs only --sentinel-listen",
 }
 
 func (c *configFile) apply(all *pflag.FlagSet) error {
@@ -78,18 +82,12 @@ func (c *configFile) apply(all *pflag.FlagSet) error {
 		return nil
 	}
 	directives, err := redisconf.Read(c.path, readText)
-	if err != nil {
-		return err
-	}
+	problems := []error{err}
 	chosen := map[string]redisconf.Directive{} // the last of each name wins
 	for _, d := range directives {
-		if err := c.choose(all, d, chosen); err != nil {
-			return err
-		}
+		problems = append(problems, c.choose(all, d, chosen))
 	}
-	if err := chooseListener(chosen, all.Changed("unixsocket")); err != nil {
-		return err
-	}
+	problems = append(problems, chooseListener(chosen, all.Changed("unixsocket")))
 	if all.Changed("log-level") {
 		delete(chosen, "loglevel") // two names for one thing, and the flag wins
 	}
@@ -97,11 +95,12 @@ func (c *configFile) apply(all *pflag.FlagSet) error {
 	for _, name := range slices.Sorted(maps.Keys(chosen)) {
 		if d := chosen[name]; !all.Changed(name) {
 			if err := all.Set(name, d.Args[0]); err != nil {
-				return d.Errorf("%w", err)
+				problems = append(problems, d.Errorf("%w", err))
 			}
+			c.sources[name] = d.Place()
 		}
 	}
-	return nil
+	return errors.Join(problems...)
 }
 
 // choose leaves a directive for a flag with one argument, in the flag's syntax.
@@ -112,6 +111,11 @@ func (c *configFile) choose(all *pflag.FlagSet, d redisconf.Directive, chosen ma
 		return nil
 	case refusedDirectives[d.Name] != "":
 		return d.Errorf("%s is not supported: %s", d.Name, refusedDirectives[d.Name])
+	case d.Name == "user" && len(d.Args) == 0:
+		return d.Errorf("user needs a name and its rules")
+	case d.Name == "user":
+		c.users = append(c.users, node.User{Name: d.Args[0], Rules: d.Args[1:], Source: d.Place()})
+		return nil
 	case d.Name == "bind" && len(d.Args) > 0:
 	case d.Name == "port" || d.Name == "tls-port":
 		if _, err := strconv.ParseUint(strings.Join(d.Args, " "), 10, 16); err != nil {
@@ -156,7 +160,7 @@ func (c *configFile) chooseRedisSetting(d redisconf.Directive) error {
 	case err != nil:
 		return d.Errorf("%s: %w", d.Name, err)
 	case s.Reason == "":
-		c.inert[s.Name] = s.Get(&values)
+		c.inert[s.Name], c.sources[s.Name] = s.Get(&values), d.Place()
 		if c.inert[s.Name] != s.Default {
 			c.ignore(d.Name)
 		}
@@ -178,6 +182,7 @@ func flagValue(flag *pflag.Flag, d redisconf.Directive, earlier []string) (strin
 	case d.Name == "client-output-buffer-limit": // one line for each class
 		value = strings.Join(slices.Concat(earlier, d.Args), " ")
 	case d.Name == "latency-tracking-info-percentiles": // the numbers need no quotes
+	case d.Name == "tls-protocols":
 	case flag.Value.Type() == "stringSlice":
 		value = strings.Join(strings.Fields(strings.ReplaceAll(value, ",", " ")), ",")
 	case len(d.Args) > 1:
@@ -195,21 +200,19 @@ func flagValue(flag *pflag.Flag, d redisconf.Directive, earlier []string) (strin
 	return value, nil
 }
 
-// chooseListener turns port, tls-port and bind into listen.
+// chooseListener turns port, tls-port and bind into listen and tls-listen.
 func chooseListener(chosen map[string]redisconf.Directive, hasSocket bool) error {
 	plain, secure, bind := chosen["port"], chosen["tls-port"], chosen["bind"]
 	maps.DeleteFunc(chosen, func(name string, _ redisconf.Directive) bool {
 		return name == "port" || name == "tls-port" || name == "bind"
 	})
 	on := func(d redisconf.Directive) bool { return d.Args != nil && strings.Trim(d.Args[0], "0") != "" }
-	port, hosts := "6379", []string{"127.0.0.1"}
+	port, hosts, from := "6379", []string{"127.0.0.1"}, plain
 	switch _, certified := chosen["tls-cert-file"]; {
-	case on(plain) && on(secure):
-		return secure.Errorf("port and tls-port are both set, but clients have one port: set port to 0")
 	case on(secure) && !certified:
 		return secure.Errorf("tls-port needs tls-cert-file")
-	case on(secure):
-		port = secure.Args[0]
+	case on(secure) && !on(plain):
+		port, from = secure.Args[0], secure
 	case on(plain):
 		port = plain.Args[0]
 	case plain.Args != nil && (hasSocket || chosen["unixsocket"].Args != nil):
@@ -225,7 +228,15 @@ func chooseListener(chosen map[string]redisconf.Directive, hasSocket bool) error
 	if listen, given := chosen["listen"]; given {
 		return listen.Errorf("listen and port or bind are both set: keep one")
 	}
-	chosen["listen"] = redisconf.Directive{Args: []string{listenList(hosts, port)}}
+	if from.Args == nil {
+		from = bind
+	}
+	from.Args = []string{listenList(hosts, port)}
+	chosen["listen"] = from
+	if on(plain) && on(secure) {
+		secure.Args = []string{listenList(hosts, secure.Args[0])}
+		chosen["tls-listen"] = secure
+	}
 	return nil
 }
 

@@ -91,7 +91,7 @@ func TestConfigFileMistakesNameTheirLine(t *testing.T) {
 		`requirepass "open`:              "unbalanced quotes",
 		"port 70000":                     "0 to 65535",
 		"port 0":                         "no port",
-		"user default off":               "ACL SETUSER",
+		"user":                           "a name and its rules",
 		"tls-port 6380":                  "needs tls-cert-file",
 		"include /no/such/file":          "no such file",
 		"bootstrap-expect many":          "bootstrap-expect",
@@ -101,8 +101,11 @@ func TestConfigFileMistakesNameTheirLine(t *testing.T) {
 		"loadmodule json.so":             "no modules",
 		"cluster-enabled yes":            "cluster mode",
 		"databases 257":                  "room for 256",
-		"aclfile users.acl":              "ACL SETUSER",
-		"tls-protocols TLSv1.3":          "TLS 1.2 and 1.3",
+		"tls-replication yes":            "--cluster-secret",
+		"tls-session-caching no":         "tickets",
+		"tls-client-key-file-pass x":     "--cluster-secret",
+		"hide-user-data-from-log yes":    "may quote a key",
+		"unixsocketgroup redis":          "setgid",
 		"min-replicas-to-write 1":        "majority",
 		"activedefrag perhaps":           "'yes' or 'no'",
 		"unixsocketperm 999":             "octal",
@@ -135,6 +138,7 @@ rename-command CONFIG c
 	g := f.group("")
 	listen := g.String("listen", "", "")
 	g.String("unixsocket", "", "")
+	g.String("aclfile", "", "")
 	file, shared := declareConfigFile(f, g), declareNodeFlags(f, "info")
 	if _, err := f.parse([]string{path}); err != nil {
 		t.Fatal(err)

@@ -38,7 +38,7 @@ func declareConnection(f *flags) func() (*redis.Options, error) {
 		options = &redis.Options{Addr: *addr, Username: *user, Password: *password,
 			MaxRetries: -1, ReadTimeout: time.Minute, ContextTimeoutEnabled: true}
 		described := f.node.base
-		if local, ok := localAddr(described.Listen); ok && !g.Changed("addr") {
+		if local, ok := localAddr(cmp.Or(described.TLS.Listen, described.Listen)); ok && !g.Changed("addr") {
 			options.Addr = local
 		}
 		if *password == "" && (*user == "" || *user == "default") {
@@ -48,7 +48,9 @@ func declareConnection(f *flags) func() (*redis.Options, error) {
 		if err != nil {
 			return nil, usagef("--addr: %w", err)
 		}
-		borrowsTLS := described.TLS.CertFile != "" && (*secure || !g.Changed("tls"))
+		// Beside a TLS port there is a plain one, and an address that is given may be either.
+		mayBePlain := g.Changed("tls") || (described.TLS.Listen != "" && g.Changed("addr"))
+		borrowsTLS := described.TLS.CertFile != "" && (*secure || !mayBePlain)
 		if *secure || *authority != "" || *cert != "" || borrowsTLS {
 			options.TLSConfig, err = clientTLS(host, *authority, *cert, *key)
 		}

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -61,6 +62,9 @@ func declareDev(f *flags) action {
 		if f.node.file.path != "" && f.node.base.TLS != (node.TLS{}) {
 			return usagef("%s asks for TLS, which dev does not have: use serve", f.node.file.path)
 		}
+		cfg.ACLFile, cfg.Users = f.node.base.ACLFile, f.node.file.users
+		ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP) // its terminal has closed
+		defer stop()
 		if err := d.settlePorts(); err != nil {
 			return err
 		}

@@ -18,13 +18,21 @@ type flags struct {
 	aliases map[string]string // another name -> the flag's own
 	// finish runs in order, once the command line and the environment are read.
 	finish []func(all *pflag.FlagSet) error
+	// goesOn makes parse leave in problems what is wrong with the environment and the files, and not fail.
+	goesOn   bool
+	problems error
+	// args is what parse was given, and sources says where each flag that it has set came from.
+	args    []string
+	sources map[string]string
+	// overruled says which flags have lost to others.
+	overruled []string
 	// node is the configuration of the node that a command other than serve is about. It is set by parse.
 	node *serveFlags
 	// explain, if set, may add to the command's error what to do about it.
 	explain func(error) error
 }
 
-func newFlags() *flags { return &flags{aliases: map[string]string{}} }
+func newFlags() *flags { return &flags{aliases: map[string]string{}, sources: map[string]string{}} }
 
 func (f *flags) group(title string) *pflag.FlagSet {
 	group := pflag.NewFlagSet(title, pflag.ContinueOnError)
@@ -59,6 +67,8 @@ func (f *flags) parse(args []string) ([]string, error) {
 	if err := all.Parse(args); err != nil {
 		return nil, err
 	}
+	f.args = args
+	all.Visit(func(flag *pflag.Flag) { f.sources[flag.Name] = "flag" })
 
 	var problems []error
 	fromEnvironment := func(name string) {
@@ -69,6 +79,7 @@ func (f *flags) parse(args []string) ([]string, error) {
 		if err := all.Set(name, value); err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", variable(name), err))
 		}
+		f.sources[all.Lookup(name).Name] = variable(name)
 	}
 	all.VisitAll(func(flag *pflag.Flag) { fromEnvironment(flag.Name) })
 	for alias := range f.aliases {
@@ -77,7 +88,19 @@ func (f *flags) parse(args []string) ([]string, error) {
 	for _, step := range f.finish {
 		problems = append(problems, step(all))
 	}
-	return all.Args(), errors.Join(problems...)
+	f.problems = errors.Join(problems...)
+	if f.goesOn {
+		return all.Args(), nil
+	}
+	return all.Args(), f.problems
+}
+
+// noteOverruled records a warning if both flags are given.
+func (f *flags) noteOverruled(loser, winner string) {
+	if f.sources[loser] != "" && f.sources[winner] != "" {
+		f.overruled = append(f.overruled,
+			fmt.Sprintf("%s (%s) overrules %s (%s)", winner, f.sources[winner], loser, f.sources[loser]))
+	}
 }
 
 func variable(flag string) string {

@@ -1,9 +1,14 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"io"
 	"log/slog"
+	"maps"
 	"strings"
+
+	"github.com/spf13/pflag"
 
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/node"
@@ -12,6 +17,7 @@ import (
 // nodeFlags are the flags that serve and dev share: how a node behaves, as
 // opposed to where it lives.
 type nodeFlags struct {
+	flags     *flags
 	base      node.Config
 	settings  func() map[string]string
 	logLevel  string
@@ -19,7 +25,7 @@ type nodeFlags struct {
 }
 
 func declareNodeFlags(f *flags, logLevel string) *nodeFlags {
-	n := &nodeFlags{}
+	n := &nodeFlags{flags: f}
 	g := f.group("Durability and consistency")
 	g.StringVar(&n.base.Fsync, "fsync", "always",
 		"always syncs a write to disk before it is acknowledged; "+
@@ -44,6 +50,10 @@ func declareNodeFlags(f *flags, logLevel string) *nodeFlags {
 	g.BoolVar(&n.base.Pprof, "pprof", false, "serve Go's profiles under /debug/pprof/")
 
 	n.settings = declareSettings(f)
+	f.finish = append(f.finish, func(*pflag.FlagSet) error {
+		f.noteOverruled("log-level", "loglevel")
+		return nil
+	})
 
 	g = f.group("Logs, on standard error")
 	g.StringVar(&n.logLevel, "log-level", logLevel, "the lowest level to log")
@@ -83,21 +93,27 @@ func declareSettings(f *flags) func() map[string]string {
 func (n *nodeFlags) config(w io.Writer) (node.Config, error) {
 	cfg := n.base
 	cfg.Settings = n.settings()
+	cfg.Sources = maps.Clone(n.flags.sources)
+	cfg.Sources["loglevel"] = cmp.Or(cfg.Sources["loglevel"], cfg.Sources["log-level"], "default")
 
 	var level slog.Level
-	if err := level.UnmarshalText([]byte(n.logLevel)); err != nil {
-		return cfg, usagef("--log-level must be debug, info, warn or error, not %q", n.logLevel)
+	var badLevel, badFormat error
+	if level.UnmarshalText([]byte(n.logLevel)) != nil {
+		badLevel = usagef("--log-level must be debug, info, warn or error, not %q", n.logLevel)
 	}
 	cfg.LogLevel = new(slog.LevelVar)
 	cfg.LogLevel.Set(level)
-	options := &slog.HandlerOptions{Level: cfg.LogLevel}
+	cfg.Logger, badFormat = n.logger(w, cfg.LogLevel)
+	return cfg, errors.Join(badLevel, badFormat)
+}
+
+func (n *nodeFlags) logger(w io.Writer, level slog.Leveler) (*slog.Logger, error) {
+	options := &slog.HandlerOptions{Level: level}
 	switch strings.ToLower(n.logFormat) {
 	case "text":
-		cfg.Logger = slog.New(slog.NewTextHandler(w, options))
+		return slog.New(slog.NewTextHandler(w, options)), nil
 	case "json":
-		cfg.Logger = slog.New(slog.NewJSONHandler(w, options))
-	default:
-		return cfg, usagef("--log-format must be text or json, not %q", n.logFormat)
+		return slog.New(slog.NewJSONHandler(w, options)), nil
 	}
-	return cfg, nil
+	return nil, usagef("--log-format must be text or json, not %q", n.logFormat)
 }

@@ -40,6 +40,8 @@ func declareSecretFile(f *flags, g *pflag.FlagSet, name string) {
 		if secret == "" {
 			return fmt.Errorf("--%s-file: %s is empty", name, *path)
 		}
+		f.noteOverruled(name, name+"-file")
+		f.sources[name] = *path
 		return all.Set(name, secret)
 	})
 }

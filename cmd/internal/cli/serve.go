@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
+	"log/slog"
 	"strconv"
 
 	"github.com/mayfly/mayfly/node"
@@ -18,7 +20,7 @@ func init() {
 		summary:  "run one node",
 		operands: []string{"[FILE]"},
 		about: `Run one node until SIGTERM or Ctrl-C. With no flags it is a cluster of one on 127.0.0.1:6379.
-FILE is a config file, as for --config.
+FILE is a config file, as for --config. SIGHUP reloads it.
 
 For a cluster of three, run this on each of the hosts a, b and c, in any order:
 
@@ -52,6 +54,8 @@ func declareServeFlags(f *flags) *serveFlags {
 		"`path` of the data folder; a node that loses it is a new member")
 	identity.StringVar(&cfg.LogFile, "logfile", "",
 		"`file` to log to, in place of standard error; it may be rotated at any time")
+	identity.StringVar(&cfg.ACLFile, "aclfile", "",
+		"`file` of users, which replace the cluster's when it has changed, or on ACL LOAD")
 
 	addresses.StringVar(&cfg.Listen, "listen", "127.0.0.1:6379",
 		"`host:port` for Redis clients, or several with commas between; "+
@@ -93,6 +97,11 @@ func declareServeFlags(f *flags) *serveFlags {
 	membership.StringVar(&cfg.ClusterSecret, "cluster-secret", "",
 		"`secret` that authenticates and encrypts traffic between nodes; required off loopback")
 	declareSecretFile(f, membership, "cluster-secret")
+	membership.StringVar(&cfg.AcceptedClusterSecret, "accept-cluster-secret", "",
+		"a second `secret` that other nodes may have, while the secret is being changed or turned on")
+	declareSecretFile(f, membership, "accept-cluster-secret")
+	membership.BoolVar(&cfg.ClusterSecretOptional, "cluster-secret-optional", false,
+		"let in nodes that have no secret, while one is being turned on; only on loopback")
 	membership.BoolVar(&cfg.ReadReplica, "read-replica", false, "join as a member that never votes or leads")
 
 	secure.StringVar(&cfg.TLS.CertFile, "tls-cert-file", "", "`file` of the node's certificate; turns TLS on")
@@ -102,29 +111,52 @@ func declareServeFlags(f *flags) *serveFlags {
 	secure.StringVar(&cfg.TLS.AuthClients, "tls-auth-clients", "",
 		"whether clients must show a certificate (default yes with --tls-ca-cert-file)")
 	setPlaceholder(secure, "tls-auth-clients", "yes|optional|no")
-
+	secure.StringVar(&cfg.TLS.Protocols, "tls-protocols", "",
+		"`versions` to offer, with spaces between (default TLSv1.2 TLSv1.3)")
+	secure.StringVar(&cfg.TLS.Listen, "tls-listen", "",
+		"`host:port` for Redis clients with TLS; --listen is then a plain port beside it")
+	secure.BoolVar(&cfg.TLS.AllowPlain, "tls-allow-plain", false,
+		"take connections both with TLS and without on every port but --tls-listen, while clients move over")
 	return &serveFlags{shared, file}
+}
+
+// nodeConfig returns the parsed flags and file as a configuration, which is whole even if there is an error.
+func (s *serveFlags) nodeConfig(logs io.Writer) (node.Config, error) {
+	cfg, err := s.config(logs)
+	s.file.complete(&cfg)
+	return cfg, err
+}
+
+func (s *serveFlags) warn(cfg node.Config) {
+	s.file.warn(cfg)
+	for _, note := range s.flags.overruled {
+		cfg.Logger.Warn(note)
+	}
 }
 
 func declareServe(f *flags) action {
 	s := declareServeFlags(f)
 	return func(ctx context.Context, call invocation) error {
+		hangups, stopCatching := catchHangups()
+		defer stopCatching()
 		logs, err := s.file.openLog(s.base.LogFile, call.stderr)
 		if err != nil {
 			return err
 		}
-		cfg, err := s.config(logs)
+		cfg, err := s.nodeConfig(logs)
 		if err != nil {
 			return err
 		}
-		s.file.complete(&cfg)
+		// A client can change loglevel, and must not be able to hide what it does next.
+		cfg.AuditLogger, _ = s.logger(logs, slog.LevelInfo)
 		govern := governHeap(ctx)
 		n, err := node.Start(cfg)
 		if err != nil {
 			return err
 		}
 		govern(n)
-		s.file.warn(cfg)
+		s.warn(cfg)
+		go reloadOn(ctx, hangups, f, n, cfg.Logger)
 		return runUntilStopped(ctx, n)
 	}
 }

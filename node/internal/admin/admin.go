@@ -21,8 +21,12 @@ import (
 type Options struct {
 	Version string
 	// Startup is what CONFIG GET says of the configuration that is not a setting, such as the port.
-	Startup map[string]string
-	Logger  *slog.Logger
+	Startup func() map[string]string
+	// Sources says where the parts of that configuration came from. Both return a new map.
+	Sources func() map[string]string
+	// LoadUsers makes the cluster's users those of the node's file.
+	LoadUsers func() (replica.UserChange, error)
+	Logger    *slog.Logger
 	// Master returns the address of the node that the read-only port calls its master.
 	Master func() (host, port string)
 	// Shutdown asks the node to stop, and does not wait.

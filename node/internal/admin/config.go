@@ -24,7 +24,11 @@ func (a *service) configCommands() []session.Command {
 		{Name: "config|get", Arity: -3, Flags: flags, Traits: session.Early | session.Waits, Run: a.configGet,
 			Summary: "Returns the settings that match patterns."},
 		{Name: "config|set", Arity: -4, Flags: flags, Traits: session.Secret | session.Waits, Run: a.configSet,
-			Summary: "Changes settings for the whole cluster, for good."},
+			Summary: "Changes settings for the whole cluster, until CONFIG UNSET."},
+		{Name: "config|unset", Arity: -3, Flags: flags, Traits: session.Secret | session.Waits, Run: a.configUnset,
+			Summary: "Hands settings back to the nodes' flags and files."},
+		{Name: "config|source", Arity: -2, Flags: flags, Traits: session.Early | session.Waits, Run: a.configSource,
+			Summary: "Says where the values of settings come from."},
 		{Name: "config|rewrite", Arity: 2, Flags: flags, Traits: session.Early,
 			Run: session.Refuse("ERR CONFIG REWRITE is not needed: " +
 				"CONFIG SET is kept in the cluster's log and survives restarts"),
@@ -34,7 +38,7 @@ func (a *service) configCommands() []session.Command {
 
 // configuration returns all that CONFIG GET knows.
 func (a *service) configuration() map[string]string {
-	values, settings := maps.Clone(a.Startup), a.replica.Settings()
+	values, settings := a.Startup(), a.replica.Settings()
 	for _, s := range slices.Concat(setting.All(), setting.Redis()) {
 		for _, name := range append([]string{s.Name}, s.Aliases...) {
 			values[name] = s.Get(settings)
@@ -68,7 +72,7 @@ func (a *service) configSet(c *session.Session, args [][]byte) error {
 	trial, changes, seen := *a.replica.Settings(), map[string]string{}, map[*setting.Setting]bool{}
 	for pairs := args[2:]; len(pairs) > 0; pairs = pairs[2:] {
 		s := setting.Find(string(pairs[0]))
-		_, startup := a.Startup[string(bytes.ToLower(pairs[0]))]
+		_, startup := a.Startup()[string(bytes.ToLower(pairs[0]))]
 		var err error
 		switch {
 		case startup || (s != nil && s.AtStart):
@@ -95,7 +99,7 @@ func (a *service) configSet(c *session.Session, args [][]byte) error {
 	if _, changed := changes["requirepass"]; changed {
 		ops = append(ops, fsm.SetUserOp(acl.Default, acl.FollowSetting))
 	}
-	c.Apply(ops...)
+	c.Audit("CONFIG SET", c.Apply(ops...), "settings", settingsForAudit(changes))
 	return nil
 }
 

@@ -96,7 +96,9 @@ func (a *service) transferLead(c *session.Session, args [][]byte) error {
 	if err := a.replica.Cluster.Transfer(ctx, to); err != nil {
 		return asReply(err)
 	}
-	c.Reply().BulkString(a.replica.Cluster.Status().LeaderName)
+	leader := a.replica.Cluster.Status().LeaderName
+	c.Audit("MAYFLY TRANSFER", session.Done, "leader", leader)
+	c.Reply().BulkString(leader)
 	return nil
 }
 
@@ -104,8 +106,12 @@ func (a *service) removeMember(c *session.Session, args [][]byte) error {
 	ctx, cancel := context.WithTimeout(a.sessions.Context(), changeTimeout)
 	defer cancel()
 	if err := a.replica.Cluster.Remove(ctx, string(args[2])); err != nil {
+		if ctx.Err() != nil {
+			c.Audit("MAYFLY REMOVE", session.Unknown, "member", string(args[2]))
+		}
 		return asReply(err)
 	}
+	c.Audit("MAYFLY REMOVE", session.Done, "member", string(args[2]))
 	c.Reply().OK()
 	return nil
 }

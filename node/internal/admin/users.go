@@ -18,10 +18,7 @@ import (
 )
 
 func (a *service) userCommands() []session.Command {
-	const (
-		admin  = command.Admin | command.NoScript
-		noFile = "ERR Mayfly has no ACL file: ACL SETUSER is kept in the cluster's log and survives restarts"
-	)
+	const admin = command.Admin | command.NoScript
 	return []session.Command{
 		{Name: "acl|setuser", Arity: -3, Flags: admin, Traits: session.Secret | session.Waits, Run: a.aclSetUser,
 			Summary: "Creates or changes a user for the whole cluster."},
@@ -44,10 +41,12 @@ func (a *service) userCommands() []session.Command {
 			Summary: "Names the categories, or the commands in one."},
 		{Name: "acl|genpass", Arity: -2, Flags: command.NoScript, Traits: session.Early, Run: aclGenPass,
 			Summary: "Returns a random password."},
-		{Name: "acl|save", Arity: 2, Flags: admin, Traits: session.Early, Run: session.Refuse(noFile),
+		{Name: "acl|save", Arity: 2, Flags: admin, Traits: session.Early,
+			Run: session.Refuse("ERR ACL SAVE is not needed: " +
+				"ACL SETUSER is kept in the cluster's log and survives restarts"),
 			Summary: "Is refused: users already persist."},
-		{Name: "acl|load", Arity: 2, Flags: admin, Traits: session.Early, Run: session.Refuse(noFile),
-			Summary: "Is refused: users already persist."},
+		{Name: "acl|load", Arity: 2, Flags: admin, Traits: session.Early | session.Waits, Run: a.aclLoad,
+			Summary: "Replaces the cluster's users with those in this node's file."},
 	}
 }
 
@@ -64,14 +63,29 @@ func (a *service) aclSetUser(c *session.Session, args [][]byte) error {
 	}
 	rules, err := names.Prepare(args[3:], a.replica.Settings().RequirePass)
 	if err == nil {
-		c.Apply(fsm.SetUserOp(string(args[2]), rules...))
+		effect := c.Apply(fsm.SetUserOp(string(args[2]), rules...))
+		c.Audit("ACL SETUSER", effect, "name", string(args[2]), "rules", rulesForAudit(rules, effect))
 		a.sessions.EnforceUsers()
 	}
 	return err
 }
 
 func (a *service) aclDelUser(c *session.Session, args [][]byte) error {
-	c.Apply(fsm.DeleteUsersOp(args[2:]))
+	c.Audit("ACL DELUSER", c.Apply(fsm.DeleteUsersOp(args[2:])), "names", string(bytes.Join(args[2:], []byte(" "))))
+	a.sessions.EnforceUsers()
+	return nil
+}
+
+func (a *service) aclLoad(c *session.Session, _ [][]byte) error {
+	change, err := a.LoadUsers()
+	if err != nil {
+		if change.Set != nil || change.Deleted != nil {
+			c.Audit("ACL LOAD", session.Unknown, change.LogAttributes()...)
+		}
+		return asReply(err)
+	}
+	c.Audit("ACL LOAD", session.Done, change.LogAttributes()...)
+	c.Reply().OK()
 	a.sessions.EnforceUsers()
 	return nil
 }

@@ -24,6 +24,9 @@ type Options struct {
 	// Port is where it listens for Redis clients.
 	Port   int
 	Logger *slog.Logger
+	// CertificateExpiry returns when the first of the node's own certificates and the first of the
+	// authorities for clients expire, as Unix times. Each is zero if there is none.
+	CertificateExpiry func() (own, authority int64)
 	// Monitor knows which members are up, and which is called the master.
 	Monitor *sentinel.Monitor
 	// Backups is nil unless the node takes them on a schedule.

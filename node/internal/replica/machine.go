@@ -33,6 +33,7 @@ func (m machine) Apply(e *cluster.Entry) error {
 	}
 	m.events.PubSub.NextRound()
 	err := m.Machine.Apply(&m.entry)
+	m.noteLogins(e.Index)
 	m.events.EndEntry()
 	clear(m.entry.Parts)
 	m.Reclaimer.Applied(m.entry.Time)
@@ -46,6 +47,7 @@ func (m machine) Restore(r io.Reader) error {
 		return err
 	}
 	m.saves.unsaved.restored(m.Machine.Stats().Changes.Load())
+	m.noteLogins(0)
 	m.Reclaimer.Restored()
 	m.events.Gap()
 	return nil

@@ -50,6 +50,10 @@ type Options struct {
 	Cluster cluster.Config
 	// Settings are the start-up values that the user gave, by name.
 	Settings map[string]string
+	// Sources says, by the same names, where each was given.
+	Sources map[string]string
+	// Audit takes a line for each change that the replica makes by itself.
+	Audit *slog.Logger
 	// MostClients is the highest maxclients that the file descriptors allow, or zero for any.
 	MostClients int
 	// SetLogLevel, if not nil, is told the value of loglevel.
@@ -73,20 +77,25 @@ type Replica struct {
 	summary   atomic.Pointer[Summary]
 
 	config      cluster.Config
-	log         *slog.Logger
+	log, audit  *slog.Logger
 	setLogLevel func(setting.LogLevel)
-	startup     map[string]string
+	layers      layers
 	settings    atomic.Pointer[setting.Values]
-	// overruled has the start-up values whose loss has been logged.
-	overruled   map[string]string
+	// reconfigured is raised when the settings or the users have changed.
+	reconfigured chan struct{}
+	logins       logins
+	userFile     userFile
+	// term is the latest in which this node has led.
+	term        atomic.Pointer[cluster.Term]
 	mostClients int
 	// wantedClients is maxclients as it was last given.
 	wantedClients int
 	answers       [topics]func(msg []byte) []byte
 
-	entry        fsm.Entry    // reused by Apply
-	appliedIndex uint64       // of that entry
-	snapshots    atomic.Int32 // being written
+	entry         fsm.Entry       // reused by Apply
+	appliedIndex  uint64          // of that entry
+	notedSettings *setting.Values // as noteLogins last saw them
+	snapshots     atomic.Int32    // being written
 
 	started chan struct{}
 	stop    context.CancelFunc
@@ -95,26 +104,18 @@ type Replica struct {
 
 // New checks the settings and returns an empty replica that has not started.
 func New(o Options) (*Replica, error) {
-	values, err := setting.Resolve(o.Settings)
-	if err != nil {
-		return nil, err
-	}
 	r := &Replica{events: events.New(), config: o.Cluster, log: o.Cluster.Logger,
-		startup: o.Settings, overruled: map[string]string{}, started: make(chan struct{})}
+		audit: o.Audit, reconfigured: make(chan struct{}, 1), started: make(chan struct{})}
+	r.logins.unsaved, r.userFile.settled = make(chan struct{}, 1), make(chan struct{})
 	r.summary.Store(new(Summary))
 	r.mostClients, r.setLogLevel = o.MostClients, o.SetLogLevel
-	r.publishSettings(*values)
+	if err := r.setOwn(o.Settings, o.Sources); err != nil {
+		return nil, err
+	}
 	r.Reclaimer = reclaim.New(r.Settings, r.log)
 	r.proposals.clients = map[*cluster.Proposal]session.Client{}
 	r.saves.latest.Store(time.Now().Unix())
-	r.config.Opening = func() []byte {
-		<-r.started
-		var clusterLevel uint32
-		if r.Cluster != nil {
-			clusterLevel = r.Level()
-		}
-		return fsm.AppendPayload(nil, fsm.LeaderSettingsOp(sharedValues(values, clusterLevel)))
-	}
+	r.config.Opening = r.opening
 	r.config.AuditEvery = time.Minute
 	r.config.Lead = r.lead
 	r.config.HasDeadlines = func() bool {
@@ -131,7 +132,8 @@ func New(o Options) (*Replica, error) {
 
 // Start opens the data folder and the peer port. It does not wait for a quorum.
 // nodeCommands are those that the front end serves itself, which scripts cannot call.
-func (r *Replica) Start(nodeCommands []command.Spec) (err error) {
+// fileUsers are those of the node's file, or nil if it has none.
+func (r *Replica) Start(nodeCommands []command.Spec, fileUsers acl.Users) (err error) {
 	defer close(r.started)
 	r.Machine = fsm.New(fsm.Options{
 		Observer: observer{r.Reclaimer, r.events}, Configured: r.configured, NodeCommands: nodeCommands,
@@ -144,6 +146,16 @@ func (r *Replica) Start(nodeCommands []command.Spec) (err error) {
 	}
 	var ctx context.Context
 	ctx, r.stop = context.WithCancel(context.Background())
+	if r.config.Disk == nil {
+		r.recallLogins()
+		r.running.Go(func() { r.keepLogins(ctx) })
+	}
+	r.openUserFile(fileUsers)
+	if fileUsers != nil {
+		r.running.Go(func() { r.settleUserFile(ctx, fileUsers) })
+	}
+	r.running.Go(func() { r.warnOfOverruled(ctx) })
+	r.running.Go(func() { r.reportProgress(ctx) })
 	r.renewSummary(true)
 	r.running.Go(func() { r.summarize(ctx) })
 	r.running.Go(func() { r.events.Blocked.Run(ctx, r.available) })
@@ -164,6 +176,7 @@ func (r *Replica) Close() error {
 func (r *Replica) lead(ctx context.Context, term *cluster.Term) {
 	<-r.started
 	if r.Cluster != nil {
+		r.term.Store(term)
 		r.Reclaimer.Lead(ctx, r.Cluster, term)
 	}
 }
@@ -171,16 +184,18 @@ func (r *Replica) lead(ctx context.Context, term *cluster.Term) {
 // CaughtUp reports whether the node has applied what was committed before it
 // started, and has not since been found to differ from the majority. Otherwise
 // its copy may not be served.
-func (r *Replica) CaughtUp() bool { return r.Cluster.Healthy() }
+func (r *Replica) CaughtUp() bool { return r.Cluster.Healthy() && r.userFile.pending.Load() == nil }
 
 // AwaitCatchUp waits until CaughtUp holds or ctx ends, and reports which.
 func (r *Replica) AwaitCatchUp(ctx context.Context) bool {
-	select {
-	case <-r.Cluster.CaughtUp():
-		return true
-	case <-ctx.Done():
-		return false
+	for _, reached := range []<-chan struct{}{r.userFile.settled, r.Cluster.CaughtUp()} {
+		select {
+		case <-reached:
+		case <-ctx.Done():
+			return false
+		}
 	}
+	return true
 }
 
 // TryBarrier lets a command that must work with no quorum see, when there is one,
@@ -194,8 +209,17 @@ func (r *Replica) TryBarrier() {
 // Events is where this node's connections hear of what it applies.
 func (r *Replica) Events() *events.Hubs { return r.events }
 
-// Users returns the users without taking the state's lock.
-func (r *Replica) Users() *acl.Users { return r.Machine.Users() }
+// Users returns the users without taking the state's lock. Until the node
+// has caught up they are the newest that it knows of, which the state may not have yet.
+func (r *Replica) Users() *acl.Users {
+	if pending := r.userFile.pending.Load(); pending != nil {
+		return pending
+	}
+	if recalled := r.logins.recalled.Load(); recalled != nil && !r.Cluster.Healthy() {
+		return recalled
+	}
+	return r.Machine.Users()
+}
 
 // BatchBytes is the growth at which a batch should take no more commands, or zero.
 func (r *Replica) BatchBytes() int { return r.Reclaimer.BatchBytes() }

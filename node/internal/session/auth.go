@@ -64,8 +64,9 @@ func (c *Session) logOut() {
 func (c *Session) logIn(name string, password []byte) error {
 	next := login{ok: true, provisional: !c.srv.backend.CaughtUp(), password: string(password)}
 	if name == "" || c.srv.Authenticate(name, next.password) == nil {
-		// The password may have just been set through another node.
-		c.srv.backend.TryBarrier()
+		if err := c.awaitNewestUsers(); err != nil {
+			return err
+		}
 		if name == "" || c.srv.Authenticate(name, next.password) == nil {
 			c.logDenial(&acl.Denial{User: c.srv.nameToLog(name, next.password), Reason: "auth", Object: "AUTH"})
 			return errWrongPassword
@@ -79,6 +80,16 @@ func (c *Session) logIn(name string, password []byte) error {
 		name = ""
 	}
 	c.edit(func() { c.user = name })
+	return nil
+}
+
+// awaitNewestUsers comes before a login is refused, which clients take as final. The password may
+// have just been set through another node, or be in a part of the log that this one has yet to apply.
+func (c *Session) awaitNewestUsers() error {
+	if c.awaitCatchUp() != nil {
+		return ErrLoading
+	}
+	c.srv.backend.TryBarrier()
 	return nil
 }
 
@@ -166,7 +177,9 @@ func auth(c *Session, args [][]byte) error {
 	case len(args) == 3:
 		name = string(args[1])
 	case c.srv.Passwordless():
-		c.srv.backend.TryBarrier()
+		if err := c.awaitNewestUsers(); err != nil {
+			return err
+		}
 		if c.srv.Passwordless() {
 			return resp.Error("ERR AUTH <password> called without any password configured for the default user. " +
 				"Are you sure your configuration is correct?")

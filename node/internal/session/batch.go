@@ -38,6 +38,7 @@ type batch struct {
 	clock     time.Duration
 	// scriptDenials counts the commands that its scripts were not allowed.
 	scriptDenials int
+	scriptFlushes []scriptFlush
 	// capture, if set, is told where each reply lies in replies, and takes it in place of the client.
 	capture func(from, to int)
 }
@@ -127,7 +128,7 @@ func (b *batch) reset() {
 		b.ops, b.pending = nil, nil
 	}
 	b.between.Truncate(0)
-	b.scriptDenials = 0
+	b.scriptDenials, b.scriptFlushes = 0, nil
 	b.bytes, b.args, b.done, b.capture, b.request = 0, 0, 0, nil, Request{}
 }
 

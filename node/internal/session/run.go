@@ -108,6 +108,9 @@ func (c *Session) collect(result Result) {
 		// A command that has to wait has no reply, and is counted when it gets one.
 		if p.row != nil && p.end > start {
 			c.ran(p.row, b.ops[b.done].Args, p.took, p.outcome == fsm.Failed)
+			if Has(p.row, audited) {
+				c.auditFlush(p.row, b.ops[b.done].DB, effectOf(p.outcome, nil))
+			}
 		}
 		b.releaseBetween(b.done)
 		start = p.end
@@ -127,6 +130,9 @@ func (c *Session) endBatch(err error) {
 		if p.failed != nil {
 			p.failed(err)
 		}
+		if p.row != nil && Has(p.row, audited) {
+			c.auditFlush(p.row, b.ops[b.done].DB, effectOf(fsm.Failed, err))
+		}
 		if !p.follows && !p.muted {
 			c.out.Error(err.Error())
 			c.srv.Counters.countError([]byte(err.Error()))
@@ -137,12 +143,16 @@ func (c *Session) endBatch(err error) {
 }
 
 // Apply runs ops that a handler has made up, as one write. The first one's reply is the command's.
-func (c *Session) Apply(ops ...fsm.Op) {
+func (c *Session) Apply(ops ...fsm.Op) Effect {
+	first := len(c.batch.ops)
 	for i, op := range ops {
 		p := c.batch.addOwn(op)
 		p.muted = p.muted || i > 0
 	}
-	c.runBatch()
+	err := c.execute()
+	effect := effectOf(c.batch.pending[first].outcome, err)
+	c.endBatch(err)
+	return effect
 }
 
 // ReadsLocally reports whether the connection reads with no barrier.

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"slices"
 	"time"
 
 	"github.com/mayfly/mayfly/fsm"
@@ -21,6 +22,10 @@ func (b *batch) ScriptCalled(call fsm.ScriptCall) {
 		b.scriptDenied(r, call.Args)
 		return
 	}
+	if Has(r, audited) && !call.Failed && !slices.Contains(b.scriptFlushes, scriptFlush{r, call.DB}) {
+		b.scriptFlushes = append(b.scriptFlushes, scriptFlush{r, call.DB})
+		c.auditFlush(r, call.DB, Done, "in", "script")
+	}
 	if c.srv.monitors.list.Load() != nil {
 		c.srv.show(r, call.Args, call.DB, "lua")
 	}
@@ -36,6 +41,12 @@ func (b *batch) ScriptCalled(call fsm.ScriptCall) {
 	if isSlow(took, settings) {
 		c.logSlow(r, call.Args, took, settings)
 	}
+}
+
+// scriptFlush is one kind of flush. A batch logs each kind once, however often its scripts repeat it.
+type scriptFlush struct {
+	row *Row
+	db  int
 }
 
 // maxScriptDenials bounds what one batch adds to ACL LOG. The meter does not count that work, and

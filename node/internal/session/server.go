@@ -29,6 +29,8 @@ type Options struct {
 	// ClientIDBase, if set, returns the start of a range of client IDs that no other node uses.
 	ClientIDBase func() int64
 	Logger       *slog.Logger
+	// Audit, if set, takes a line for each change to settings, users or members, and for each flush.
+	Audit *slog.Logger
 }
 
 // Server holds what a node's sessions share.

@@ -13,7 +13,7 @@ import (
 )
 
 // Traits say when a command that the node serves itself may run.
-type Traits uint8
+type Traits uint16
 
 const (
 	// Early: before the node has caught up, and so with no quorum.
@@ -31,6 +31,8 @@ const (
 	whileSubscribed
 	// wraps: never, since the command inside it runs in its place.
 	wraps
+	// audited marks one of the flushes.
+	audited
 )
 
 // Handler runs on the connection's goroutine. It writes its reply to c.Reply(),
@@ -70,7 +72,11 @@ func Has(r *Row, t Traits) bool { return r.Run.traits&t != 0 }
 func (s *Server) addBuiltIns() {
 	for _, spec := range fsm.Commands() {
 		if !spec.Is(command.Internal) {
-			s.table.Add(spec, Action{})
+			var action Action
+			if slices.Contains(flushes, spec.Name) {
+				action.traits = audited
+			}
+			s.table.Add(spec, action)
 		}
 	}
 	s.Add(command.Connection, slices.Concat(connectionCommands(), clientCommands(), trackingCommands()))

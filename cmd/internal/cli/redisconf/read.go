@@ -3,6 +3,7 @@ package redisconf
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -19,14 +20,18 @@ type Directive struct {
 	Line int
 }
 
+// Place is the file and the line.
+func (d Directive) Place() string { return fmt.Sprintf("%s:%d", d.File, d.Line) }
+
 // Errorf returns an error that says where the directive stands.
 func (d Directive) Errorf(format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %w", d.File, d.Line, fmt.Errorf(format, args...))
+	return fmt.Errorf("%s: %w", d.Place(), fmt.Errorf(format, args...))
 }
 
 const maxIncludeDepth = 8
 
 // Read returns a file's directives, with those of included files in their place.
+// It reads on past a line that is wrong, and returns the rest with all the errors.
 func Read(path string, load func(path string) ([]byte, error)) ([]Directive, error) {
 	return read(path, load, 0)
 }
@@ -37,12 +42,14 @@ func read(path string, load func(string) ([]byte, error), depth int) ([]Directiv
 		return nil, err
 	}
 	var all []Directive
+	var problems []error
 	for i, line := range strings.Split(lineEnds.Replace(string(text)), "\n") {
 		d := Directive{File: path, Line: i + 1}
 		words, ok := split(bytes.TrimSpace([]byte(line)))
 		if !ok {
-			return nil, d.Errorf("unbalanced quotes")
-		} else if len(words) == 0 {
+			problems = append(problems, d.Errorf("unbalanced quotes"))
+		}
+		if !ok || len(words) == 0 {
 			continue
 		}
 		d.Name = strings.ToLower(string(words[0]))
@@ -54,13 +61,15 @@ func read(path string, load func(string) ([]byte, error), depth int) ([]Directiv
 			continue
 		}
 		included, err := include(d, load, depth)
-		if err != nil {
-			return nil, err
+		all, problems = append(all, included...), append(problems, err)
+		if errors.Is(err, errTooDeep) {
+			break // each further include of a circle would multiply the work
 		}
-		all = append(all, included...)
 	}
-	return all, nil
+	return all, errors.Join(problems...)
 }
+
+var errTooDeep = fmt.Errorf("files include each other more than %d deep", maxIncludeDepth)
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
@@ -70,8 +79,11 @@ func split(line []byte) ([][]byte, bool) {
 	if bytes.HasPrefix(line, []byte("#")) {
 		return nil, true
 	}
+	// Among a user's rules, the sign also marks the hash of a password.
+	isUser := len(line) > 4 && bytes.EqualFold(line[:4], []byte("user")) && !startsWord(line[4:])
 	for i, tries := 1, 0; i < len(line) && tries < 16; i++ {
-		if line[i] == '#' && (line[i-1] == ' ' || line[i-1] == '\t') {
+		isHash := isUser && startsWord(line[i+1:])
+		if line[i] == '#' && !startsWord(line[i-1:]) && !isHash {
 			if words, ok := resp.SplitLine(line[:i]); ok && len(words) >= 2 {
 				return words, true
 			}
@@ -81,11 +93,13 @@ func split(line []byte) ([][]byte, bool) {
 	return resp.SplitLine(line)
 }
 
+func startsWord(text []byte) bool { return len(text) > 0 && text[0] != ' ' && text[0] != '\t' }
+
 func include(d Directive, load func(string) ([]byte, error), depth int) ([]Directive, error) {
 	if len(d.Args) != 1 {
 		return nil, d.Errorf("include takes one path")
 	} else if depth == maxIncludeDepth {
-		return nil, d.Errorf("files include each other more than %d deep", maxIncludeDepth)
+		return nil, d.Errorf("%w", errTooDeep)
 	}
 	paths := d.Args
 	if strings.ContainsAny(d.Args[0], "*?[") {
@@ -96,12 +110,15 @@ func include(d Directive, load func(string) ([]byte, error), depth int) ([]Direc
 		}
 	}
 	var all []Directive
+	var problems []error
 	for _, path := range paths {
 		included, err := read(path, load, depth+1)
-		if err != nil {
-			return nil, d.Errorf("%w", err)
+		if errors.Is(err, errTooDeep) {
+			return nil, err
+		} else if err != nil {
+			problems = append(problems, d.Errorf("%w", err))
 		}
 		all = append(all, included...)
 	}
-	return all, nil
+	return all, errors.Join(problems...)
 }

@@ -4,6 +4,7 @@ package access
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 
 	"github.com/mayfly/mayfly/fsm/acl"
@@ -60,6 +61,21 @@ func setUser(c *engine.Call) error {
 	}
 	s.users = &users
 	c.Out.OK()
+	return nil
+}
+
+// Check returns an error if the users, beside the default one, would pass a limit.
+func Check(users acl.Users) error {
+	count, longest := 1, 0
+	for name, u := range users {
+		longest = max(longest, len(u.Rules()))
+		if name != acl.Default {
+			count++
+		}
+	}
+	if count > maxUsers || longest > maxRules {
+		return fmt.Errorf("there may be at most %d users, each with at most %d rules", maxUsers, maxRules)
+	}
 	return nil
 }
 

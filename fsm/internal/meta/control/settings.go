@@ -7,6 +7,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/level"
 )
 
 // The names of the commands that change settings. Both take names and values in turn.
@@ -15,10 +16,14 @@ const (
 	ConfigSet      = "mayfly.config-set"
 )
 
+// ConfigUnset takes the names of settings, and forgets what ConfigSet has given them.
+const ConfigUnset = "mayfly.config-unset"
+
 // Settings is the family that keeps the replicated settings.
 var Settings = &engine.Family{Group: command.Server, Commands: []engine.Command{
 	{Name: LeaderSettings, Arity: -1, Flags: command.Internal, Run: leaderSettings},
 	{Name: ConfigSet, Arity: -3, Flags: command.Internal, Run: configSet},
+	{Name: ConfigUnset, Arity: -2, Flags: command.Internal, Level: level.Two, Run: configUnset},
 }}
 
 func leaderSettings(c *engine.Call) error {
@@ -34,6 +39,15 @@ func leaderSettings(c *engine.Call) error {
 func configSet(c *engine.Call) error {
 	c.Out.OK()
 	return c.Configure(engine.Layers{Leader: c.Layers.Leader, Set: overlay(c.Layers.Set, c.Args[1:])})
+}
+
+func configUnset(c *engine.Call) error {
+	c.Out.OK()
+	set := overlay(c.Layers.Set, nil)
+	for _, name := range c.Args[1:] {
+		delete(set, string(name))
+	}
+	return c.Configure(engine.Layers{Leader: c.Layers.Leader, Set: set})
 }
 
 func overlay(base map[string]string, pairs [][]byte) map[string]string {

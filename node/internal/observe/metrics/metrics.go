@@ -75,6 +75,10 @@ func (c collector) clients(out sink) {
 	out.gauge("blocked_clients", "Clients waiting in a blocking command.", float64(c.Replica.Events().Blocked.Len()))
 	out.counter("connections_total", "Client connections accepted.", float64(counters.Connections.Load()))
 	out.counter("connections_rejected_total", "Client connections refused.", float64(counters.Rejected.Load()))
+	const expiry = "When the first TLS certificate in a file expires, as a Unix time; zero with no such file."
+	own, authority := c.CertificateExpiry()
+	out.gauge("tls_certificate_expiry_timestamp_seconds", expiry, float64(own), "file", "tls-cert-file")
+	out.gauge("tls_certificate_expiry_timestamp_seconds", expiry, float64(authority), "file", "tls-ca-cert-file")
 	memory := &c.Sessions.Memory
 	out.gauge("clients_memory_bytes", "Memory of all clients, which maxmemory-clients limits.", float64(memory.Used()))
 	out.gauge("clients_memory_max_bytes", "The maxmemory-clients setting; zero is no limit.", float64(memory.Limit()))

@@ -32,7 +32,9 @@ func (s *Site) admit(next userHandler) http.HandlerFunc {
 		h.Set("Cache-Control", "no-store")
 		if why := s.refusal(r); why != "" {
 			http.Error(w, why, http.StatusForbidden)
-		} else if user := s.user(r); user == nil {
+		} else if user := s.user(r); user == nil && r.Header.Get("Authorization") != "" && s.behind() {
+			http.Error(w, "This node is catching up, and may not know the password.", http.StatusServiceUnavailable)
+		} else if user == nil {
 			h.Set("WWW-Authenticate", `Basic realm="Mayfly", charset="UTF-8"`)
 			http.Error(w, `a user and password are required; the user of requirepass is "default"`,
 				http.StatusUnauthorized)
@@ -50,7 +52,7 @@ func (s *Site) admit(next userHandler) http.HandlerFunc {
 func (s *Site) guard(next userHandler, command ...string) http.HandlerFunc {
 	return s.admit(func(w http.ResponseWriter, r *http.Request, user *acl.User) {
 		switch {
-		case !s.node.Replica.CaughtUp() && s.node.Replica.Audit().Verdict != cluster.Differs:
+		case s.behind():
 			why := "This node knows no leader, and has not caught up since it started."
 			if s.node.Replica.Cluster.Status().LeaderID != "" {
 				why = "This node is catching up with the leader."
@@ -62,6 +64,10 @@ func (s *Site) guard(next userHandler, command ...string) http.HandlerFunc {
 			next(w, r, user)
 		}
 	})
+}
+
+func (s *Site) behind() bool {
+	return !s.node.Replica.CaughtUp() && s.node.Replica.Audit().Verdict != cluster.Differs
 }
 
 // refusal is why no password would get the request in, or empty.
