@@ -35,9 +35,14 @@ const (
 	ZSet
 	Hash
 	Stream
+	JSON
+	Bloom
 )
 
-var typeNames = [...]string{"none", "string", "list", "set", "zset", "hash", "stream"}
+// Types is the number of types, None included.
+const Types = int(Bloom) + 1
+
+var typeNames = [Types]string{"none", "string", "list", "set", "zset", "hash", "stream", "ReJSON-RL", "MBbloom--"}
 
 // String returns the name that Redis's TYPE command gives.
 func (t Type) String() string {

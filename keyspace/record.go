@@ -18,12 +18,12 @@ import (
 //	0-3       padding, which keeps the next record's hint aligned for atomic access
 type record []byte
 
-// header holds, from the low bits up: the Type, five flags, the key's length in 12 bits, and in 12
+// header holds, from the low bits up: the Type, five flags, the key's length in 11 bits, and in 12
 // more the value's length or, if spilled, the number of the record's spill.
 type header uint32
 
 const (
-	timed header = 1 << (3 + iota)
+	timed header = 1 << (4 + iota)
 	wide
 	hasChannel
 	spilled
@@ -33,9 +33,9 @@ const (
 	typeMask = timed - 1
 	flagMask = timed | wide | hasChannel | spilled | longNames
 
-	keyShift   = 8
+	keyShift   = 9
 	valueShift = 20
-	lengthMask = 1<<12 - 1
+	lengthMask = 1<<11 - 1
 )
 
 const (

@@ -14,15 +14,17 @@ const (
 	wideSnapshotVersion = 2
 )
 
-// A saved key starts with its Type and these flags, which say what follows the key.
+// A saved key starts with the low three bits of its Type and these flags, most of which say what follows the key.
 const (
 	savedDeadline = 1 << (3 + iota)
 	savedObject
 	savedFieldDeadline
 	savedChannel
+	// savedHighType adds 8 to the Type.
+	savedHighType
 
 	savedTypeMask = savedDeadline - 1
-	savedLimit    = savedChannel << 1
+	savedLimit    = savedHighType << 1
 )
 
 // Save writes the view through Each, and flushes e. Keyspaces with equal content and equal seeds
@@ -47,7 +49,10 @@ func (v *View) Save(e *Encoder) error {
 }
 
 func saveEntry(enc *Encoder, key []byte, e *Entry) {
-	flags := uint64(e.Type)
+	flags := uint64(e.Type) & savedTypeMask
+	if e.Type > savedTypeMask {
+		flags |= savedHighType
+	}
 	if e.Deadline != 0 {
 		flags |= savedDeadline
 	}
@@ -60,7 +65,7 @@ func saveEntry(enc *Encoder, key []byte, e *Entry) {
 	if e.Object != nil {
 		flags |= savedObject
 	}
-	if flags&^savedDeadline == uint64(e.Type) && enc.w.Available() >= len(key)+len(e.Packed)+4*binary.MaxVarintLen64 {
+	if flags&^savedDeadline <= savedTypeMask && enc.w.Available() >= len(key)+len(e.Packed)+4*binary.MaxVarintLen64 {
 		// Most entries are plain and small, and are built in the buffer with one call instead of six.
 		buf := appendSized(binary.AppendUvarint(enc.w.AvailableBuffer(), flags), key)
 		if e.Deadline != 0 {
@@ -140,7 +145,10 @@ func (r *entryReader) next() Entry {
 	d := r.d
 	flags := d.Uint()
 	e := Entry{Type: Type(flags & savedTypeMask)}
-	if flags >= savedLimit || e.Type > Stream {
+	if flags&savedHighType != 0 {
+		e.Type += savedTypeMask + 1
+	}
+	if flags >= savedLimit || int(e.Type) >= Types {
 		d.Fail(fmt.Errorf("unknown type or flags %#x", flags))
 	}
 	r.key = d.appendBytes(r.key[:0])

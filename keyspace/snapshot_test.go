@@ -44,7 +44,7 @@ func TestLoadNamesWhatIsWrong(t *testing.T) {
 	header := good[: 1+Databases : 1+Databases]
 	for want, data := range map[string][]byte{
 		"format version is 3": {3},
-		"unknown type":        append(header, 7),
+		"unknown type":        append(header, 0x81, 1),
 		"too long":            append(header, 1, 0xff, 0xff, 0xff, 0xff, 0x7f),
 		"hash seed is wrong":  save(t, filled(100, rising)),
 		"no decoder":          good,

@@ -87,6 +87,17 @@ func (b *Blob) WriteAt(p []byte, off int) {
 	}
 }
 
+// Byte returns the byte at an offset, or zero past the end.
+func (b *Blob) Byte(off int) byte {
+	if data := b.stored(off / chunkSize); off%chunkSize < len(data) {
+		return data[off%chunkSize]
+	}
+	return 0
+}
+
+// Or sets bits in the byte at an offset within the string.
+func (b *Blob) Or(off int, bits byte) { b.edit(off/chunkSize, off%chunkSize+1)[off%chunkSize] |= bits }
+
 // edit returns chunk i for writing, at least size bytes long.
 func (b *Blob) edit(i, size int) []byte {
 	owner := b.owner.Load()

@@ -37,10 +37,12 @@ var deterministic = []string{"keyspace", "fsm"}
 var impure = []string{"os", "net", "syscall", "log", "io/ioutil", "crypto/rand", "hash/maphash", "golang.org/x/sys"}
 
 // exempt lists the files that may import one of those. Lua's tables seed their hash as Go's own maps
-// do, against chosen collisions, and keep their order apart from it. So does the index of tokens.
+// do, against chosen collisions, and keep their order apart from it. So do the indexes of tokens and of
+// the names in a document.
 var exempt = map[string]string{
 	"fsm/internal/lua/vm/value.go":    "hash/maphash",
 	"fsm/internal/meta/once/table.go": "hash/maphash",
+	"keyspace/document/index.go":      "hash/maphash",
 }
 
 // impureNames picks out what they may not use from packages they may import.
