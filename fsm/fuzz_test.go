@@ -19,7 +19,7 @@ var extremes = []string{
 	"9223372036854775807", "-9223372036854775807", "-9223372036854775808", "18446744073709551615", "inf", "-inf",
 	"nan", "1e308", "-1e308", "5e-324", "(", "(inf", "[", "+", "-", "*", "$", ">", "0-0", "1-*",
 	"18446744073709551615-18446744073709551615", "#2147483647", "string:1", "hash:1", "list:1", "set:1", "zset:1",
-	"stream:1",
+	"stream:1", "ReJSON-RL:1", "MBbloom--:1", "$..*",
 }
 
 // smallValues keeps an input from spending its time on filling memory.

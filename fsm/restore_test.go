@@ -35,6 +35,13 @@ func FuzzRestore(f *testing.F) {
 	if err != nil {
 		f.Fatal(err)
 	}
+	r := newRig(f)
+	r.apply(op("JSON.SET", "document", "$", `{"a":[1,2.5]}`))
+	r.apply(op("BF.INSERT", "filter", "CAPACITY", "1", "ITEMS", "a", "b"))
+	for _, key := range []string{"document", "filter"} {
+		payload := r.run(op("DUMP", key)).Text
+		f.Add([]byte(payload[:len(payload)-10]))
+	}
 	jones := crc64.MakeTable(0x95AC9329AC4BC9B5)
 	f.Fuzz(func(t *testing.T, body []byte) {
 		payload := append(bytes.Clone(body), rdb.NewestVersion, 0)

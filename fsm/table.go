@@ -3,6 +3,8 @@ package fsm
 import (
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/internal/data/bitmaps"
+	"github.com/mayfly/mayfly/fsm/internal/data/blooms"
+	"github.com/mayfly/mayfly/fsm/internal/data/documents"
 	"github.com/mayfly/mayfly/fsm/internal/data/dump"
 	"github.com/mayfly/mayfly/fsm/internal/data/geo"
 	"github.com/mayfly/mayfly/fsm/internal/data/hashes"
@@ -40,6 +42,8 @@ var catalog = engine.NewCatalog(
 	bitmaps.Family,
 	hll.Family,
 	geo.Family,
+	documents.Family,
+	blooms.Family,
 	feeds.Family,
 	feeds.Changes,
 	sorting.Family,

@@ -47,8 +47,9 @@ func (w *workRig) measure(commands string) (meter.Work, effort) {
 }
 
 const (
-	largeKeys = "string blob hll list set other-set small-set hash small-hash zset other-zset small-zset geo stream"
-	copiesDB  = 15
+	largeKeys = "string blob hll list set other-set small-set hash small-hash zset other-zset small-zset geo " +
+		"stream doc filter"
+	copiesDB = 15
 )
 
 // reachesFar matches the cases that change more than largeKeys and the key "new".

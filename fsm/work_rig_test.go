@@ -61,6 +61,8 @@ var largeValues = []string{
 	"ZUNIONSTORE other-zset 1 other-set",
 	"ZADD small-zset {few}",
 	"GEOADD geo {places}",
+	"JSON.SET doc $ {document}",
+	"BF.MADD filter {members}",
 }
 
 // workRig is a machine that holds values of n elements, and tells what each command is charged.
@@ -114,6 +116,23 @@ func (w *workRig) defineWords() {
 	word("{n}", strconv.Itoa(w.n))
 	word("-{n}", strconv.Itoa(-w.n))
 	word("{half}", strconv.Itoa(w.n/2))
+	word("{chunk}", strconv.Itoa(64*w.n+1))
+
+	members := func(format string) string {
+		var text []byte
+		for i := range w.n {
+			text = append(append(text, ','), strings.ReplaceAll(format, "#", strconv.Itoa(i))...)
+		}
+		return strings.TrimPrefix(string(text), ",")
+	}
+	object, zeros := "{"+members(`"member:#":#`)+"}", "["+members("0")+"]"
+	word("{object}", object)
+	word("{zeros}", zeros)
+	word("{repeats}", "{"+members(`"#":0,"#":1`)+"}")
+	word("{floats}", "["+members("#.10e-7")+"]")
+	word("{nested}", strings.Repeat(`{"a":0,"a":`, 100)+zeros+strings.Repeat("}", 100))
+	items := members(`{"n":#,"name":"member:#","on":true,"tags":[1,2]}`)
+	word("{document}", `{"items":[`+items+`],"byName":`+object+"}")
 }
 
 // fill stores the large values, and remembers them for reset.

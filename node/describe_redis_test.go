@@ -102,7 +102,10 @@ func TestPermissionsAreRedis(t *testing.T) {
 		}
 	}
 	for _, category := range ours.tree("ACL CAT").Items {
-		addUser("~* +@" + category.Text)
+		// The Redis that Debian builds lacks these two.
+		if category.Text != "json" && category.Text != "bloom" {
+			addUser("~* +@" + category.Text)
+		}
 	}
 	for _, rules := range []string{"%R~*", "%W~*", "%R~1 %W~[^1]*", "%W~1 %R~[^1]*", "~1 %R~*", "~1 %W~*", "~1"} {
 		addUser("+@all " + rules)

@@ -13,6 +13,7 @@ import (
 var Categories = []string{
 	"keyspace", "read", "write", "set", "sortedset", "list", "hash", "string", "bitmap", "hyperloglog", "geo",
 	"stream", "pubsub", "admin", "fast", "slow", "blocking", "dangerous", "connection", "transaction", "scripting",
+	"json", "bloom",
 }
 
 // Prepare turns the arguments of ACL SETUSER into rules fit for the log: with

@@ -78,7 +78,7 @@ var (
 	allFlags = strings.Fields(`write readonly denyoom admin pubsub noscript blocking loading stale skip_monitor
 		skip_slowlog fast no_auth no_mandatory_keys no_async_loading no_multi movablekeys allow_busy`)
 	allCategories = strings.Fields(`keyspace read write set sortedset list hash string bitmap hyperloglog geo stream
-		pubsub admin fast slow blocking dangerous connection transaction scripting`)
+		pubsub admin fast slow blocking dangerous connection transaction scripting json bloom`)
 )
 
 // choose returns those of all the labels that the command has, given those that follow from its row.

@@ -127,6 +127,11 @@ var keySpecs = func() map[string][]KeySpec {
 	add("sort_ro", one(reads, 1), KeySpec{Use: reads})
 	add("migrate", one(pops, 3), after(pops, "KEYS", -2, -1, 0))
 
+	add("json.set json.merge", one(updates, 1))
+	add("json.mset", span(updates, 1, -1, 3))
+	add("bf.reserve", one(creates, 1))
+	add("bf.loadchunk", one(updates, 1))
+
 	add("spublish", one(notKey, 1))
 	add("ssubscribe sunsubscribe", rest(notKey, 1))
 	return byName

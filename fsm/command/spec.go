@@ -44,6 +44,8 @@ const (
 	Bitmap       Group = "bitmap"
 	HyperLogLog  Group = "hyperloglog"
 	Geo          Group = "geo"
+	JSON         Group = "json"
+	Bloom        Group = "bloom"
 	PubSub       Group = "pubsub"
 	Transactions Group = "transactions"
 	Scripting    Group = "scripting"

@@ -112,9 +112,9 @@ var namesByType = map[string]string{
 	"key":       "key newkey source destination",
 	"pattern":   "pattern",
 	"unix-time": "unix-seconds unix-milliseconds",
-	"double":    "score weight longitude latitude radius width height timeout amount",
+	"double":    "score weight longitude latitude radius width height timeout amount error-rate",
 	"integer": `count index start-index stop-index offset seconds milliseconds increment decrement numkeys numfields
-		numlocal numreplicas db cursor bit rank length port client-id protover frequency bits integer`,
+		numlocal numreplicas db cursor bit rank length port client-id protover frequency bits integer capacity`,
 }
 
 func leaf(word string) Argument {

@@ -159,14 +159,14 @@ func TestOldEncodings(t *testing.T) {
 }
 
 func TestRefusalsNameTheirCause(t *testing.T) {
-	const module = "\x81\x45\xe2\x52\x38\xdf\x91\x2c\x03"
+	const module = "\x81\x45\xe2\x52\x38\xdf\x91\x2c\x04"
 	for want, file := range map[string][]byte{
-		"module type ReJSON-RL, and Mayfly has no modules (at offset 21)": unchecked("REDIS0012", "\x07\x01k"+module),
-		"data of the module type ReJSON-RL":                               unchecked("REDIS0012", "\xf7"+module),
-		"type 26, which Mayfly does not know":                             unchecked("REDIS0013", "\x00\x01k\x01v\x1a"),
-		"type 23, which":                                                  unchecked("VALKEY080", "\x17"),
-		"database 256":                                                    unchecked("REDIS0012", "\xfe\x41\x00"),
-		"not an RDB file":                                                 []byte("*1\r\n$4\r\nPING\r\n"),
+		"in encoding 4, which Mayfly does not read (at offset 21)": unchecked("REDIS0012", "\x07\x01k"+module),
+		"data of the module type ReJSON-RL":                        unchecked("REDIS0012", "\xf7"+module),
+		"type 26, which Mayfly does not know":                      unchecked("REDIS0013", "\x00\x01k\x01v\x1a"),
+		"type 23, which":                                           unchecked("VALKEY080", "\x17"),
+		"database 256":                                             unchecked("REDIS0012", "\xfe\x41\x00"),
+		"not an RDB file":                                          []byte("*1\r\n$4\r\nPING\r\n"),
 	} {
 		if _, err := list(file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

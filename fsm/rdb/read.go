@@ -102,7 +102,7 @@ func (f *fileReader) record(kind byte) {
 		f.fail("it has a function in the format of a Redis 7.0 release candidate")
 	case opModuleAux:
 		f.reject("it has data of the module type %s, and Mayfly has no modules", moduleName(f.length()))
-		f.module()
+		(&items{decoder: f.decoder}).skipRest()
 		f.finishValue(nil)
 	default:
 		f.keyAndValue(kind)
@@ -113,7 +113,6 @@ func (f *fileReader) record(kind byte) {
 func deadline(ms int64) keyspace.Deadline { return keyspace.Deadline(max(ms, 1)) }
 
 func (f *fileReader) keyAndValue(kind byte) {
-	const noModules = "it has the module type %s, and Mayfly has no modules"
 	unknown := &FormatError{Offset: f.offset + int64(f.used) - 1}
 	f.key.Name = f.appendString(f.key.Name[:0])
 	named := &f.key
@@ -124,8 +123,7 @@ func (f *fileReader) keyAndValue(kind byte) {
 	case f.valkey && kind == typeValkeyHashTTL:
 		f.valkeyHash()
 	case kind == typeModule:
-		f.reject(noModules, moduleName(f.length()))
-		f.module()
+		f.moduleValue()
 	case kind == typeModuleDraft:
 		f.fail(noModules, moduleName(f.length()))
 	case !known(kind) || f.valkey && kind > typeStreamActive:
@@ -139,16 +137,6 @@ func (f *fileReader) keyAndValue(kind byte) {
 	}
 	f.finishValue(named)
 	f.key.Deadline, f.key.Channel, f.counters, f.extras = 0, nil, nil, nil
-}
-
-// moduleName unpacks the nine characters in the ID of a module's type.
-func moduleName(id uint64) []byte {
-	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
-	name := make([]byte, 9)
-	for i := range name {
-		name[i] = alphabet[id>>(58-6*i)&63]
-	}
-	return name
 }
 
 func (f *fileReader) aux(name string, content []byte) {
@@ -218,6 +206,8 @@ func ReadPayload(payload []byte, visit func(piece *Value, first bool) error) err
 func (d *decoder) payload() error {
 	if kind := d.byte(); known(kind) {
 		d.value(kind)
+	} else if kind == typeModule && !d.levelOne {
+		d.moduleValue()
 	} else {
 		d.fail("the type %d is unknown", kind)
 	}

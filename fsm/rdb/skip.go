@@ -39,27 +39,6 @@ func (d *decoder) passOver(window []byte) {
 	}
 }
 
-// module reads past a module's value, in which each item says what it is.
-func (f *fileReader) module() {
-	const end, signed, unsigned, float, double, text = 0, 1, 2, 3, 4, 5
-	for f.ok() {
-		switch item := f.length(); item {
-		case end:
-			return
-		case signed, unsigned:
-			f.length()
-		case float:
-			f.fixed(4)
-		case double:
-			f.fixed(8)
-		case text:
-			f.stringRuns(func([]byte) {})
-		default:
-			f.fail("a module's value has an item of the unknown kind %d", item)
-		}
-	}
-}
-
 // finishValue reports what was wrong with the value that has just been read, if anything.
 func (f *fileReader) finishValue(key *Key) {
 	var fault *FormatError

@@ -42,18 +42,20 @@ type Key struct {
 //
 // A reader cuts a large value into pieces of about 256 KiB. Each is a sound value
 // by itself, so it can be written as a payload, and the whole is what comes of
-// adding them up in order. A piece is valid only while it is being visited.
+// adding them up in order. A piece is valid only while it is being visited. A JSON
+// document is always one piece.
 type Value struct {
 	Type keyspace.Type
-	// Len counts a string's bytes, and the elements of anything else.
+	// Len counts the bytes of a string, of a document's text or of a filter's bits, and the elements of anything else.
 	Len int
-	// Elements may be run more than once. Those of a string are runs of its bytes.
+	// Elements may be run more than once. Where Len counts bytes, they are runs of those.
 	Elements iter.Seq[Element]
 	// FieldDeadline is the earliest Deadline of an element, or zero.
 	FieldDeadline keyspace.Deadline
 	// Stream is the rest of a stream. A later piece's replaces an earlier one's,
 	// except that groups, consumers and pending entries add up.
 	Stream Stream
+	Bloom  Bloom
 }
 
 // Element is one member of a value of any type.

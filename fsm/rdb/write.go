@@ -64,6 +64,8 @@ func (o *output) text(p []byte) {
 
 func kindOf(v *Value, version int) byte {
 	switch {
+	case v.Type == keyspace.JSON || v.Type == keyspace.Bloom:
+		return typeModule
 	case v.FieldDeadline != 0:
 		return typeHashTTL
 	case v.Type == keyspace.Stream && version >= activeTimeVersion:
@@ -78,6 +80,10 @@ func kindOf(v *Value, version int) byte {
 func (o *output) value(kind byte, v *Value) {
 	if v.Type == keyspace.Stream {
 		o.stream(kind, v)
+		return
+	}
+	if kind == typeModule {
+		o.moduleValue(v)
 		return
 	}
 	if kind == typeHashTTL {

@@ -19,7 +19,7 @@ const (
 	EventExpired
 	EventEvicted
 	EventStream
-	eventModule
+	EventModule
 	EventNew
 	EventKeyspace // publish on __keyspace@db__:key
 	EventKeyevent // publish on __keyevent@db__:event

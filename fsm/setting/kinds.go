@@ -103,6 +103,22 @@ func integer(at func(*Values) *int, least, most int) field {
 	return number(at, least, most, parseInteger)
 }
 
+func fraction(at func(*Values) *float64) field {
+	return field{
+		placeholder: "FRACTION",
+		bounds:      "above 0 and below 1",
+		set: func(v *Values, s string) error {
+			f, ok := resp.ParseFloat([]byte(s))
+			if !ok || f <= 0 || f >= 1 {
+				return errors.New("argument must be a number above 0 and below 1")
+			}
+			*at(v) = f
+			return nil
+		},
+		get: func(v *Values) string { return string(resp.AppendFloat(nil, *at(v))) },
+	}
+}
+
 func memory[T int | int64](at func(*Values) *T, least, most T) field {
 	f := number(at, least, most, ParseMemory)
 	f.placeholder, f.unit = "SIZE", "bytes"

@@ -27,6 +27,9 @@ type Replicated struct {
 	StreamIdmpSeconds, StreamIdmpCount int
 	HLLSparseBytes                     int
 
+	BloomErrorRate                float64
+	BloomCapacity, BloomExpansion int
+
 	CommandWorkLimit, TransactionWorkLimit, ScriptWorkLimit int
 	ScriptMemoryLimit                                       int64
 
@@ -62,6 +65,10 @@ func (v *Values) Replicated() *Replicated {
 		StreamIdmpSeconds: v.StreamIdmpSeconds,
 		StreamIdmpCount:   v.StreamIdmpCount,
 		HLLSparseBytes:    v.HLLSparseBytes,
+
+		BloomErrorRate: v.BloomErrorRate,
+		BloomCapacity:  v.BloomCapacity,
+		BloomExpansion: v.BloomExpansion,
 
 		CommandWorkLimit:     v.CommandWorkLimit,
 		TransactionWorkLimit: v.TransactionWorkLimit,

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/bloom"
 	"github.com/mayfly/mayfly/keyspace/stream"
 )
 
@@ -131,6 +132,15 @@ var table = []*Setting{
 		field: integer(func(v *Values) *int { return &v.StreamIdmpCount }, 1, stream.MaxRetentionCount)},
 	encodingSize("hll-sparse-max-bytes", "", "3000", "bytes in a sparse HyperLogLog",
 		func(v *Values) *int { return &v.HLLSparseBytes }),
+	{Name: "bf-error-rate", Default: "0.01", Shared: true, Level: level.Two,
+		Help:  "share of false positives in a Bloom filter that is made by adding to it",
+		field: fraction(func(v *Values) *float64 { return &v.BloomErrorRate })},
+	{Name: "bf-initial-size", Default: "100", Shared: true, Level: level.Two,
+		Help:  "items that such a filter holds before it first grows",
+		field: integer(func(v *Values) *int { return &v.BloomCapacity }, 1, bloom.MaxFirstCapacity)},
+	{Name: "bf-expansion-factor", Default: "2", Shared: true, Level: level.Two,
+		Help:  "capacity of a Bloom filter's new layer over that of its last, or 0 for filters that do not grow",
+		field: integer(func(v *Values) *int { return &v.BloomExpansion }, 0, bloom.MaxExpansion)},
 }
 
 // workLimit is a replicated limit in the units of package meter.

@@ -83,6 +83,9 @@ type Values struct {
 	StreamIdmpSeconds, StreamIdmpCount int
 	HLLSparseBytes                     int
 
+	BloomErrorRate                float64
+	BloomCapacity, BloomExpansion int
+
 	CommandWorkLimit, TransactionWorkLimit, ScriptWorkLimit int
 	ScriptMemoryLimit                                       int64
 

@@ -17,7 +17,7 @@ import (
 type Summary struct {
 	Version int
 	// Keys counts the live keys by type.
-	Keys                   [keyspace.Stream + 1]int64
+	Keys                   [keyspace.Types]int64
 	Dead, Functions, Feeds int64
 	ChangeFeeds            int64
 	// Due counts the timers that fell due before they were restored, and so fire at once.

@@ -11,10 +11,10 @@ import (
 )
 
 func TestUnreadableKeysAreNamedAndCanBeSkipped(t *testing.T) {
-	const jsonType = "\x81\x45\xe2\x52\x38\xdf\x91\x2c\x03"
+	const binaryJSON = "\x81\x45\xe2\x52\x38\xdf\x91\x2c\x04"
 	var file bytes.Buffer
 	file.WriteString("REDIS0012" + "\x00\x01a\x011")
-	file.WriteString("\x07\x03doc" + jsonType + "\x05\x02{}\x00")
+	file.WriteString("\x07\x03doc" + binaryJSON + "\x05\x02{}\x00")
 	file.WriteString("\x14\x03set\x04junk")
 	// A sorted set of 16,000 members, whose last score is not a number: some pieces come before the fault.
 	file.WriteString("\x05\x04zset\x7e\x80")

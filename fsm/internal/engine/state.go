@@ -127,9 +127,17 @@ func SectionOf[T any](s *State) (found T) {
 // over maxmemory and the policy has no key to evict. While it has one they are
 // let through, and it is their origin that waits for the leader to make room.
 func (s *State) Full() bool {
-	if s.Settings.MaxMemory == 0 || s.Keys.Used() <= s.Settings.MaxMemory {
-		return false
-	}
+	return s.Settings.MaxMemory != 0 && s.Keys.Used() > s.Settings.MaxMemory && s.cannotEvict()
+}
+
+// HasRoom is for a value that a few bytes of a command can make large. It reports whether one of that size,
+// of which added is not counted yet, fits in maxmemory now or once other keys have been evicted.
+func (s *State) HasRoom(size, added int64) bool {
+	limit := s.Settings.MaxMemory
+	return limit == 0 || s.Keys.Used()+added <= limit || (size <= limit && !s.cannotEvict())
+}
+
+func (s *State) cannotEvict() bool {
 	switch s.Settings.Policy {
 	case setting.NoEviction:
 		return true

@@ -33,21 +33,34 @@ func build(c *engine.Call, payload []byte) (e keyspace.Entry, err error) {
 	}
 	err = readPayload(c, payload, func(piece *rdb.Value, _ bool) error {
 		e.Type = piece.Type
-		if !extend(c, &e, piece) {
-			return errFormat
+		if err := extend(c, &e, piece); err != nil {
+			return err
 		}
 		c.Meter().Reopen() // editing an Object commits, but this one is not stored yet
 		return nil
 	})
-	if err != nil {
-		return e, errFormat
+	if _, isReply := err.(resp.Error); err != nil && !isReply {
+		err = errFormat
 	}
-	return e, nil
+	return e, err
 }
 
-// extend adds a piece to a value of its type, changing any Object in place. It
-// reports whether every element was new and had a place; the value is sound either way.
-func extend(c *engine.Call, e *keyspace.Entry, piece *rdb.Value) bool {
+// extend adds a piece to a value of its type, changing any Object in place. Its error is a reply, and
+// leaves a sound value sound.
+func extend(c *engine.Call, e *keyspace.Entry, piece *rdb.Value) error {
+	switch {
+	case piece.Type == keyspace.JSON:
+		return restoreDocument(c, e, piece)
+	case piece.Type == keyspace.Bloom:
+		return extendFilter(c, e, piece)
+	case !addElements(c, e, piece):
+		return errFormat
+	}
+	return nil
+}
+
+// addElements reports whether every element was new and had a place.
+func addElements(c *engine.Call, e *keyspace.Entry, piece *rdb.Value) bool {
 	all := true
 	// An editor's buffer goes on to the next editor.
 	take := func(edited keyspace.Entry) { *e, e.Packed = edited, bytes.Clone(edited.Packed) }

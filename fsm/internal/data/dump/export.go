@@ -4,6 +4,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/data/strs"
 	"github.com/mayfly/mayfly/fsm/rdb"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/bloom"
 	"github.com/mayfly/mayfly/keyspace/hash"
 	"github.com/mayfly/mayfly/keyspace/list"
 	"github.com/mayfly/mayfly/keyspace/meter"
@@ -36,6 +37,10 @@ func export(e keyspace.Entry, passed func(keyspace.Deadline) bool) *rdb.Value {
 		exportHash(v, e, passed)
 	case keyspace.Stream:
 		exportStream(e.Meter, v, e.Object.(*stream.Stream))
+	case keyspace.JSON:
+		exportDocument(v, e)
+	case keyspace.Bloom:
+		exportFilter(v, e.Object.(*bloom.Filter))
 	}
 	return v
 }

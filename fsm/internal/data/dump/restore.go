@@ -162,11 +162,6 @@ func withPiece(c *engine.Call, key, payload []byte) (keyspace.Entry, error) {
 	}
 	c.Meter().Commit() // a stream is extended in place
 	e.Packed = bytes.Clone(e.Packed)
-	err = readPayload(c, payload, func(piece *rdb.Value, _ bool) error {
-		if !extend(c, &e, piece) {
-			return errFormat
-		}
-		return nil
-	})
+	err = readPayload(c, payload, func(piece *rdb.Value, _ bool) error { return extend(c, &e, piece) })
 	return e, err
 }

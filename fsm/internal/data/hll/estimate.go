@@ -1,9 +1,10 @@
 package hll
 
 import (
-	"encoding/binary"
 	"math"
 	"math/bits"
+
+	"github.com/mayfly/mayfly/fsm/internal/data/murmur"
 )
 
 // The low bits of an element's hash choose a register. The register keeps the
@@ -21,25 +22,9 @@ type registers [numRegisters]uint8
 
 // locate returns the element's register and rank.
 func locate(element []byte) (index int, rank uint8) {
-	h := murmur64A(element)
+	const redisSeed = 0xadc83b19
+	h := murmur.Sum(element, redisSeed)
 	return int(h % numRegisters), uint8(min(bits.TrailingZeros64(h>>indexBits)+1, highestRank))
-}
-
-// murmur64A is Austin Appleby's MurmurHash64A with Redis's seed.
-func murmur64A(p []byte) uint64 {
-	const seed, m, r = 0xadc83b19, 0xc6a4a7935bd1e995, 47
-	h := seed ^ uint64(len(p))*m
-	for ; len(p) >= 8; p = p[8:] {
-		k := binary.LittleEndian.Uint64(p) * m
-		h = (h ^ (k^k>>r)*m) * m
-	}
-	if len(p) > 0 {
-		var tail [8]byte
-		copy(tail[:], p)
-		h = (h ^ binary.LittleEndian.Uint64(tail[:])) * m
-	}
-	h = (h ^ h>>r) * m
-	return h ^ h>>r
 }
 
 // histogram counts the registers that hold each rank.

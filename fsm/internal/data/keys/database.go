@@ -2,6 +2,7 @@ package keys
 
 import (
 	"math"
+	"strings"
 
 	"github.com/mayfly/mayfly/fsm/internal/data/arg"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
@@ -12,7 +13,8 @@ import (
 // list writes the live keys that one step of a scan finds, with no header.
 func list(c *engine.Call, cursor uint64, s *arg.Scan) (next uint64, n int) {
 	next = ScanStep(c, cursor, s.Count, c.Scan, func(key []byte, e keyspace.Entry) {
-		if (s.Type == nil || resp.Is(s.Type, e.Type.String())) && s.Pattern.Match(key) && c.Visible(key, e) {
+		wanted := s.Type == nil || resp.Is(s.Type, strings.ToLower(e.Type.String()))
+		if wanted && s.Pattern.Match(key) && c.Visible(key, e) {
 			c.Out.Bulk(key)
 			n++
 		}

@@ -46,7 +46,10 @@ var eventNames = strings.Fields(`all flush swapdb expired evicted
 	sadd srem spop sinterstore sunionstore sdiffstore
 	zadd zincr zrem zpopmin zpopmax zremrangebyscore zremrangebyrank zremrangebylex
 	zinterstore zunionstore zdiffstore zrangestore georadiusstore geosearchstore
-	xadd xdel xtrim xsetid xgroup-create xgroup-destroy xgroup-setid xgroup-createconsumer xgroup-delconsumer`)
+	xadd xdel xtrim xsetid xgroup-create xgroup-destroy xgroup-setid xgroup-createconsumer xgroup-delconsumer
+	json.set json.mset json.merge json.del json.clear json.numincrby json.nummultby json.numpowby json.toggle
+	json.strappend json.arrappend json.arrinsert json.arrpop json.arrtrim
+	bf.reserve bf.add bf.madd bf.insert bf.loadchunk`)
 
 const errOtherKind resp.Error = "ERR FEED and EXPIRE.FEED cannot share a stream"
 

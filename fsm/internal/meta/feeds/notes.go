@@ -134,7 +134,7 @@ func (f *changeFeed) appendDetails(pairs [][]byte, m *meter.Meter, e keyspace.En
 	return pairs
 }
 
-var typeNames = func() (names [keyspace.Stream + 1][]byte) {
+var typeNames = func() (names [keyspace.Types][]byte) {
 	for t := range names {
 		names[t] = []byte(keyspace.Type(t).String())
 	}

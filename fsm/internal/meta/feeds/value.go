@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/mayfly/mayfly/fsm/internal/data/strs"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/bloom"
+	"github.com/mayfly/mayfly/keyspace/document"
 	"github.com/mayfly/mayfly/keyspace/hash"
 	"github.com/mayfly/mayfly/keyspace/list"
 	"github.com/mayfly/mayfly/keyspace/set"
@@ -30,9 +33,16 @@ const (
 func appendValue(pairs [][]byte, e keyspace.Entry) [][]byte {
 	var x excerpt
 	var value []byte
-	if e.Type == keyspace.String {
+	switch e.Type {
+	case keyspace.String:
 		value, x.truncated = strs.AppendRange(nil, e, 0, maxValueBytes), strs.Len(e) > maxValueBytes
-	} else {
+	case keyspace.JSON:
+		root := document.Root(e)
+		value, x.truncated = root.AppendUpTo(nil, maxValueBytes), root.Len() > maxValueBytes
+	case keyspace.Bloom:
+		total := e.Object.(*bloom.Filter).Total()
+		value = fmt.Appendf(nil, `{"capacity":%d,"items":%d}`, total.Capacity, total.Items)
+	default:
 		x.gather(e)
 		value = x.toJSON(e.Type)
 	}
