@@ -25,7 +25,9 @@ func TestCommandsAgainstRedis(t *testing.T) {
 	ours, theirs := names(startNode(t).Addr()), names(redis.Addr)
 	for _, name := range ours {
 		marked := slices.Contains(own, name)
-		if !strings.Contains(name, "|") && marked == slices.Contains(theirs, name) {
+		// Redis 8.0 comes with these as modules, which Debian does not build.
+		bundled := strings.HasPrefix(name, "json.") || strings.HasPrefix(name, "bf.")
+		if !bundled && !strings.Contains(name, "|") && marked == slices.Contains(theirs, name) {
 			t.Errorf("%s is in bold: %v; Redis has it: %v", name, marked, marked)
 		}
 	}
