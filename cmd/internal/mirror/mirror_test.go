@@ -172,6 +172,20 @@ func TestEveryKindOfChangeReachesMayfly(t *testing.T) {
 	changeEverything(t, lab, startNode(t, lab, "target").Server, func() {})
 }
 
+func TestLargeDocumentsAndFiltersReachMayfly(t *testing.T) {
+	lab := harness.ForTest(t, binary)
+	source, target := startNode(t, lab, "source").Server, startNode(t, lab, "target").Server
+	do(t, source, "json.set document $ ["+strings.Repeat("1,", 300_000)+"1]\nbf.insert filter capacity 500000 items a b")
+	mirror := startMirror(t, lab, fmt.Sprintf("--to redis://%s --addr %s", target.Addr, source.Addr))
+	do(t, source, "json.numincrby document $[7] 1\nbf.add filter c")
+	arrive(t, source, target)
+	verify := fmt.Sprintf("verify --with redis://%s --addr %s", target.Addr, source.Addr)
+	mayfly(t, 0, verify, "verified")
+	do(t, target, "json.numincrby document $[8] 1\nbf.add filter d")
+	mayfly(t, 1, verify, `"document" in database 0 differs: its content`, `"filter" in database 0 differs: its content`)
+	check(t, mirror.Terminate())
+}
+
 func TestVerifyNamesDifferencesAndCutOverMendsThem(t *testing.T) {
 	lab := harness.ForTest(t, binary)
 	source, target := startNode(t, lab, "source").Server, startNode(t, lab, "target").Server

@@ -21,7 +21,7 @@ import (
 type fingerprint struct {
 	valueType keyspace.Type
 	deadline  keyspace.Deadline
-	// length counts a string's bytes, and the elements of anything else.
+	// length counts a string's bytes, and the elements of a collection.
 	length int
 	// ordered hashes the parts whose order counts. unordered is the sum of the others' hashes.
 	ordered, unordered uint64
@@ -78,6 +78,12 @@ func (p *printer) piece(v *rdb.Value, first bool) error {
 		switch {
 		case v.Type == keyspace.String:
 			p.run(e.Data)
+			continue
+		case v.Type == keyspace.JSON || v.Type == keyspace.Bloom:
+			// A filter's pieces end at fixed offsets, and those with no bit set are left out.
+			total := v.Bloom.Total()
+			numbers := []uint64{uint64(v.Bloom.Offset), uint64(total.Capacity), uint64(total.Items)}
+			p.ordered = p.hash(p.ordered, numbers, e.Data)
 			continue
 		case v.Type == keyspace.List:
 			p.ordered = p.hash(p.ordered, nil, e.Data)

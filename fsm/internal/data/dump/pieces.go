@@ -6,6 +6,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/rdb"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/bloom"
 )
 
 const (
@@ -43,8 +44,12 @@ func Payloads(e keyspace.Entry, o PayloadOptions, take func(payload []byte, firs
 			}
 		}
 	}
-	if o.Whole || e.Size(nil) <= pieceBytes {
+	if o.Whole || e.Type == keyspace.JSON || e.Size(nil) <= pieceBytes {
 		take(rdb.AppendPayload(nil, v), true, true)
+		return true
+	}
+	if e.Type == keyspace.Bloom {
+		cutFilter(e.Object.(*bloom.Filter), take)
 		return true
 	}
 	c := cutter{piece: rdb.Value{Type: v.Type}, take: take}
@@ -61,6 +66,17 @@ func Payloads(e keyspace.Entry, o PayloadOptions, take func(payload []byte, firs
 	c.piece.Stream = v.Stream
 	c.emit(true)
 	return true
+}
+
+func cutFilter(f *bloom.Filter, take func(payload []byte, first, last bool) bool) {
+	var bits, payload []byte
+	for at, more := 0, true; more; at += pieceBytes {
+		bits = f.Bits.AppendRange(bits[:0], at, at+pieceBytes)
+		payload = rdb.AppendPayload(payload[:0], &rdb.Value{Type: keyspace.Bloom, Len: len(bits),
+			Elements: slices.Values([]rdb.Element{{Data: bits}}), Bloom: rdb.Bloom{Shape: f.Shape, Offset: at}})
+		last := at+pieceBytes >= f.Bits.Len()
+		more = take(payload, at == 0, last) && !last
+	}
 }
 
 // cutter gathers a piece, and passes it on once it is full and another element has come.

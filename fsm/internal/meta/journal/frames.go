@@ -95,9 +95,9 @@ func (r *Round) sendValue(s *sender, v *value) {
 	if e.Size(nil) > roundValueBytes {
 		s.err = s.out.Flush() // the mirror need not wait in silence while this is encoded
 	}
-	o := dump.PayloadOptions{
-		Now: r.now, Whole: r.WholeStreams && e.Type == keyspace.Stream, NoActiveTimes: r.NoActiveTimes,
-	}
+	// Redis cannot put a stream or a Bloom filter together from pieces.
+	whole := r.WholeStreams && (e.Type == keyspace.Stream || e.Type == keyspace.Bloom)
+	o := dump.PayloadOptions{Now: r.now, Whole: whole, NoActiveTimes: r.NoActiveTimes}
 	alive := dump.Payloads(e, o, func(payload []byte, first, last bool) bool {
 		args := [][]byte{db, v.Name, decimal(e.Deadline), flag(first), flag(last), payload}
 		if e.Channel != nil {
