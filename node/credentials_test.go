@@ -61,8 +61,10 @@ func TestRestartedNodeKnowsItsUsersWithNoQuorum(t *testing.T) {
 	must(t, a.Close())
 	must(t, b.Close())
 
-	cfg.Settings["request-timeout"] = "10"
+	var log logBook
+	cfg.Settings["request-timeout"], cfg.Logger = "10", log.logger()
 	a = start(t, cfg)
+	log.await(t, "not ready: waiting for a leader")
 	for line, want := range map[string]string{
 		"AUTH app new": "OK", "AUTH set": "OK", "AUTH app old": loading, "AUTH flag": loading,
 		"HELLO 3 AUTH later x": loading, "CONFIG GET requirepass": `\(error\) NOAUTH .*`,
@@ -190,6 +192,20 @@ FLUSHALL user=ann in=script
 	if got != want {
 		t.Errorf("got:\n%swant:\n%s", got, want)
 	}
+}
+
+func TestAuditLinesOfMembers(t *testing.T) {
+	t.Parallel()
+	var log logBook
+	first := ready(t, start(t, node.Config{ID: "first", AuditLogger: log.logger()}))
+	second, err := node.Start(node.Config{ID: "second", Dir: t.TempDir(), Join: []string{first.PeerAddr()},
+		Listen: "127.0.0.1:0", HTTPListen: "127.0.0.1:0", PeerListen: "127.0.0.1:0", ReadReplica: true,
+		Logger: log.logger()})
+	must(t, err)
+	defer func() { _ = second.Close() }() // it reports its removal
+	log.await(t, "msg=ready applied_index=")
+	dial(t, first.Addr()).expect("MAYFLY REMOVE second", "OK")
+	log.await(t, `action="MAYFLY REMOVE" user=default client=127.0.0.1:`)
 }
 
 func TestTLSVersionsAndExpiry(t *testing.T) {
