@@ -36,7 +36,8 @@ func TestAScalingFilterKeepsItsRateAndItsItems(t *testing.T) {
 		capacity, expansion int
 	}{{0.01, 100, 2}, {0.01, 5000, 2}, {0.001, 1000, 2}, {0.1, 1000, 1}, {0.25, 300, 4}} {
 		key, items := fmt.Sprint(c), 10*c.capacity
-		r.expect("OK", "BF.RESERVE", key, fmt.Sprint(c.rate), fmt.Sprint(c.capacity), "EXPANSION", fmt.Sprint(c.expansion))
+		r.expect("OK", "BF.RESERVE", key, fmt.Sprint(c.rate), fmt.Sprint(c.capacity),
+			"EXPANSION", fmt.Sprint(c.expansion))
 		r.expect(fmt.Sprint("(integer) ", r.countOnes("BF.MADD", key, 0, items)), "BF.CARD", key)
 		r.restart()
 		found, wrong := r.countOnes("BF.MEXISTS", key, 0, items), r.countOnes("BF.MEXISTS", key, items, items+tries)
@@ -115,7 +116,8 @@ func TestAFilterIsCopiedByItsChunks(t *testing.T) {
 		r.expect("OK", "BF.LOADCHUNK", "to", chunk[0].Text, chunk[1].Text)
 		chunk = r.run(op("BF.SCANDUMP", "from", chunk[0].Text)).Items
 	}
-	if r.run(op("DUMP", "to")).Text != r.run(op("DUMP", "from")).Text || r.countOnes("BF.MEXISTS", "to", 0, 1000) != 1000 {
+	same := r.run(op("DUMP", "to")).Text == r.run(op("DUMP", "from")).Text
+	if !same || r.countOnes("BF.MEXISTS", "to", 0, 1000) != 1000 {
 		t.Error("the copy differs")
 	}
 }

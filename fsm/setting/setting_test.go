@@ -99,7 +99,8 @@ func FuzzSet(f *testing.F) {
 func change(t *testing.T, s *Setting, v *Values) {
 	t.Helper()
 	before := *v
-	candidates := append(strings.Split(s.Placeholder(), "|"), "7", "7777", "7mb", "7777777", "0.7", "KEA", "normal 7 7 7",
+	candidates := append(strings.Split(s.Placeholder(), "|"), "7", "7777", "7mb", "7777777", "0.7",
+		"KEA", "normal 7 7 7",
 		"keys=")
 	for _, text := range candidates {
 		if s.Set(v, text) == nil && *v != before {

@@ -100,7 +100,8 @@ func TestFloatsReadBackTheSame(t *testing.T) {
 			t.Fatalf("%v came back as %s", f, got.text)
 		}
 		// A short decimal is not converted, and must be spelt as if it were.
-		short := mustParse(t, fmt.Sprintf("%d.%0*d", random.Int64N(1<<random.IntN(40)), random.IntN(9), random.IntN(999)))
+		whole := random.Int64N(1 << random.IntN(40))
+		short := mustParse(t, fmt.Sprintf("%d.%0*d", whole, random.IntN(9), random.IntN(999)))
 		if want := NewFloat(short.Float(nil)); !bytes.Equal(short.text, want.text) {
 			t.Fatalf("%s should be spelt %s", short.text, want.text)
 		}

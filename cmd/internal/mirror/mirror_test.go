@@ -175,7 +175,8 @@ func TestEveryKindOfChangeReachesMayfly(t *testing.T) {
 func TestLargeDocumentsAndFiltersReachMayfly(t *testing.T) {
 	lab := harness.ForTest(t, binary)
 	source, target := startNode(t, lab, "source").Server, startNode(t, lab, "target").Server
-	do(t, source, "json.set document $ ["+strings.Repeat("1,", 300_000)+"1]\nbf.insert filter capacity 500000 items a b")
+	do(t, source, "json.set document $ ["+strings.Repeat("1,", 300_000)+"1]")
+	do(t, source, "bf.insert filter capacity 500000 items a b")
 	mirror := startMirror(t, lab, fmt.Sprintf("--to redis://%s --addr %s", target.Addr, source.Addr))
 	do(t, source, "json.numincrby document $[7] 1\nbf.add filter c")
 	arrive(t, source, target)

@@ -98,7 +98,8 @@ func documentSpeed(r *run) error {
 		client := leader.Client()
 		measure := func(figure string, load drive) error { return r.throughput(figure, load, leader) }
 		return errors.Join(
-			client.JSONMSet(r.ctx, "small", "$", counter, "array", "$", counters(), "object", "$", shortMembers()).Err(),
+			client.JSONSet(r.ctx, "small", "$", counter).Err(),
+			client.JSONMSet(r.ctx, "array", "$", counters(), "object", "$", shortMembers()).Err(),
 			client.BFReserve(r.ctx, "seen", 0.01, 1_000_000).Err(),
 			measure(textSet, commands(documentKeys, "SET", "text:#", profile)),
 			measure(documentSet, commands(documentKeys, "JSON.SET", "json:#", "$", profile)),

@@ -86,7 +86,8 @@ func useFilters(t *testing.T, c *redis.Client) {
 	gives(t, c.BFExists(ctx, "f", "z"), "false")
 	gives(t, c.BFCard(ctx, "f"), "3")
 	info, err := c.BFInfo(ctx, "f").Result()
-	if err != nil || info != (redis.BFInfo{Capacity: 8, Size: info.Size, Filters: 2, ItemsInserted: 3, ExpansionRate: 3}) {
+	want := redis.BFInfo{Capacity: 8, Size: info.Size, Filters: 2, ItemsInserted: 3, ExpansionRate: 3}
+	if err != nil || info != want {
 		t.Errorf("BF.INFO gave %+v, %v", info, err)
 	}
 	if size, err := c.BFInfoSize(ctx, "f").Result(); err != nil || size.Size != info.Size || size.Size == 0 {
