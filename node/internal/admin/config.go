@@ -11,6 +11,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/acl"
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/glob"
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/node/internal/redact"
@@ -26,9 +27,9 @@ func (a *service) configCommands() []session.Command {
 		{Name: "config|set", Arity: -4, Flags: flags, Traits: session.Secret | session.Waits, Run: a.configSet,
 			Summary: "Changes settings for the whole cluster, until CONFIG UNSET."},
 		{Name: "config|unset", Arity: -3, Flags: flags, Traits: session.Secret | session.Waits, Run: a.configUnset,
-			Summary: "Hands settings back to the nodes' flags and files."},
+			Level: level.Two, Summary: "Hands settings back to the nodes' flags and files."},
 		{Name: "config|source", Arity: -2, Flags: flags, Traits: session.Early | session.Waits, Run: a.configSource,
-			Summary: "Says where the values of settings come from."},
+			Level: level.Two, Summary: "Says where the values of settings come from."},
 		{Name: "config|rewrite", Arity: 2, Flags: flags, Traits: session.Early,
 			Run: session.Refuse("ERR CONFIG REWRITE is not needed: " +
 				"CONFIG SET is kept in the cluster's log and survives restarts"),

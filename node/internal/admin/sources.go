@@ -9,7 +9,6 @@ import (
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/acl"
 	"github.com/mayfly/mayfly/fsm/glob"
-	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/node/internal/redact"
@@ -48,9 +47,6 @@ func (a *service) configUnset(c *session.Session, args [][]byte) error {
 		if !slices.Contains(names, s.Name) {
 			names = append(names, s.Name)
 		}
-	}
-	if a.replica.Level() < level.Two {
-		return resp.Error("ERR CONFIG UNSET is not available until every member of the cluster has been upgraded")
 	}
 	ops := []fsm.Op{fsm.ConfigUnsetOp(names)}
 	if slices.Contains(names, "requirepass") {
