@@ -46,6 +46,20 @@ func TestFingerprintIsPinned(t *testing.T) {
 	}
 }
 
+func TestWaiterIsWokenOnceAnotherCopyHasTakenTheLastElement(t *testing.T) {
+	r := newRig(t)
+	r.apply(withToken("job", op("BLPOP", "jobs", "0")))
+	waiting := r.waiting
+	if n := r.machine.Available(0, &waiting, []byte("jobs")); n != 0 {
+		t.Fatalf("%d elements are available before the push", n)
+	}
+	r.apply(op("RPUSH", "jobs", "only"))
+	r.expectOnce("*2", "job", "BLPOP", "jobs", "0")
+	if n := r.machine.Available(0, &waiting, []byte("jobs")); n != 1 {
+		t.Errorf("%d elements are available, want the kept reply", n)
+	}
+}
+
 func TestTokenLivesForItsOwnTTL(t *testing.T) {
 	r := newRig(t)
 	r.expectOnce(":1", "long", "INCR", "n")

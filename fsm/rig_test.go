@@ -27,6 +27,9 @@ var table = func() (t command.Table[struct{}]) {
 // rig is a machine with a fake clock, and the least that a node would put
 // around it. It is the machine's observer and its only client.
 type rig struct {
+	// waiting is what the last command that blocked waits for.
+	waiting fsm.Wait
+
 	fsm.Unobserved
 	t       testing.TB
 	machine *fsm.Machine
@@ -56,7 +59,7 @@ func (r *rig) Hidden(db int, key []byte) {
 func (r *rig) Started()                  {}
 func (r *rig) Finished(int, fsm.Outcome) {}
 func (r *rig) KeyRead(int, []byte)       {}
-func (r *rig) Block(int, fsm.Wait)       {}
+func (r *rig) Block(_ int, w fsm.Wait)   { r.waiting = w }
 
 func op(args ...string) fsm.Op {
 	var o fsm.Op

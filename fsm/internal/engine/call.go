@@ -307,7 +307,7 @@ func (c *Call) Block(w Wait) bool {
 		return false
 	}
 	if c.Token != nil {
-		w.Ready = c.orSpent(w.Ready)
+		w = c.orSpent(w)
 	}
 	c.Client.Block(c.DB, w)
 	return true

@@ -57,9 +57,17 @@ func (c *Call) ReplyIsReplicated() bool { return c.InScript || c.everywhere }
 
 // orSpent also ends a wait once its token is spent. The client has then sent the command twice, and
 // the other copy, perhaps on a connection that it has given up, has taken what both waited for.
-func (c *Call) orSpent(ready func(*Call, []byte) bool) func(*Call, []byte) bool {
-	user, token := c.User, bytes.Clone(c.Token)
-	return func(c *Call, key []byte) bool {
-		return ready(c, key) || SectionOf[TokenKeeper](c.State).Spent(user, token, c.Now)
+func (c *Call) orSpent(w Wait) Wait {
+	user, token, ready, length := c.User, bytes.Clone(c.Token), w.Ready, w.Len
+	spent := func(c *Call) bool { return SectionOf[TokenKeeper](c.State).Spent(user, token, c.Now) }
+	w.Ready = func(c *Call, key []byte) bool { return ready(c, key) || spent(c) }
+	if length != nil {
+		w.Len = func(c *Call, key []byte) int {
+			if spent(c) {
+				return 1 // the kept reply, whatever the key holds by now
+			}
+			return length(c, key)
+		}
 	}
+	return w
 }
