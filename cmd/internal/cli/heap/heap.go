@@ -27,9 +27,9 @@ const (
 	// The runtime scales a minimum heap of this size by the GC percentage.
 	runtimeMinHeap = 4 << 20
 
-	// The budget is a quarter more than maxmemory, and this. It leaves 8 MiB of the 32 that the manual names for
+	// The budget is a quarter more than maxmemory, and this. It leaves 12 MiB of the 32 that the manual names for
 	// what the runtime does not count, and for a cycle that ends late.
-	budgetBeyond = 24 << 20
+	budgetBeyond = 20 << 20
 
 	// Below quietRate, in bytes allocated a second, the load has ended.
 	quietRate = 1 << 20
@@ -89,13 +89,11 @@ func (u usage) memoryLimit(maxMemory int64) int64 {
 }
 
 // worthReleasing reports whether to return spare memory now, given the bytes
-// allocated in the last second. Under load, the headroom is about to be used
-// again, so only a heap that has shrunk well below it is trimmed.
+// allocated in the last second. Under load that is left to the runtime, which does it
+// gradually. A release cannot be interrupted, so a cycle that started meanwhile would
+// hold every goroutine until its end: a fifth of a second for some hundred megabytes.
 func (u usage) worthReleasing(rate int64) bool {
-	if rate < quietRate {
-		return u.objects+u.free-u.live > max(minRelease, u.live/32)
-	}
-	return u.free > max(4*u.headroom(), u.live/2)
+	return rate < quietRate && u.objects+u.free-u.live > max(minRelease, u.live/32)
 }
 
 // Unlimited is the maxMemory of a process that has none.

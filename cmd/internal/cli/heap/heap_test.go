@@ -35,7 +35,7 @@ func TestMemoryLimit(t *testing.T) {
 	if got := fits.memoryLimit(0); got != math.MaxInt64 {
 		t.Errorf("the limit is %d with no maxmemory", got)
 	}
-	if got := fits.memoryLimit(128 * mib); got != 184*mib {
+	if got := fits.memoryLimit(128 * mib); got != 180*mib {
 		t.Errorf("the limit is %d for a heap that fits the budget", got)
 	}
 	// As when clients hold more than the data.
@@ -54,7 +54,7 @@ func TestWorthReleasing(t *testing.T) {
 		"idle and tight":    {usage{live: 85 * mib, objects: 86 * mib, free: mib}, 0, false},
 		"load has ended":    {usage{live: 85 * mib, objects: 95 * mib, free: 6 * mib}, 0, true},
 		"under load":        {usage{live: 85 * mib, objects: 95 * mib, free: 6 * mib}, 50 * mib, false},
-		"shrunk under load": {usage{live: 85 * mib, objects: 95 * mib, free: 700 * mib}, 50 * mib, true},
+		"shrunk under load": {usage{live: 85 * mib, objects: 95 * mib, free: 700 * mib}, 50 * mib, false},
 	} {
 		if got := c.usage.worthReleasing(c.rate); got != c.want {
 			t.Errorf("%s: worthReleasing = %v, want %v", name, got, c.want)
