@@ -6,4 +6,7 @@ import (
 	"go.uber.org/goleak"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// lastProbe is the gossip library's. It cannot be stopped while it waits for an answer, and ends by itself.
+var lastProbe = goleak.IgnoreTopFunction("github.com/hashicorp/memberlist.(*Memberlist).probeNode")
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m, lastProbe) }

@@ -7,6 +7,9 @@ import (
 )
 
 // TestMain fails the tests if a node that has been closed leaves a goroutine running.
+// lastProbe is the gossip library's. It cannot be stopped while it waits for an answer, and ends by itself.
+var lastProbe = goleak.IgnoreTopFunction("github.com/hashicorp/memberlist.(*Memberlist).probeNode")
+
 func TestMain(m *testing.M) {
-	goleak.VerifyTestMain(m)
+	goleak.VerifyTestMain(m, lastProbe)
 }
