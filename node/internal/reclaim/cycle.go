@@ -14,7 +14,7 @@ import (
 
 // spacing is the least time between two of the deadline strategy's entries, unless there is a backlog. A commit costs
 // every node a sync however few keys it names, so keys that fall due close together wait for each other.
-const spacing = 10 * time.Millisecond
+const spacing = 8 * time.Millisecond
 
 // cycle is the leader's periodic search for dead keys.
 //
