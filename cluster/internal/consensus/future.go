@@ -26,3 +26,17 @@ func await(ctx context.Context, future raft.Future) error {
 	}
 	return err
 }
+
+// request is await for a call that blocks until one of Raft's goroutines takes it. None does while it is held up by the
+// disk, and none ever will if the disk then fails. The caller may be a client, for which a node that has failed would
+// wait before it exits. So request returns when the node stops, even if the call has not.
+func (n *Node) request(ctx context.Context, call func() raft.Future) error {
+	taken := make(chan raft.Future, 1)
+	go func() { taken <- call() }()
+	select {
+	case future := <-taken:
+		return await(ctx, future)
+	case <-n.ctx.Done():
+		return ErrStopped
+	}
+}

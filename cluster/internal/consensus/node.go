@@ -160,27 +160,13 @@ func (n *Node) TakeSnapshot() error {
 	snapshots := n.cfg.Folder.Snapshots
 	failures := snapshots.Failures().Count
 	for attempt := 1; ; attempt++ {
-		err := n.requestSnapshot()
+		err := n.request(n.ctx, func() raft.Future { return n.raft.Snapshot() })
 		if err == nil || errors.Is(err, raft.ErrNothingNewToSnapshot) {
 			return nil
 		}
 		if attempt == 3 || snapshots.Failures().Count > failures || !wait.Sleep(n.ctx, CommitTimeout) {
 			return fmt.Errorf("take a snapshot: %w", err)
 		}
-	}
-}
-
-// requestSnapshot returns when the node stops, even if Raft has not taken the request. Raft takes none while it is busy
-// with another snapshot, and never will if the disk fails meanwhile. The caller may be a client, for which a node that
-// has failed would wait before it exits.
-func (n *Node) requestSnapshot() error {
-	taken := make(chan error, 1)
-	go func() { taken <- await(n.ctx, n.raft.Snapshot()) }()
-	select {
-	case err := <-taken:
-		return err
-	case <-n.ctx.Done():
-		return ErrStopped
 	}
 }
 

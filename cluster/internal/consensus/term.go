@@ -86,22 +86,30 @@ func (s Submission) Wait() (index uint64, err error) {
 // PutMember adds a non-voter, or rewrites a member's record. It leaves a voter a voter. Like the three methods that
 // follow, it returns once the change is committed.
 func (t *Term) PutMember(m Member) error {
-	return await(t.Ctx, t.node.raft.AddNonvoter(raft.ServerID(m.ID), m.Address(), 0, 0))
+	return t.node.request(t.Ctx, func() raft.Future {
+		return t.node.raft.AddNonvoter(raft.ServerID(m.ID), m.Address(), 0, 0)
+	})
 }
 
 // Promote gives a member a vote.
 func (t *Term) Promote(m Member) error {
-	return await(t.Ctx, t.node.raft.AddVoter(raft.ServerID(m.ID), m.Address(), 0, 0))
+	return t.node.request(t.Ctx, func() raft.Future {
+		return t.node.raft.AddVoter(raft.ServerID(m.ID), m.Address(), 0, 0)
+	})
 }
 
 // Demote takes a member's vote.
 func (t *Term) Demote(m Member) error {
-	return await(t.Ctx, t.node.raft.DemoteVoter(raft.ServerID(m.ID), 0, 0))
+	return t.node.request(t.Ctx, func() raft.Future {
+		return t.node.raft.DemoteVoter(raft.ServerID(m.ID), 0, 0)
+	})
 }
 
 // Remove takes a member out of the configuration.
 func (t *Term) Remove(m Member) error {
-	return await(t.Ctx, t.node.raft.RemoveServer(raft.ServerID(m.ID), 0, 0))
+	return t.node.request(t.Ctx, func() raft.Future {
+		return t.node.raft.RemoveServer(raft.ServerID(m.ID), 0, 0)
+	})
 }
 
 // Transfer offers the lead to a voter. It returns nil once this node has stopped leading, whoever leads next.
