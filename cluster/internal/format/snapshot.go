@@ -27,15 +27,15 @@ type SnapshotWriter struct {
 // NewSnapshotWriter starts a snapshot on to.
 func NewSnapshotWriter(to io.Writer) (*SnapshotWriter, error) {
 	_, err := to.Write(append([]byte(snapshotMagic), snapshotVersion))
-	return &SnapshotWriter{to: to, block: make([]byte, blockHeader, blockHeader+blockSize)}, err
+	return &SnapshotWriter{to: to, block: make([]byte, blockHeader)}, err
 }
 
 func (w *SnapshotWriter) Write(p []byte) (int, error) {
 	for done := 0; done < len(p); {
-		n := min(len(p)-done, cap(w.block)-len(w.block))
+		n := min(len(p)-done, blockHeader+blockSize-len(w.block))
 		w.block = append(w.block, p[done:done+n]...)
 		done += n
-		if len(w.block) == cap(w.block) {
+		if len(w.block) == blockHeader+blockSize {
 			if err := w.flush(); err != nil {
 				return done, err
 			}

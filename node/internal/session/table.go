@@ -8,7 +8,6 @@ import (
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
-	"github.com/mayfly/mayfly/node/internal/observe/stats"
 	"github.com/mayfly/mayfly/node/internal/session/reply"
 )
 
@@ -101,7 +100,8 @@ func (s *Server) Add(group command.Group, commands []Command) {
 			s.table.Add(spec, Action{help(container), Early})
 		}
 	}
-	s.Counters.commands = make([]stats.Command, len(s.table.Rows()))
+	rows := len(s.table.Rows())
+	s.Counters.commands = slices.Grow(s.Counters.commands[:0], rows)[:rows] // each is large, and all are still zero
 }
 
 // firstLevel returns the level that brought the first of a container's subcommands.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -51,7 +52,6 @@ func (c *conn) exchange(commands ...command) []reply {
 		_, err = c.Write(request)
 	}
 	var replies []reply
-	var buf [4096]byte
 	for len(replies) < len(commands) {
 		switch size, r := redcon.ReadNextRESP(c.unread); {
 		case size > 0 && r.Type == redcon.Error:
@@ -61,8 +61,9 @@ func (c *conn) exchange(commands ...command) []reply {
 		case err != nil:
 			replies = append(replies, reply{unanswered, []string{err.Error()}})
 		default:
-			size, err = c.Read(buf[:])
-			c.unread = append(c.unread, buf[:size]...)
+			c.unread = slices.Grow(c.unread, max(len(c.unread), 256))
+			size, err = c.Read(c.unread[len(c.unread):cap(c.unread)])
+			c.unread = c.unread[:len(c.unread)+size]
 		}
 	}
 	return replies
