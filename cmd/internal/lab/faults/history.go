@@ -77,6 +77,8 @@ type op struct {
 	Outcome outcome `json:"outcome"`
 	// Reply holds the reply's strings and numbers in order. A null is empty.
 	Reply []string `json:"reply,omitempty"`
+	// Resent says that an earlier copy of a write inside ONCE had an outcome that was in doubt.
+	Resent bool `json:"resent,omitempty"`
 }
 
 type kind string

@@ -15,6 +15,12 @@ type tally map[string]int
 func (t tally) addHistory(ops []op) {
 	for _, o := range ops {
 		t["requests "+string(o.Outcome)]++
+		if o.Workload == "retries" && o.Kind != opFinal {
+			t["writes inside ONCE"]++
+		}
+		if o.Resent {
+			t["writes inside ONCE, resent in doubt"]++
+		}
 		if o.Workload == "leases" && o.Kind == opFinal {
 			t["expiries in feeds"] += len(o.Reply) / feedWidth
 		}

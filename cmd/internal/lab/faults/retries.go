@@ -41,6 +41,7 @@ func (c *client) once(o op, queued []command, args ...string) {
 		r := reply{unanswered, []string{"cannot connect"}}
 		if c.roam() {
 			r = c.attempt(request)
+			o.Resent = o.Resent || r.outcome == unknown || r.outcome == unanswered
 		}
 		if (r.outcome == acked && c.rng.IntN(8) > 0) || r.outcome == unexpected || now() > o.Call+resendPatience {
 			c.record(o, r)

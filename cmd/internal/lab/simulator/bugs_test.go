@@ -13,29 +13,34 @@ var bugs = []string{
 	"BUG=unsynced-folder", "BUG=unsynced-leader", "BUG=long-lease", "NO_DEDUP=1",
 }
 
-// TestBugsAreFound runs seeds until one fails, and then sees how often that one fails again.
+// TestBugsAreFound runs seeds until one fails that passes without the bug, and then sees how often it fails again.
 func TestBugsAreFound(t *testing.T) {
-	const reruns = 10
 	for _, bug := range bugs {
 		t.Run(strings.TrimPrefix(bug, "BUG="), func(t *testing.T) {
 			for r := range results(*firstSeed, longRun, 1, "MAYFLY_FAULT_"+bug) {
 				if r.Failure == "" {
 					continue
 				}
-				if sound := runSeed(r.seed); sound.Failure != "" {
-					report(t, sound)
+				if unrelated := failedReruns(r.seed); len(unrelated) > 0 {
+					report(t, unrelated[0])
 					continue
 				}
-				again := 0
-				for rerun := range results(r.seed, 1, reruns, "MAYFLY_FAULT_"+bug) {
-					if rerun.Failure != "" {
-						again++
-					}
-				}
+				again := len(failedReruns(r.seed, "MAYFLY_FAULT_"+bug))
 				t.Logf("seed %d found it, and in %d of %d reruns: %s", r.seed, again, reruns, r.Failure)
 				return
 			}
 			t.Errorf("%d seeds did not find it", longRun)
 		})
 	}
+}
+
+const reruns = 10
+
+func failedReruns(seed uint64, env ...string) (failed []result) {
+	for r := range results(seed, 1, reruns, env...) {
+		if r.Failure != "" {
+			failed = append(failed, r)
+		}
+	}
+	return failed
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/mayfly/mayfly/cluster/sim"
 )
 
+const oldLog, newLog = dataDir + "/log.db", dataDir + "/log"
+
 // diskTrouble is what is wrong with a machine's disk. The zero value is nothing.
 type diskTrouble struct {
 	// The machine crashes at the crashIn'th call from now whose path contains crashAt.
@@ -22,6 +24,8 @@ type diskTrouble struct {
 	// slow is added to each sync of a path that contains slowAt.
 	slow   time.Duration
 	slowAt string
+	// saveStall holds up the next write of a snapshot's state, and no other call.
+	saveStall time.Duration
 }
 
 func (m *machine) troubleDisk(edit func(*diskTrouble)) {
@@ -55,11 +59,27 @@ func (m *machine) countCall(p *process, op sim.DiskOp, path string) diskTrouble 
 		t.crashIn--
 		if t.crashIn == 0 {
 			m.world.timeline.line(m.name, fmt.Sprintf("%s before %s %s", crashName(t.powerCut), op, path))
+			if m.isMigrating() {
+				m.world.timeline.count(crashInMigration)
+			}
 			m.end(t.powerCut)
 			return diskTrouble{}
 		}
 	}
-	return *t
+	met := *t
+	if op == "write" && strings.HasSuffix(path, "state.bin") {
+		t.saveStall = 0
+	} else {
+		met.saveStall = 0
+	}
+	return met
+}
+
+// isMigrating reports whether the disk has a log of each format. It needs m.mu.
+func (m *machine) isMigrating() bool {
+	_, noOld := m.disk.Stat(oldLog)
+	_, noNew := m.disk.Stat(newLog)
+	return noOld == nil && noNew == nil
 }
 
 func crashName(powerCut bool) string {
@@ -75,6 +95,7 @@ func (m *machine) beforeDiskCall(p *process, op sim.DiskOp, path string) error {
 		time.Sleep(m.world.diskLatency)
 	}
 	t := m.countCall(p, op, path)
+	time.Sleep(t.saveStall)
 	if t.hung != nil {
 		const patience = 30 * time.Second // of a node for its disk
 		tooLong := time.AfterFunc(patience, func() { p.diskFailed.Store(true) })
@@ -93,6 +114,8 @@ func (m *machine) beforeDiskCall(p *process, op sim.DiskOp, path string) error {
 		return syscall.EIO
 	case op == "sync" && strings.Contains(path, t.slowAt):
 		time.Sleep(t.slow)
+	case op == "remove" && path == oldLog:
+		m.world.timeline.count(logMigrated)
 	}
 	return nil
 }

@@ -2,10 +2,12 @@ package simulator
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/mayfly/mayfly/cluster/sim"
+	"github.com/mayfly/mayfly/cmd/internal/lab/faults"
 )
 
 // A fault harms some machines until they are healed. None loses what a node has promised to keep, so any number of them
@@ -29,6 +31,7 @@ var allFaults = []fault{
 	{"hung disk", onDisk((*diskTrouble).hang)},
 	{"slow disk", each(slowDisk)},
 	{"partition", func(w *world, victims []*machine) { w.setLinks(victims, w.others(victims), cut, cut) }},
+	{"cut with resets", cutAndReset},
 	{"one-way cut", cutOneWay},
 	{"bridge", bridge},
 	{"delay and loss", degrade},
@@ -129,6 +132,29 @@ func cutOneWay(w *world, victims []*machine) {
 	w.setLinks(victims, w.others(victims), usual, open)
 	time.Sleep(open.Delay)
 	w.setLinks(victims, w.others(victims), cut, open)
+}
+
+// cutAndReset passes for the victims' death. If one leads, the others replace it as soon as its lease allows, and well
+// before it steps down.
+func cutAndReset(w *world, victims []*machine) {
+	w.setLinks(victims, w.others(victims), cut, cut)
+	for _, victim := range victims {
+		for _, other := range w.others(victims) {
+			w.network.Reset(victim.address(), other.address())
+		}
+	}
+	writer, key := pick(w.rng, w.current()...), fmt.Sprint("fresh:", w.rng.Uint64())
+	w.running.Go(func() { w.checkFreshRead(writer, victims[0], key) })
+}
+
+// checkFreshRead reads a key the moment that its write is acknowledged, which clients do only by luck.
+func (w *world) checkFreshRead(writer, reader *machine, key string) {
+	if _, err := faults.Ask(writer, "SET", key, "written"); err != nil {
+		return
+	}
+	if value, err := faults.Ask(reader, "GET", key); err == nil && value == "" {
+		w.timeline.fail(fmt.Errorf("a stale read: %s lacks %s, which %s has acknowledged", reader, key, writer))
+	}
 }
 
 // bridge leaves one node that reaches both sides.

@@ -50,6 +50,8 @@ type process struct {
 	crashed atomic.Bool
 	// diskFailed says that its disk has failed or hung, so that it has reason to stop.
 	diskFailed atomic.Bool
+	// loaded is the index of the last snapshot that it has loaded.
+	loaded atomic.Uint64
 }
 
 func newMachine(w *world, index int) *machine {

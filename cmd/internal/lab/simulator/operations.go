@@ -31,10 +31,17 @@ var (
 		{"read replica", (*world).addReadReplica},
 		{"slow snapshot", (*world).slowSnapshot},
 		{"recover", (*world).recover},
+		{"other majority", (*world).otherMajority},
 	}
-	upgrade   = operation{"upgrade", (*world).upgrade}
-	coldStart = operation{"cold start", (*world).coldStart}
+	upgrade     = operation{"upgrade", (*world).upgrade}
+	coldStart   = operation{"cold start", (*world).coldStart}
+	longAbsence = operation{"long absence", (*world).longAbsence}
 )
+
+// knownOperations adds those that only some plans can have.
+func knownOperations() []operation {
+	return append(slices.Clone(allOperations), upgrade, coldStart, longAbsence)
+}
 
 func (w *world) operate(name string) error {
 	if err := w.settle(); err != nil {
@@ -49,7 +56,7 @@ func (w *world) operate(name string) error {
 	}
 	w.event("operation: %s", name)
 	w.timeline.count("operation: " + name)
-	known := append(slices.Clone(allOperations), upgrade, coldStart)
+	known := knownOperations()
 	return known[slices.IndexFunc(known, func(o operation) bool { return o.name == name })].run(w)
 }
 
@@ -195,7 +202,7 @@ func (w *world) addBallast() error {
 	}
 	info, err := faults.Ask(m, "INFO", "stats")
 	if err == nil && strings.Contains(info, "evicted_keys:") && !strings.Contains(info, "evicted_keys:0") {
-		w.timeline.count("keys evicted")
+		w.timeline.count(keysEvicted)
 	}
 	return nil
 }
@@ -208,8 +215,16 @@ func (w *world) slowSnapshot() error {
 	if err := w.addBallast(); err != nil {
 		return err
 	}
+	overtaken := w.oneIn(2)
+	if overtaken {
+		// The member's own snapshot is still being written when the leader's has been installed.
+		stall := 3*time.Second + w.upTo(5*time.Second)
+		behind[0].troubleDisk(func(t *diskTrouble) { t.saveStall = stall })
+	}
 	for _, m := range w.current() {
-		slowDisk(w, m)
+		if !overtaken {
+			slowDisk(w, m)
+		}
 		w.tell(m, "SAVE")
 	}
 	time.Sleep(w.upTo(2 * time.Second))
@@ -243,7 +258,7 @@ func (w *world) recover() error {
 	w.event("%s is recovered, at index %d", survivor, best.Index)
 	if err := survivor.recover(1 + w.rng.IntN(100)); err != nil {
 		w.note("the recovery is run again after: %v", err)
-		w.timeline.count("recovery interrupted")
+		w.timeline.count(recoveryInterrupted)
 		if err := survivor.recover(0); err != nil {
 			return fmt.Errorf("recover %s: %w", survivor, err)
 		}
@@ -317,5 +332,46 @@ func (w *world) coldStart() error {
 	if err == nil && value == "" && time.Since(set) < ttl {
 		return fmt.Errorf("a key with a TTL of %v is gone after %v", ttl, time.Since(set))
 	}
+	return nil
+}
+
+// otherMajority lets a bare majority take writes, and then hands over to another that shares one node with it. That
+// node's disk is slow and loses power, so whatever it has vouched for without a sync is lost.
+func (w *world) otherMajority() error {
+	shared := w.victims(1)[0]
+	rest := slices.DeleteFunc(w.shuffled(w.voters()), func(m *machine) bool { return m == shared })
+	if shared.readReplica || len(rest) == 0 {
+		return nil
+	}
+	behind := rest[:len(rest)/2]
+	w.setLinks(behind, w.others(behind), cut, cut)
+	slow := 20*time.Millisecond + w.upTo(time.Second)
+	shared.troubleDisk(func(t *diskTrouble) { t.slowAt, t.slow = "", slow })
+	w.event("%v are cut off, and a sync of %s takes %v", behind, shared, slow)
+	time.Sleep(100*time.Millisecond + w.upTo(burstTime))
+	w.note("%s goes down", shared)
+	shared.crash(!w.noSync)
+	return w.checkMajorityServes(append([]*machine{shared}, rest...))
+}
+
+// longAbsence keeps one of five voters away until the others have removed it. It must then be taken back.
+func (w *world) longAbsence() error {
+	const deadAfter = 5 * time.Minute
+	if len(w.voters()) < mostVoters {
+		return nil
+	}
+	w.steady = false
+	away := w.victims(1)
+	if w.oneIn(2) {
+		w.setLinks(away, w.others(away), cut, cut)
+	} else {
+		away[0].crash(w.powerCut())
+	}
+	time.Sleep(deadAfter + 10*time.Second)
+	w.event("%v is back", away)
+	w.heal(away)
+	w.meanwhile()
+	// It takes too long to do twice.
+	w.operations = slices.DeleteFunc(w.operations, func(name string) bool { return name == "long absence" })
 	return nil
 }

@@ -55,6 +55,9 @@ func drawPlan(rng *rand.Rand) plan {
 	if p.wildClocks && !p.evicting && oneIn(2) {
 		p.operations = append(p.operations, coldStart.name)
 	}
+	if p.size == mostVoters && oneIn(25) {
+		p.operations = append(p.operations, longAbsence.name)
+	}
 	return p
 }
 

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/cryptotest"
 	"testing/synctest"
 	"time"
 
@@ -38,7 +39,9 @@ type result struct {
 
 // playSeed is the seed's own process. It prints the timeline and then the result.
 func playSeed(t *testing.T, seed uint64) {
-	debug.SetGCPercent(400)
+	useHugePages()
+	debug.SetGCPercent(300)
+	cryptotest.SetGlobalRandom(t, seed) // for the nodes' IDs, whose order decides who founds a cluster and who stands
 	events := newTimeline(os.Stdout)
 	type outcome struct {
 		clients *faults.Round
@@ -93,7 +96,7 @@ func runSeed(seed uint64, env ...string) result {
 		err = json.NewDecoder(bytes.NewReader(encoded)).Decode(&r)
 	}
 	if !finished || err != nil {
-		_, panicked, _ := strings.Cut(r.timeline, "\npanic: ")
+		_, panicked, _ := strings.Cut(r.timeline, "panic: ")
 		panicked, _, _ = strings.Cut(panicked, "\n")
 		r.Failure = fmt.Sprintf("the process ended with %v: %s", err, panicked)
 	}

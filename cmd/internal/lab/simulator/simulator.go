@@ -13,6 +13,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime/pprof"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -78,9 +81,11 @@ func newWorld(seed uint64, events *timeline) *world {
 	return w
 }
 
-// skips leaves out half of the workloads. ONCE needs level 2, and its workload takes no refusal.
+// skips leaves out half of the workloads. ONCE needs level 2, its workload takes no refusal, and a step of cluster time
+// ends the life of its tokens.
 func (w *world) skips(workload string) bool {
-	return workload != "registers" && w.oneIn(2) || workload == "retries" && (w.oldLevel || w.evicting)
+	noOnce := w.oldLevel || w.evicting || w.wildClocks && slices.Contains(w.faults, "clock")
+	return workload != "registers" && w.oneIn(2) || workload == "retries" && noOnce
 }
 
 // run plays the scenario, in a bubble of testing/synctest. The history is still to be judged.
@@ -129,6 +134,9 @@ func (w *world) shutDown() {
 	select {
 	case <-stopped:
 	case <-time.After(time.Minute):
+		var stacks strings.Builder
+		_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1) // a Builder cannot fail
+		w.note("these goroutines are left: %s", &stacks)
 		w.timeline.fail(errors.New("a node that has lost its disk and its network does not stop"))
 	}
 }

@@ -86,7 +86,7 @@ func checkSeeds(t *testing.T, first uint64, count int) {
 		summary += fmt.Sprintf("%9d %6d  %s\n", total[name], seedsWith[name], name)
 	}
 	t.Log(summary)
-	for _, path := range append(slices.Sorted(maps.Keys(rarePaths)), "keys evicted", "recovery interrupted") {
+	for _, path := range mustReach() {
 		if count >= longRun && total[path] == 0 {
 			t.Errorf("no seed reached this: %s", path)
 		}

@@ -17,28 +17,6 @@ import (
 // detailMark begins the lines that are too many to print: requests, and the nodes' debug logs.
 const detailMark = "."
 
-// rarePaths are what a long run must reach, each with a text by which the timeline shows it.
-var rarePaths = map[string]string{
-	"election won":                   "election won",
-	"leadership handed over":         "handing over leadership",
-	"conflicting entries removed":    "clearing log suffix",
-	"snapshot taken":                 "snapshot complete up to",
-	"snapshot installed":             "Installed remote snapshot",
-	"snapshot failed":                "snapshot failed",
-	"plan for a cluster dropped":     "plan for a cluster dropped",
-	"wiped member replaced":          "replaced member removed",
-	"member's address or level new":  "member's details updated",
-	"member removed by the operator": "member barred",
-	"level risen":                    "the cluster has reached a new level",
-	"clocks without a majority":      "no majority of the voters' clocks agree",
-	"power cut before a sync":        "loses power before sync",
-	"power cut before a rename":      "loses power before rename",
-	"power cut in a vote":            "loses power before write " + dataDir + "/vote",
-	"stopped by a full disk":         "no space left on device",
-	"stopped by a hung disk":         "has hung for over",
-	"damage found":                   "is damaged",
-}
-
 // A timeline is the record of one seed: what was done, what the nodes logged and what clients saw, in order.
 type timeline struct {
 	mu      sync.Mutex // guards the fields below
@@ -127,7 +105,9 @@ func (l nodeLog) Handle(_ context.Context, r slog.Record) error {
 	} else {
 		l.timeline.detail(l.machine.name, text)
 	}
-	if err := errors.Join(faults.CheckLog(text), l.machine.world.elections.follow(l.machine, text)); err != nil {
+	elections := &l.machine.world.elections
+	err := errors.Join(faults.CheckLog(text), elections.follow(l.machine, text), l.process.followSnapshots(text))
+	if err != nil {
 		l.timeline.fail(err)
 	}
 	return nil
