@@ -174,7 +174,7 @@ func TestAuditLines(t *testing.T) {
 		"ACL SETUSER ann on >sesame ~* +@all", "AUTH ann sesame", "ACL SETUSER bob sesame", "FLUSHDB maybe",
 		"CONFIG SET requirepass sesame hz 20", "CONFIG SET hz never", "CONFIG UNSET hz", "SET k v", "FLUSHALL",
 		"SELECT 3", "MULTI", "FLUSHDB", "EXEC", `EVAL "for i = 1, 9 do redis.call('flushall') end" 0`,
-		"FUNCTION FLUSH", `ACL DELUSER "x\ny"`,
+		"FUNCTION FLUSH", `ACL DELUSER "x\ny"`, "IMPORT BEGIN restore token",
 	} {
 		c.do(line)
 	}
@@ -188,6 +188,7 @@ FLUSHDB user=ann db=3
 FLUSHALL user=ann in=script
 "FUNCTION FLUSH" user=ann
 "ACL DELUSER" user=ann names="x\ny"
+"IMPORT BEGIN" user=ann
 `
 	if got != want {
 		t.Errorf("got:\n%swant:\n%s", got, want)

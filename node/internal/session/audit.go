@@ -6,8 +6,9 @@ import (
 	"github.com/mayfly/mayfly/fsm"
 )
 
-// flushes are the commands of the state machine that leave an audit line.
-var flushes = []string{"flushall", "flushdb", "script|flush", "function|flush"}
+// flushes are the commands of the state machine that leave an audit line. An import's steps may flush, so its
+// beginning counts.
+var flushes = []string{"flushall", "flushdb", "script|flush", "function|flush", "import|begin"}
 
 // Effect is what has come of a change.
 type Effect string
