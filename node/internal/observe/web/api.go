@@ -52,9 +52,10 @@ func (s *Site) keys(w http.ResponseWriter, r *http.Request, user *acl.User) {
 	db, dbErr := strconv.Atoi(cmp.Or(r.FormValue("db"), "0"))
 	cursor, cursorErr := strconv.ParseUint(cmp.Or(r.FormValue("cursor"), "0"), 10, 64)
 	pattern := cmp.Or(r.FormValue("match"), "*")
+	databases := s.node.Replica.Settings().Databases
 	switch {
-	case dbErr != nil || db < 0 || db >= keyspace.MaxDatabases:
-		http.Error(w, fmt.Sprintf("db must be from 0 to %d", keyspace.MaxDatabases-1), http.StatusBadRequest)
+	case dbErr != nil || db < 0 || db >= databases:
+		http.Error(w, fmt.Sprintf("db must be from 0 to %d", databases-1), http.StatusBadRequest)
 	case cursorErr != nil || cursor >= keyspace.CursorLimit:
 		http.Error(w, "cursor must come from an earlier reply", http.StatusBadRequest)
 	case len(pattern) > patternBytes:
