@@ -68,7 +68,7 @@ func (w *workRig) undo(commands string) {
 		w.keepCopies()
 		return
 	}
-	w.do("DEL new; IMPORT END name token")
+	w.do("IMPORT END name token; DEL new")
 	for key := range strings.FieldsSeq(largeKeys) {
 		back := op("COPY", key, key, "DB", "0", "REPLACE")
 		back.DB = copiesDB

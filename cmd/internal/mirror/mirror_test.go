@@ -295,7 +295,7 @@ func TestMirrorRefusesMistakes(t *testing.T) {
 	mayfly(t, 1, start+" --replace --to redis://"+source.Addr, "a node of the cluster that is to be mirrored")
 	do(t, source.Server, "acl setuser reader on >secret ~* +@all -@admin")
 	mayfly(t, 1, start+" --user reader --password secret --to redis://"+target.Addr, "NOPERM")
-	for _, args := range [][]any{{"read", -1, ""}, {"read", 1, "odd"}, {"read", 1, "", 16, "k"}, {"read", 1, "", 0},
+	for _, args := range [][]any{{"read", -1, ""}, {"read", 1, "odd"}, {"read", 1, "", 256, "k"}, {"read", 1, "", 0},
 		{"keep", "name", "note"}, {"keep", strings.Repeat("n", 513)}} {
 		if err := source.Client().Do(ctx, append([]any{"mirror"}, args...)...).Err(); err == nil {
 			t.Errorf("MIRROR %.20v was accepted", args)
