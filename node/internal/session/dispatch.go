@@ -153,4 +153,5 @@ func (c *Session) runLocal(r *Row, args [][]byte) {
 		took = stats.Clock() - start
 	}
 	c.ran(r, args, took, err != nil)
+	c.sample(r, args, c.db, took, Span{})
 }

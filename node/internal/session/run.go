@@ -96,6 +96,9 @@ func (c *Session) collect(result Result) {
 		if p.outcome == fsm.Failed {
 			counters.countError(b.replies.Bytes(start+len("-"), min(p.end, start+errorCodeBytes)))
 		}
+		if p.row != nil && p.end > start {
+			c.sample(p.row, b.ops[b.done].Args, b.ops[b.done].DB, p.took, Span{&b.replies, start, p.end})
+		}
 		switch {
 		case b.capture != nil:
 			b.capture(start, p.end)

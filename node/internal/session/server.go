@@ -49,6 +49,7 @@ type Server struct {
 	table    Table
 	monitors monitors
 	pause    pause
+	taps     []*Tap
 
 	wires   []*wire.Server
 	ctx     context.Context // ends when the server closes

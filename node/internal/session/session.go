@@ -1,6 +1,7 @@
 package session
 
 import (
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,6 +43,7 @@ type Session struct {
 	tx    transaction
 	block blockState
 	track trackState
+	dice  uint64 // chooses the commands to sample
 
 	// token is set while a command that came in a ONCE is dispatched.
 	token []byte
@@ -74,7 +76,7 @@ type profile struct {
 func newSession(srv *Server, conn *wire.Conn) *Session {
 	c := &Session{srv: srv, conn: conn, id: srv.idBase.Load() + srv.lastID.Add(1), created: stats.Clock(),
 		profile: profile{queued: -1}, void: resp.Writer{Discard: true}, unblock: make(chan error, 1)}
-	c.out = c.newWriter()
+	c.out, c.dice = c.newWriter(), rand.Uint64()
 	c.batch = batch{session: c, between: c.newWriter(), replies: c.newWriter()}
 	c.runner = srv.backend.NewRunner()
 	c.idleSince.Store(int64(c.created))
