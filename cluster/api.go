@@ -33,6 +33,8 @@ var (
 	ErrUnknownOutcome = consensus.ErrUnknownOutcome
 	// ErrNoQuorum means that no leader confirmed a read in time.
 	ErrNoQuorum = consensus.ErrNoQuorum
+	// ErrRemoved stops a node that an operator has removed.
+	ErrRemoved = members.ErrRemoved
 )
 
 type (

@@ -106,11 +106,12 @@ func (c *Cluster) Transfer(ctx context.Context, member string) error {
 	return c.admin.Transfer(ctx, member)
 }
 
-// HandOver prepares for Close: the node is no longer chosen to lead, and if it leads now it passes that on. It goes
-// on serving as a follower.
+// HandOver prepares for Close: the node is no longer chosen to lead, and if it leads now it passes that on. Above
+// Config.ShrinkTo it gives up its vote too. It goes on serving as a follower.
 func (c *Cluster) HandOver() {
 	c.health.SetLeaving()
 	c.admin.StepDown()
+	c.admin.YieldVote()
 }
 
 // Failed delivers the failure, if any, that has stopped the node. It has already left the network and stopped

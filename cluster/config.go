@@ -13,6 +13,7 @@ import (
 	"github.com/mayfly/mayfly/cluster/disk"
 	"github.com/mayfly/mayfly/cluster/internal/faults"
 	"github.com/mayfly/mayfly/cluster/internal/host"
+	"github.com/mayfly/mayfly/cluster/internal/members"
 )
 
 // Config describes one node.
@@ -30,6 +31,11 @@ type Config struct {
 	BootstrapExpect int
 	// ReadReplica makes the node a member that never votes or leads.
 	ReadReplica bool
+	// ShrinkTo, if set, is at least 3. While there are more voters than that, one that stops gives up its vote in
+	// HandOver, and a member that falls silent is soon removed. Either is taken back if it returns.
+	ShrinkTo int
+	// Rejoin makes a node that was removed set its data aside and join as a new member, where Start would fail.
+	Rejoin bool
 	// Secret authenticates and encrypts peers. It is required off loopback.
 	Secret string
 	// AcceptedSecret is a second secret that peers may prove, and SecretOptional lets in peers that
@@ -93,7 +99,7 @@ func (cfg *Config) check() error {
 			return fmt.Errorf("address to join %q is not host:port", addr)
 		}
 	}
-	return nil
+	return members.CheckShrinkTo(cfg.ShrinkTo)
 }
 
 func (cfg *Config) fillDefaults() {

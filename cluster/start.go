@@ -82,7 +82,7 @@ func (c *Cluster) start(sm StateMachine) error {
 func (c *Cluster) openFolder() (err error) {
 	c.folder, err = store.Open(store.Options{
 		Disk: c.cfg.Disk, Dir: c.cfg.Dir, NoSync: c.cfg.NoSync, Logger: c.cfg.Logger, Alone: len(c.cfg.Join) == 0,
-		Fatal: c.fail, SnapshotFailed: func() { c.snapshots.Retry() }, Stopping: c.ctx.Done(),
+		Fatal: c.fail, SnapshotFailed: func() { c.snapshots.Retry() }, Stopping: c.ctx.Done(), Rejoin: c.cfg.Rejoin,
 		StallAfter: faults.HastenDisk(diskStall), HangAfter: faults.HastenDisk(diskTimeout),
 	})
 	if err != nil {
@@ -140,7 +140,7 @@ func (c *Cluster) buildMembership() (err error) {
 		Self: consensus.Member{
 			ID: id.ID, Name: cfg.Name, Addr: c.net.Addr(), Level: meta.Level, ReadReplica: cfg.ReadReplica,
 		},
-		Join: cfg.Join, BootstrapExpect: cfg.BootstrapExpect,
+		Join: cfg.Join, BootstrapExpect: cfg.BootstrapExpect, ShrinkTo: cfg.ShrinkTo,
 		Consensus: c.consensus, Progress: c.progress, Health: c.health, Folder: c.folder, Net: c.net,
 		Log: cfg.Logger, Skew: c.timesync.Skew, Fatal: c.fail,
 	}

@@ -84,5 +84,8 @@ func (c *Cluster) Sound() bool { return c.Healthy() }
 // Audit returns this node's latest verdict.
 func (c *Cluster) Audit() Audit { return c.health.Audit() }
 
+// AwaitsVote reports whether this node is meant to vote and does not yet. Until it does, it stands in for no voter.
+func (c *Cluster) AwaitsVote() bool { return c.directory.AwaitsVote() }
+
 // Leaving reports whether HandOver has been called.
 func (c *Cluster) Leaving() bool { return c.health.Leaving() }

@@ -55,6 +55,12 @@ type Config struct {
 	BootstrapExpect int
 	// ReadReplica makes the node a member that never votes or leads.
 	ReadReplica bool
+	// ShrinkTo, if set, is at least 3. While there are more voters than that, one that stops gives up its
+	// vote, and one that is gone is soon removed.
+	ShrinkTo int
+	// StayWhenRemoved makes a removed node answer only its probes until Close, instead of failing. At its
+	// next start it sets its data aside, and joins as a new member.
+	StayWhenRemoved bool
 	// ClusterSecret authenticates and encrypts peers. It is required off loopback.
 	ClusterSecret string
 	// AcceptedClusterSecret is a second one that peers may prove, and ClusterSecretOptional lets in

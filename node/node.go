@@ -55,7 +55,7 @@ func Start(cfg Config) (*Node, error) {
 			n.handOver()
 		case n.err = <-n.replica.Cluster.Failed():
 		}
-		n.err = cmp.Or(n.err, n.stopParts())
+		n.err = n.outliveRemoval(cmp.Or(n.err, n.stopParts()), stopping)
 	}()
 	return n, nil
 }

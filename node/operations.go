@@ -7,6 +7,7 @@ func (c *Config) clusterConfig() cluster.Config {
 	return cluster.Config{
 		Name: c.ID, Dir: c.Dir, PeerListen: c.PeerListen, PeerAdvertise: c.PeerAdvertise,
 		Join: c.Join, BootstrapExpect: c.BootstrapExpect, ReadReplica: c.ReadReplica, Secret: c.ClusterSecret,
+		ShrinkTo: c.ShrinkTo, Rejoin: c.StayWhenRemoved,
 		AcceptedSecret: c.AcceptedClusterSecret, SecretOptional: c.ClusterSecretOptional,
 		NoSync: c.Fsync == "never", NoLease: c.NoReadLease, SnapshotBytes: c.SnapshotBytes, Logger: c.Logger,
 		Network: c.Host.Network, Disk: c.Host.Disk, Clock: c.Host.Clock,

@@ -31,14 +31,19 @@ var errUnconfirmed = errors.New("no leader confirmed the change in time")
 type request struct {
 	// Remove is a member that is to go for good.
 	Remove string `json:"remove,omitempty"`
+	// Yield is a member that is stopping, and is to lose its vote if there are more than Keep voters.
+	Yield string `json:"yield,omitempty"`
+	Keep  int    `json:"keep,omitempty"`
 	// Otherwise From is to lead no longer, and To, if given, is to lead.
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`
 }
 
+func (r request) isTransfer() bool { return r.Remove == "" && r.Yield == "" }
+
 // metBy reports whether the request is a transfer that has nothing left to do under this leader.
 func (r request) metBy(leader string) bool {
-	return r.Remove == "" && (leader == r.To || r.To == "" && leader != r.From)
+	return r.isTransfer() && (leader == r.To || r.To == "" && leader != r.From)
 }
 
 // Admin takes an operator's requests to the leader.
@@ -110,7 +115,7 @@ func (a *Admin) submit(ctx context.Context, r request) error {
 		default:
 			err = a.forward(ctx, v.Leader, r)
 		}
-		if _, final := errors.AsType[declined](err); final || err == nil && r.Remove != "" {
+		if _, final := errors.AsType[declined](err); final || err == nil && !r.isTransfer() {
 			return err
 		}
 		wait.Sleep(v.Ctx, consensus.RetryPause)
@@ -159,6 +164,8 @@ func (a *Admin) carryOut(ctx context.Context, t *consensus.Term, r request) erro
 	switch {
 	case r.Remove != "":
 		return a.changer.removeForGood(t, r.Remove)
+	case r.Yield != "":
+		return a.changer.takeVote(t, r.Yield, r.Keep)
 	case r.metBy(a.cfg.Self.ID):
 		return nil
 	}
@@ -175,12 +182,14 @@ func (a *Admin) serveDismissal(call peer.Request) ([]byte, error) {
 	// A node that has asked for its own removal gets its answer first.
 	a.removing.Lock()
 	defer a.removing.Unlock()
+	reason := errors.New(why)
 	if forGood {
+		reason = ErrRemoved
 		a.cfg.Folder.Update(func(id *store.Identity) bool {
 			id.Removed = true
 			return true
 		})
 	}
-	a.cfg.Fatal(errors.New(why))
+	a.cfg.Fatal(reason)
 	return nil, nil
 }

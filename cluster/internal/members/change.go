@@ -61,8 +61,16 @@ func (c *Changer) canSpare(t *consensus.Term, m consensus.Member) error {
 	return nil
 }
 
-// remove takes a member out if that is safe. A leader first gives up its lead, and leaves its removal to the next.
+// remove takes a member out of the configuration if that is safe.
 func (c *Changer) remove(t *consensus.Term, what string, m consensus.Member) error {
+	return c.takeOut(t, what, m, t.Remove)
+}
+
+// takeOut commits a removal or a demotion if that is safe. A leader first gives up its lead, and leaves its own to
+// the next.
+func (c *Changer) takeOut(
+	t *consensus.Term, what string, m consensus.Member, commit func(consensus.Member) error,
+) error {
 	if err := c.canSpare(t, m); err != nil {
 		return err
 	}
@@ -72,7 +80,7 @@ func (c *Changer) remove(t *consensus.Term, what string, m consensus.Member) err
 		}
 		return consensus.ErrNotLeader
 	}
-	if !c.change(what, m, t.Remove) {
+	if !c.change(what, m, commit) {
 		return errChangeFailed
 	}
 	c.news.Raise()

@@ -1,15 +1,15 @@
 // Package members forms a cluster and keeps its configuration in line with the nodes that are there.
 //
 //	Former      fresh nodes agree on a cluster and its first configuration
-//	Admin       an operator's removal or transfer, from any node --+
-//	reconciler  the leader adds, promotes and removes by itself ---+--> Changer --> Raft
+//	Admin       a removal, a transfer or a yielded vote, from any node --+
+//	reconciler  the leader adds, promotes and removes by itself ---------+--> Changer --> Raft
 //	Directory   who is where, from the configuration and gossip; asks nodes for reports
 //
 // # Promises
 //
 //   - A node is only ever in one cluster, and no node helps to found two.
 //   - A newcomer votes only once it has caught up.
-//   - No voter is removed unless a majority of those that would remain have just answered.
+//   - No voter is removed or demoted unless a majority of those that would remain have just answered.
 //   - A member that an operator has removed does not come back with its data.
 //
 // # Assumptions
@@ -60,6 +60,8 @@ type Config struct {
 	Join []string
 	// BootstrapExpect is how many fresh nodes form a cluster.
 	BootstrapExpect int
+	// ShrinkTo is the number of voters above which those that stop or fall silent are let go at once, or 0.
+	ShrinkTo int
 
 	Consensus Consensus
 	Progress  Progress

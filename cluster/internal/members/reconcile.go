@@ -14,7 +14,7 @@ const (
 	// The leader checks the members this often: briskly while one is catching up.
 	checkInterval, joiningInterval = 2 * time.Second, 50 * time.Millisecond
 	// A member is taken for dead after deadAfter of silence. One of an even number of voters goes sooner, because the
-	// rest then survive one failure more.
+	// rest then survive one failure more. So does one that the cluster is meant to shrink by.
 	deadAfter, surplusDeadAfter = 5 * time.Minute, 15 * time.Second
 	// leastVoters is the size below which silence alone never takes a cluster.
 	leastVoters = 3
@@ -169,7 +169,7 @@ func (r *reconciler) checkSilent(m consensus.Member) {
 		return
 	}
 	limit, voters := deadAfter, len(r.cfg.Consensus.Voters())
-	if m.Voter && voters%2 == 0 {
+	if m.Voter && voters%2 == 0 || r.cfg.isSurplus(m, voters) {
 		limit = surplusDeadAfter
 	}
 	dead := time.Since(since) > faults.Hasten(limit) && !r.directory.Member(m.ID).Alive

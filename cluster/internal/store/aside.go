@@ -15,7 +15,10 @@ import (
 // leaveIfUnreliable returns the identity to go on with: the same, unless the member may have forgotten something.
 func (f *Folder) leaveIfUnreliable(id Identity, boot string) (Identity, error) {
 	reason, err := f.whyUnreliable(id, boot)
+	rejoins := id.Removed && f.opts.Rejoin && !f.opts.Alone
 	switch {
+	case err == nil && rejoins:
+		reason = "this node was removed from its cluster"
 	case err != nil || reason == "" || id.Removed:
 		return id, err
 	case id.Cluster == "":

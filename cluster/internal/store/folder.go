@@ -42,6 +42,8 @@ type Options struct {
 	Logger *slog.Logger
 	// Alone says that the node knows of no other from which it could reload.
 	Alone bool
+	// Rejoin makes a member that an operator has removed start as a new one.
+	Rejoin bool
 	// A write that takes StallAfter counts as stalled, and at HangAfter the disk as failed.
 	StallAfter, HangAfter time.Duration
 	// Fatal is told of a failure after which the node must not go on.

@@ -15,8 +15,9 @@ func init() {
 	register(command{
 		name:    "health",
 		summary: "exit 0 if a node is ready",
-		about: `Ask a node for /readyz. Exit 0 if it has caught up and a quorum answers it; otherwise say why and
-exit 1. Run with the node's own environment, as in its container, it needs no flags.`,
+		about: `Ask a node for /readyz. Exit 0 if it has caught up, a quorum answers it, and it has its vote or is a
+read replica; otherwise say why and exit 1. Run with the node's own environment, as in its container,
+it needs no flags.`,
 		declare: declareHealth,
 	})
 }

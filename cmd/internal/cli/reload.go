@@ -17,7 +17,7 @@ import (
 )
 
 // reloadable are the flags, beside the settings, whose change node.Reload acts on.
-var reloadable = strings.Fields(`config log-level aclfile requirepass-file sentinel-password-file
+var reloadable = strings.Fields(`config log-level maxmemory-percent aclfile requirepass-file sentinel-password-file
 	cluster-secret cluster-secret-file accept-cluster-secret accept-cluster-secret-file
 	tls-cert-file tls-key-file tls-ca-cert-file tls-auth-clients tls-protocols`)
 

@@ -37,7 +37,8 @@ To add a node later, give it --join and leave out --bootstrap-expect.`,
 // serveFlags are all that describes one node.
 type serveFlags struct {
 	*nodeFlags
-	file *configFile
+	file      *configFile
+	container *containerFlags
 }
 
 func declareServeFlags(f *flags) *serveFlags {
@@ -117,13 +118,14 @@ func declareServeFlags(f *flags) *serveFlags {
 		"`host:port` for Redis clients with TLS; --listen is then a plain port beside it")
 	secure.BoolVar(&cfg.TLS.AllowPlain, "tls-allow-plain", false,
 		"take connections both with TLS and without on every port but --tls-listen, while clients move over")
-	return &serveFlags{shared, file}
+	return &serveFlags{shared, file, declareContainerFlags(f, cfg)}
 }
 
 // nodeConfig returns the parsed flags and file as a configuration, which is whole even if there is an error.
 func (s *serveFlags) nodeConfig(logs io.Writer) (node.Config, error) {
 	cfg, err := s.config(logs)
 	s.file.complete(&cfg)
+	err = errors.Join(err, s.container.fitMemory(&cfg))
 	return cfg, err
 }
 

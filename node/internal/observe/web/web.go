@@ -91,5 +91,10 @@ func (s *Site) ready(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
+	// Whoever restarts the nodes in turn takes "ready" as leave to stop the next.
+	if s.node.Replica.Cluster.AwaitsVote() {
+		http.Error(w, "the node has caught up, and has no vote yet", http.StatusServiceUnavailable)
+		return
+	}
 	_, _ = fmt.Fprintln(w, "ready")
 }
