@@ -14,9 +14,6 @@ import (
 	"github.com/mayfly/mayfly/fsm/setting"
 )
 
-// Version is this build's version. A release sets it with the linker.
-var Version = "0.1.0"
-
 // Config describes a node. The zero value is a cluster of one on loopback, with
 // its data in ./mayfly-data.
 type Config struct {
