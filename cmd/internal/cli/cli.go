@@ -115,7 +115,7 @@ func overview() string {
 	text := "Mayfly is a replicated cache that speaks the Redis protocol.\n\n" +
 		"Usage: mayfly COMMAND [flags]\n\nCommands:\n"
 	for _, name := range slices.Sorted(maps.Keys(commands)) {
-		text += fmt.Sprintf("  %-9s %s\n", name, commands[name].summary)
+		text += fmt.Sprintf("  %-10s %s\n", name, commands[name].summary)
 	}
 	return text + "\nStart with \"mayfly dev\". \"mayfly COMMAND --help\" describes a command.\n"
 }

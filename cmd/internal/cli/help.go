@@ -35,7 +35,13 @@ func (f *flags) help() string {
 // flagHelp puts the description under the flag. pflag would put it beside the
 // flag, where a long list of choices leaves it no room.
 func flagHelp(flag *pflag.Flag) string {
-	placeholder, description := pflag.UnquoteUsage(flag)
+	placeholder, description := describeFlag(flag)
+	return wrap("  --"+flag.Name+" "+placeholder, "|") + wrap(helpIndent+description, " ")
+}
+
+// describeFlag gives an empty placeholder for a flag that takes no value.
+func describeFlag(flag *pflag.Flag) (placeholder, description string) {
+	placeholder, description = pflag.UnquoteUsage(flag)
 	placeholder = strings.ToUpper(placeholder)
 	if given := flag.Annotations[placeholderKey]; given != nil {
 		placeholder = given[0]
@@ -43,7 +49,7 @@ func flagHelp(flag *pflag.Flag) string {
 	if !slices.Contains([]string{"", "0", "false", "[]"}, flag.DefValue) {
 		description += " (default " + flag.DefValue + ")"
 	}
-	return wrap("  --"+flag.Name+" "+placeholder, "|") + wrap(helpIndent+description, " ")
+	return placeholder, description
 }
 
 // wrap breaks a line after separators so that it fits, and indents the rest.
