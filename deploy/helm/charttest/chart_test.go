@@ -115,8 +115,8 @@ func TestObjectsFitTogether(t *testing.T) {
 	for _, values := range []string{"", everything, "voters: 1"} {
 		release := render(t, values)
 		for _, o := range release {
-			rule := validation.NameIsDNS1035Label
-			if problems := validation.ValidateObjectMetaAccessor(o, true, rule, field.NewPath("metadata")); len(problems) > 0 {
+			problems := validation.ValidateObjectMetaAccessor(o, true, validation.NameIsDNS1035Label, field.NewPath(""))
+			if len(problems) > 0 {
 				t.Errorf("%s: %v", o.GetName(), problems)
 			}
 		}
@@ -137,7 +137,8 @@ func TestObjectsFitTogether(t *testing.T) {
 			}
 		}
 		for _, budget := range all[*policyv1.PodDisruptionBudget](release) {
-			expect(t, "under a budget", strings.Join(selected(release, budget.Spec.Selector.MatchLabels), " "), budget.Name)
+			guarded := selected(release, budget.Spec.Selector.MatchLabels)
+			expect(t, "under a budget", strings.Join(guarded, " "), budget.Name)
 		}
 	}
 }
@@ -157,8 +158,9 @@ func checkStatefulSet(t *testing.T, release objects, set *appsv1.StatefulSet) {
 		volumes = append(volumes, volume.Name)
 		for _, source := range volume.Projected.Sources {
 			for _, item := range source.Secret.Items {
-				if source.Secret.Name != "given" && named[*corev1.Secret](t, release, source.Secret.Name).Data[item.Key] == nil {
-					t.Errorf("Secret %s lacks the key %s", source.Secret.Name, item.Key)
+				name := source.Secret.Name
+				if name != "given" && named[*corev1.Secret](t, release, name).Data[item.Key] == nil {
+					t.Errorf("Secret %s lacks the key %s", name, item.Key)
 				}
 			}
 		}
@@ -175,7 +177,8 @@ func TestEachShardHasItsOwnNodes(t *testing.T) {
 	clients := named[*corev1.Service](t, release, "mayfly").Spec.Selector
 	expect(t, "serving clients", strings.Join(selected(release, clients), " "),
 		"mayfly mayfly-replica mayfly-shard2 mayfly-shard2-replica")
-	const ofMain, ofSecond = "mayfly-peers.shop.svc.cluster.local:7379", "mayfly-shard2-peers.shop.svc.cluster.local:7379"
+	const ofMain = "mayfly-peers.shop.svc.cluster.local:7379"
+	const ofSecond = "mayfly-shard2-peers.shop.svc.cluster.local:7379"
 	for name, want := range map[string][4]string{
 		"mayfly":                {"", ofMain, "3", ""},
 		"mayfly-replica":        {"", ofMain, "", "true"},
@@ -219,7 +222,8 @@ func TestWhichChangesRestartThePods(t *testing.T) {
 		after := named[*appsv1.StatefulSet](t, render(t, values), "mayfly").Spec
 		expect(t, values, !reflect.DeepEqual(before.Template, after.Template), want)
 		fixed := reflect.DeepEqual(before.Selector, after.Selector) && before.ServiceName == after.ServiceName
-		if !fixed || values != everything && !reflect.DeepEqual(before.VolumeClaimTemplates, after.VolumeClaimTemplates) {
+		sameClaims := reflect.DeepEqual(before.VolumeClaimTemplates, after.VolumeClaimTemplates)
+		if !fixed || !sameClaims && values != everything {
 			t.Errorf("%s changes a field that Kubernetes will not let change", values)
 		}
 	}
@@ -240,6 +244,9 @@ func TestMonitoringHasTheProjectsRulesAndDashboard(t *testing.T) {
 	if named[*corev1.ConfigMap](t, release, "mayfly-dashboard").Data["mayfly.json"] != string(dashboard) {
 		t.Error("the dashboard is not the project's")
 	}
+	if strings.Contains(string(dashboard), `job=\"mayfly\"`) {
+		t.Error("the dashboard asks for a job that the chart does not make")
+	}
 	alerts, err := os.ReadFile("../../prometheus/alerts.yml")
 	must(t, err)
 	rules := named[*monitoringv1.PrometheusRule](t, release, "mayfly").Spec.Groups[0].Rules
@@ -247,7 +254,8 @@ func TestMonitoringHasTheProjectsRulesAndDashboard(t *testing.T) {
 
 	monitor := named[*monitoringv1.ServiceMonitor](t, release, "mayfly").Spec
 	relabel := monitor.Endpoints[0].RelabelConfigs[0]
-	watched := regexp.MustCompile("^" + regexp.MustCompile(`job=~"(.*)"`).FindStringSubmatch(rules[0].Expr.StrVal)[1] + "$")
+	matcher := regexp.MustCompile(`job=~"(.*)"`).FindStringSubmatch(rules[0].Expr.StrVal)
+	watched := regexp.MustCompile("^" + matcher[1] + "$")
 	jobs := map[string]bool{}
 	for _, service := range all[*corev1.Service](release) {
 		if selects(monitor.Selector.MatchLabels, service.Labels) {
@@ -265,7 +273,8 @@ func TestNetworkPolicyOpensEachPortToItsOwnCallers(t *testing.T) {
 		`"app.kubernetes.io/name":"mayfly"}}}] 6379 7379 7379/UDP`
 	for values, want := range map[string]string{
 		"networkPolicy: {enabled: true, clients: []}": nodes,
-		everything: nodes + `; [{"podSelector":{}}] 6379 6380; [{"namespaceSelector":{"matchLabels":{"team":"ops"}}}] 8379`,
+		everything: nodes + `; [{"podSelector":{}}] 6379 6380; ` +
+			`[{"namespaceSelector":{"matchLabels":{"team":"ops"}}}] 8379`,
 	} {
 		var rules []string
 		for _, rule := range named[*networkingv1.NetworkPolicy](t, render(t, values), "mayfly").Spec.Ingress {

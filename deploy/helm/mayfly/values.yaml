@@ -74,6 +74,7 @@ service:
   annotations: {}
 
 # Adds a node to each shard that neither votes nor serves the Service, and saves backups on a volume of its own.
+# Its size and class cannot change while it is enabled.
 backups:
   enabled: false
   every: 6h
