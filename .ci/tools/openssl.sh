@@ -1,0 +1,3 @@
+# OpenSSL, for the commands of the Kubernetes guide.
+command -v openssl >/dev/null || apt_install openssl
+openssl version
