@@ -27,20 +27,27 @@ func newTransport(n *peer.Net, work *sync.WaitGroup) *transport {
 	return t
 }
 
-// ownSocket resolves the advertised address. If its name does not resolve yet,
-// gossip uses the local address; all other traffic still dials the name.
 func ownSocket(n *peer.Net) *net.UDPAddr {
-	local := n.LocalIP()
 	sockets, _ := resolve(n, n.Addr())
+	return chooseSocket(n.Addr(), sockets, n.LocalIP())
+}
+
+// chooseSocket picks one of the sockets that the advertised address resolves to. If its name does not
+// resolve yet, gossip uses the local address; all other traffic still dials the name. So it does if the
+// name resolves to loopback, as a Debian host's own does: peers would send their probes to themselves.
+func chooseSocket(advertised string, sockets []*net.UDPAddr, local net.IP) *net.UDPAddr {
+	host, portText, _ := net.SplitHostPort(advertised) // checked by peer.Listen
+	meansLoopback := host == "localhost" || net.ParseIP(host) != nil || local.IsLoopback()
 	for _, socket := range sockets {
 		if socket.IP.Equal(local) {
 			return socket
 		}
 	}
-	if len(sockets) > 0 {
-		return sockets[0]
+	for _, socket := range sockets {
+		if meansLoopback || !socket.IP.IsLoopback() {
+			return socket
+		}
 	}
-	_, portText, _ := net.SplitHostPort(n.Addr()) // checked by peer.Listen
 	port, _ := strconv.Atoi(portText)
 	return &net.UDPAddr{IP: local, Port: port}
 }
