@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -55,7 +56,7 @@ func TestAlertsFireAndHaveRunbookLines(t *testing.T) {
 func TestLoadedClusterFeedsTheTools(t *testing.T) {
 	t.Parallel()
 	lab := harness.ForTest(t, binary)
-	c, err := lab.StartCluster(3, "--maxmemory", "64mb")
+	c, err := lab.StartCluster(3, "--maxmemory", "64mb", "--backup-dir", lab.Dir())
 	check(t, err)
 	// This is the configuration that ships, with the password file that Compose writes when there is no password.
 	password, configFile := filepath.Join(lab.Dir(), "password"), filepath.Join(lab.Dir(), "prometheus.yml")
@@ -87,17 +88,24 @@ func TestLoadedClusterFeedsTheTools(t *testing.T) {
 	if len(dashboard.Panels) == 0 {
 		t.Fatal("the dashboard has no panels")
 	}
-	for _, panel := range dashboard.Panels {
-		for _, target := range panel.Targets {
-			query := strings.ReplaceAll(target.Expr, "$__rate_interval", "20s")
-			check(t, harness.Poll(func() error {
-				_, body, err := fetch(prometheus + "/api/v1/query?query=" + url.QueryEscape(query))
-				if err == nil && (!strings.Contains(body, `"value":`) || strings.Contains(body, `"NaN"`)) {
-					return fmt.Errorf("%s has no data: %s", query, body)
-				}
-				return err
-			}))
+	// A rule over a metric that does not exist would never fire.
+	queries := regexp.MustCompile(`\bmayfly_\w+`).FindAllString(read(t, deploy+"prometheus/alerts.yml"), -1)
+	for i, panel := range dashboard.Panels {
+		if len(panel.Targets) == 0 {
+			t.Errorf("panel %d has no query that this test finds", i)
 		}
+		for _, target := range panel.Targets {
+			queries = append(queries, strings.ReplaceAll(target.Expr, "$__rate_interval", "20s"))
+		}
+	}
+	for _, query := range queries {
+		check(t, harness.Poll(func() error {
+			_, body, err := fetch(prometheus + "/api/v1/query?query=" + url.QueryEscape(query))
+			if err == nil && (!strings.Contains(body, `"value":`) || strings.Contains(body, `"NaN"`)) {
+				return fmt.Errorf("%s has no data: %s", query, body)
+			}
+			return err
+		}))
 	}
 	promtool(t, expect(t, 200, "http://"+c.Nodes[0].HTTPAddr+"/metrics"), "check", "metrics")
 
