@@ -11,7 +11,10 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN ["go", "mod", "download"]
 COPY . .
-RUN ["go", "build", "-trimpath", "-ldflags=-s -w", "-o", "/out/mayfly", "./cmd/mayfly"]
+# What "mayfly version" says. It goes through GOFLAGS, since only a shell would expand it in RUN.
+ARG VERSION
+ENV GOFLAGS="'-ldflags=-s -w -X github.com/mayfly/mayfly/node.Version=${VERSION}'"
+RUN ["go", "build", "-trimpath", "-o", "/out/mayfly", "./cmd/mayfly"]
 
 FROM scratch
 COPY --from=build /out/mayfly /usr/local/bin/mayfly

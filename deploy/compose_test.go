@@ -16,8 +16,19 @@ import (
 
 const addressTemplate = "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}"
 
+// The two projects share their images, so that Mayfly is compiled once.
 func TestCompose(t *testing.T) {
-	p := newProject(t)
+	requireDocker(t)
+	images := []string{
+		"PROMETHEUS_IMAGE=" + standInPrometheus(t, uniqueName()), "BUILDER_IMAGE=" + standInBuilder(t, uniqueName()),
+		"BUILD_VERSION=" + testVersion,
+	}
+	t.Run("development", func(t *testing.T) { checkDevelopmentProject(t, images) })
+	t.Run("guide", func(t *testing.T) { checkComposeGuide(t, images) })
+}
+
+func checkDevelopmentProject(t *testing.T, images []string) {
+	p := newProject(t, "docker-compose.yml", images)
 	var written []string
 	// exercise writes through each given node, then reads all that was ever
 	// written from each of them.
@@ -44,6 +55,9 @@ func TestCompose(t *testing.T) {
 	p.waitHealthy()
 	exercise("first start", services)
 	checkContainers(p)
+	p.compose("up", "--detach", "prometheus")
+	checkPrometheus(p)
+	p.compose("rm", "--stop", "--force", "-v", "prometheus")
 
 	leader := findLeader(p)
 	bySentinel := redis.NewFailoverClient(&redis.FailoverOptions{MasterName: "mayfly", SentinelAddrs: p.sentinels})
@@ -102,6 +116,10 @@ func holds(t *testing.T, c *redis.Client, keys []string) error {
 }
 
 func checkContainers(p *project) {
+	version := run(p.t, nil, "docker", "exec", p.container(services[0]), "mayfly", "version")
+	if !strings.HasPrefix(version, "mayfly "+testVersion+" ") {
+		p.t.Errorf("the image says %q", version)
+	}
 	for _, service := range services {
 		if user := p.inspect(service, "{{.Config.User}}"); user != "65532:65532" {
 			p.t.Errorf("%s runs as %q", service, user)

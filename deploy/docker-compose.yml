@@ -2,7 +2,7 @@
 #
 #   docker compose -f deploy/docker-compose.yml up --build
 #
-# docs/how-to/run.md lists the variables that change it.
+# docs/how-to/develop.md lists the variables that change it.
 
 x-node: &node
   build:
@@ -10,6 +10,7 @@ x-node: &node
     dockerfile: deploy/Dockerfile
     args:
       BUILDER_IMAGE: ${BUILDER_IMAGE:-golang:1.26}
+      VERSION: ${BUILD_VERSION:-}
   restart: unless-stopped
   read_only: true
   cap_drop: [ALL]
@@ -79,7 +80,7 @@ services:
 
   prometheus:
     profiles: [monitoring]
-    image: prom/prometheus:v3.5.0
+    image: ${PROMETHEUS_IMAGE:-prom/prometheus:v3.5.0}
     restart: unless-stopped
     cap_drop: [ALL]
     environment:

@@ -21,22 +21,24 @@ var services = []string{"mayfly1", "mayfly2", "mayfly3"}
 
 // A project is the users' Compose file under a name and on ports of its own.
 type project struct {
-	t         *testing.T
-	name      string
-	command   []string // Compose, with the flags that select this project
-	env       []string
-	addrs     map[string]string // each service's published client address
-	sentinels []string
+	t          *testing.T
+	name       string
+	command    []string // Compose, with the flags that select this project
+	env        []string
+	addrs      map[string]string // each service's published client address
+	sentinels  []string
+	prometheus string
 }
 
-func newProject(t *testing.T) *project {
-	p := &project{t: t, name: "mayflytest" + strings.ToLower(rand.Text()[:8]), addrs: map[string]string{}}
-	p.command = append(findCompose(t), "--project-name", p.name, "--file", "docker-compose.yml")
-	p.env = []string{
-		"MAYFLY_REQUIREPASS=", "MAYFLY_CLUSTER_SECRET=", "BUILDER_IMAGE=" + standInBuilder(t, p.name+"-builder"),
-	}
-
-	ports := freePorts(t, 3*len(services))
+// newProject takes the variables that choose the images.
+func newProject(t *testing.T, file string, images []string) *project {
+	p := &project{t: t, name: uniqueName(), addrs: map[string]string{}}
+	p.command = append(findCompose(t), "--project-name", p.name, "--file", file)
+	ports := freePorts(t, 3*len(services)+1)
+	last := ports[len(ports)-1]
+	p.prometheus = fmt.Sprintf("127.0.0.1:%d", last)
+	p.env = append([]string{"MAYFLY_REQUIREPASS=", "MAYFLY_CLUSTER_SECRET=", fmt.Sprint("PROMETHEUS_PORT=", last)},
+		images...)
 	for i, service := range services {
 		p.addrs[service] = fmt.Sprintf("127.0.0.1:%d", ports[3*i])
 		p.env = append(p.env,
@@ -49,24 +51,24 @@ func newProject(t *testing.T) *project {
 		if t.Failed() {
 			t.Log(p.compose("logs", "--no-color", "--tail", "40"))
 		}
-		p.compose("down", "--volumes", "--rmi", "local")
+		p.compose("--profile", "monitoring", "down", "--volumes", "--rmi", "local")
 	})
 	return p
 }
 
+func uniqueName() string { return "mayflytest" + strings.ToLower(rand.Text()[:8]) }
+
+func requireDocker(t *testing.T) {
+	if err := exec.Command("docker", "info").Run(); err != nil {
+		unavailable(t, "Docker is needed: "+err.Error())
+	}
+}
+
 func findCompose(t *testing.T) []string {
-	err := exec.Command("docker", "info").Run()
-	if err == nil {
-		if exec.Command("docker", "compose", "version").Run() == nil {
-			return []string{"docker", "compose"}
-		}
-		_, err = exec.LookPath("docker-compose")
+	if exec.Command("docker", "compose", "version").Run() == nil {
+		return []string{"docker", "compose"}
 	}
-	if err != nil && os.Getenv("CI") == "true" {
-		t.Fatalf("Docker and Compose are needed: %v", err)
-	} else if err != nil {
-		t.Skipf("Docker and Compose are needed: %v", err)
-	}
+	requireTools(t, "docker-compose")
 	return []string{"docker-compose"}
 }
 
@@ -123,10 +125,15 @@ func (p *project) withClient(service string, use func(*redis.Client) error) erro
 
 func (p *project) eventually(check func() error) {
 	p.t.Helper()
+	eventually(p.t, check)
+}
+
+func eventually(t *testing.T, check func() error) {
+	t.Helper()
 	deadline := time.Now().Add(90 * time.Second)
 	for err := check(); err != nil; err = check() {
 		if time.Now().After(deadline) {
-			p.t.Fatal(err)
+			t.Fatal(err)
 		}
 		time.Sleep(200 * time.Millisecond)
 	}
