@@ -126,3 +126,29 @@ func TestKeysHotOnlyOnFollowersAreNotEvicted(t *testing.T) {
 		}
 	}
 }
+
+func TestDocumentsAndFiltersAreEvicted(t *testing.T) {
+	// Each value takes about 100 KB, so that they come to three times the limit.
+	const keys = 120
+	for name, create := range map[string][]any{
+		"json.set":   {"$", `{"text":"` + strings.Repeat("v", 100_000) + `"}`},
+		"bf.reserve": {0.01, 80_000},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := startCache(t, "allkeys-lru")
+			client := c.follower.Client()
+			for i := range keys {
+				must(t, client.Do(t.Context(), append([]any{name, fmt.Sprint("key", i)}, create...)...).Err())
+			}
+			eventually(t, func() error {
+				used, evicted := infoInt(t, c.other, "used_memory"), infoInt(t, c.other, "evicted_keys")
+				left := client.DBSize(t.Context()).Val()
+				if used > cacheLimit || left < keys/4 || left > keys/2 || left+evicted != keys {
+					return fmt.Errorf("%d keys are left in %d bytes, and %d are evicted", left, used, evicted)
+				}
+				return nil
+			})
+			must(t, c.WaitConverged())
+		})
+	}
+}
