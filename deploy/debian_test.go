@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -24,7 +23,8 @@ func importDebian(t *testing.T, name, user string, more ...string) string {
 		unavailable(t, "DEBIAN_ROOT must name a tree like that of .ci/tools/packages.sh")
 	}
 	const script = `tar -c "${@:3}" | docker import --change "USER $2" - "$1"`
-	run(t, nil, slices.Concat([]string{"bash", "-o", "pipefail", "-c", script, "-", name, user, "-C", root, "."}, more)...)
+	command := []string{"bash", "-o", "pipefail", "-c", script, "-", name, user, "-C", root, "."}
+	run(t, nil, append(command, more...)...)
 	t.Cleanup(func() { run(t, nil, "docker", "rmi", name) })
 	return name
 }

@@ -73,7 +73,8 @@ func TestRelease(t *testing.T) {
 	t.Run("man page", func(t *testing.T) {
 		requireTools(t, "mandoc")
 		// The page has no date, so that it depends on the source alone.
-		if faults := runIn(t, archive, "mandoc -T lint -W warning mayfly.1 | grep -v 'missing date' || true"); faults != "" {
+		faults := runIn(t, archive, "mandoc -T lint -W warning mayfly.1 | grep -v 'missing date' || true")
+		if faults != "" {
 			t.Error(faults)
 		}
 		page := runIn(t, archive, `mandoc -T ascii mayfly.1 | sed 's/.\x08//g'`)

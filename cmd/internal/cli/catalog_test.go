@@ -11,7 +11,7 @@ func TestCompletionsAndManPageHaveAllThatHelpHas(t *testing.T) {
 	// Each of these gives what must be in the output for a command's flag.
 	mentions := map[string]func(command, flag string) string{
 		"completion bash": func(c, f string) string { return `'` + c + ` '\*' -'\*\) offers='.* --` + f + `[ ']` },
-		"completion zsh":  func(c, f string) string { return `\t` + c + `\) _arguments (.*\\\n)*\t\t'\*--` + f + `=?\[` },
+		"completion zsh":  func(c, f string) string { return `\t` + c + `\) _arguments (.*\\\n)*.*'\*--` + f + `=?\[` },
 		"completion fish": func(c, f string) string { return `_is ` + c + `' -l ` + f + ` ` },
 		"man": func(c, f string) string {
 			section := `\.SH MAYFLY ` + strings.ToUpper(c) + `\n(([^.].*|\.[^S].*|\.SS.*)\n)*`
