@@ -41,6 +41,8 @@ type input struct {
 	offset int64
 	sum    uint64
 	err    error
+	// taken, if set, is given the bytes as they are taken from the source.
+	taken func([]byte)
 
 	word    [20]byte
 	history []byte
@@ -62,6 +64,9 @@ func (in *input) fail(format string, args ...any) {
 
 // settle takes the bytes that have been used from the source.
 func (in *input) settle() {
+	if in.taken != nil {
+		in.taken(in.window[:in.used])
+	}
 	in.sum = checksum(in.sum, in.window[:in.used])
 	in.offset += int64(in.used)
 	_, _ = in.source.Discard(in.used) // they are in its buffer

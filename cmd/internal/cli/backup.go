@@ -25,12 +25,15 @@ owner can read it. For standard output, give - as FILE.`,
 	})
 }
 
+const skipModulesHelp = "leave out, and name, each JSON document and Bloom filter, for a server without their modules"
+
 func declareBackup(f *flags) action {
 	var out importer.Output
 	g := f.group("Flags")
 	g.IntVar(&out.Version, "rdb-version", 0, "write this `version`, 9 to 12, instead of the lowest that holds the data")
 	g.BoolVar(&out.Gzip, "gzip", false, "compress the file, as a FILE that ends in .gz does too")
 	g.BoolVar(&out.NoUsers, "no-users", false, "leave out the users, and so the hashes of their passwords")
+	g.BoolVar(&out.SkipModules, "skip-modules", false, skipModulesHelp)
 	g = f.group("From a stopped node")
 	dir := g.String("from-dir", "", "read the data folder at this `path`, instead of asking a running node")
 	acceptDamage := g.Bool("accept-damage", false,

@@ -31,6 +31,7 @@ func declareMirror(f *flags) action {
 	replace := g.Bool("replace", false,
 		"overwrite and delete what the target holds, instead of refusing one that has keys")
 	skipVerify := g.Bool("skip-verify", false, "cut over without comparing the keys")
+	skipModules := g.Bool("skip-modules", false, skipModulesHelp)
 	targetFlags := declareServer(f, g, "to", "target")
 	cluster := declareCluster(f)
 
@@ -56,7 +57,7 @@ func declareMirror(f *flags) action {
 		logging.Disable() // go-redis would print each failure to reach a node
 		summary, err := mirror.Run(ctx, mirror.Options{
 			Nodes: o.Nodes, Targets: append([]*redis.Options{target.options}, others...),
-			Replace: *replace, SkipVerify: *skipVerify, Progress: call.stderr,
+			Replace: *replace, SkipVerify: *skipVerify, SkipModules: *skipModules, Progress: call.stderr,
 		})
 		if err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -58,9 +59,16 @@ func (out *Output) save(ctx context.Context, o *Options, open func() (io.ReadClo
 			return err
 		}
 		defer func() { _ = source.Close() }() // it was only read
-		m := &meter{Reader: io.TeeReader(io.LimitReader(source, size), w), total: size}
+		m := &meter{Reader: io.LimitReader(source, size), total: size}
 		defer every(time.Second, func() { o.report("saving: %v", m) })()
-		r := bufio.NewReaderSize(m, readBufferBytes)
+		var file io.Reader = m
+		var skipped atomic.Int64
+		if out.SkipModules {
+			filtered := withoutModules(m, o, &skipped)
+			defer func() { _ = filtered.Close() }()
+			file = filtered
+		}
+		r := bufio.NewReaderSize(io.TeeReader(file, w), readBufferBytes)
 		header, err := rdb.ReadFile(r, &c)
 		if err == nil {
 			_, err = io.Copy(io.Discard, r) // a failure of the last write is still in the buffer
@@ -68,13 +76,25 @@ func (out *Output) save(ctx context.Context, o *Options, open func() (io.ReadClo
 		if err != nil {
 			return fmt.Errorf("copy the data: %w", err)
 		}
-		c.Version = header.Version
+		c.Version, c.Modules = header.Version, skipped.Load()
 		return nil
 	})
 	if err != nil && ctx.Err() != nil {
 		err = errInterrupted
 	}
 	return &c.Summary, err
+}
+
+// withoutModules names and counts the keys that it leaves out of a file.
+func withoutModules(file io.Reader, o *Options, skipped *atomic.Int64) io.ReadCloser {
+	r, w := io.Pipe()
+	go func() {
+		w.CloseWithError(rdb.CopyWithoutModules(w, bufio.NewReaderSize(file, readBufferBytes), func(key *rdb.Key) {
+			skipped.Add(1)
+			o.report("skipped key %.80q in database %d: it is a JSON document or a Bloom filter", key.Name, key.DB)
+		}))
+	}()
+	return r
 }
 
 // transfer is a link on which a file has begun.

@@ -36,7 +36,7 @@ func TestBackupUnderLoadReplacesUnderLoad(t *testing.T) {
 	check(t, err)
 	load, file := placeOrders(t, c.Nodes[0].Server), filepath.Join(lab.Dir(), "dump.rdb.gz")
 	least := load.placed.Load()
-	mayfly(t, true, "1 expiry feed", "backup", "--addr", c.Nodes[1].Addr, file)
+	mayfly(t, 0, "1 expiry feed", "backup", "--addr", c.Nodes[1].Addr, file)
 	most := load.placed.Load() + 1
 	if !bytes.HasPrefix(readPrivate(t, file), []byte("\x1f\x8b")) {
 		t.Error("the file is not compressed")
@@ -81,7 +81,7 @@ func TestBackupUnderLoadReplacesUnderLoad(t *testing.T) {
 
 func TestBackupThroughPipes(t *testing.T) {
 	lab := newLab(t)
-	source, copied := startNode(t, lab, "source"), startNode(t, lab, "copy")
+	source, copied := lab.MustStartNode(t, "source").Server, lab.MustStartNode(t, "copy").Server
 	load := placeOrders(t, source)
 	shell := func(succeeds bool, want, line string) {
 		t.Helper()
@@ -107,14 +107,14 @@ func TestBackupThroughPipes(t *testing.T) {
 
 func TestBackupOfAStoppedNode(t *testing.T) {
 	lab := newLab(t)
-	source, restored := startNode(t, lab, "source"), startNode(t, lab, "restored")
+	source, restored := lab.MustStartNode(t, "source").Server, lab.MustStartNode(t, "restored").Server
 	load, c, file := placeOrders(t, source), source.Client(), filepath.Join(lab.Dir(), "dump.rdb")
 	check(t, c.Save(ctx).Err())
 	// The script stores a reply that depends on which commands a node has.
 	const script = `redis.call('select', 3); redis.call('set', 'reply', redis.pcall('save').err); return 1`
 	check(t, errors.Join(c.Eval(ctx, script, nil).Err(), c.Do(ctx, "acl", "setuser", "app", "on").Err()))
-	mayfly(t, false, "locked by another running node", "backup", "--from-dir", source.Dir, file)
-	mayfly(t, false, "no such file", "backup", "--from-dir", source.Dir+"-absent", file)
+	mayfly(t, 1, "locked by another running node", "backup", "--from-dir", source.Dir, file)
+	mayfly(t, 1, "no such file", "backup", "--from-dir", source.Dir+"-absent", file)
 	load.await(t, 50)
 	stored := func(s *harness.Server) any {
 		return s.Client().EvalRO(ctx, `redis.call('select', 3); return redis.call('get', 'reply')`, nil).Val()
@@ -122,16 +122,16 @@ func TestBackupOfAStoppedNode(t *testing.T) {
 	want, count := stored(source), load.stop()
 	source.Kill()
 
-	mayfly(t, true, "1 expiry feed, 2 users", "backup", "--from-dir", source.Dir, file)
+	mayfly(t, 0, "1 expiry feed, 2 users", "backup", "--from-dir", source.Dir, file)
 	readPrivate(t, file)
-	mayfly(t, true, "2 users", "import", "--users", "--addr", restored.Addr, file)
+	mayfly(t, 0, "2 users", "import", "--users", "--addr", restored.Addr, file)
 	requireOrders(t, restored, count, count)
 	if got := stored(restored); got != want || want == nil {
 		t.Errorf("the script stored %q, want %q", got, want)
 	}
 
 	// The folder is as it was. With its log damaged, it gives a backup only to one who asks for that.
-	mayfly(t, true, "the log ends at term", "backup", "--from-dir", source.Dir, file)
+	mayfly(t, 0, "the log ends at term", "backup", "--from-dir", source.Dir, file)
 	segments, err := filepath.Glob(filepath.Join(source.Dir, "log", "*"))
 	check(t, err)
 	for _, path := range segments {
@@ -139,8 +139,8 @@ func TestBackupOfAStoppedNode(t *testing.T) {
 		check(t, err)
 		check(t, os.WriteFile(path, bytes.Replace(content, []byte("redis.pcall"), []byte("redis.xcall"), 1), 0o600))
 	}
-	mayfly(t, false, "--accept-damage", "backup", "--from-dir", source.Dir, file)
-	mayfly(t, true, "warning: the log cannot be read", "backup", "--from-dir", source.Dir, "--accept-damage", file)
+	mayfly(t, 1, "--accept-damage", "backup", "--from-dir", source.Dir, file)
+	mayfly(t, 0, "warning: the log cannot be read", "backup", "--from-dir", source.Dir, "--accept-damage", file)
 }
 
 func TestScheduledBackups(t *testing.T) {
@@ -168,8 +168,8 @@ func TestScheduledBackups(t *testing.T) {
 	if err != nil || len(files) != 2 {
 		t.Fatalf("the folder has %q (%v)", files, err)
 	}
-	restored := startNode(t, lab, "restored")
-	mayfly(t, true, "1 user", "import", "--users", "--addr", restored.Addr, files[1])
+	restored := lab.MustStartNode(t, "restored").Server
+	mayfly(t, 0, "1 user", "import", "--users", "--addr", restored.Addr, files[1])
 	requireOrders(t, restored, least, most)
 
 	// After a restart the node knows its last backup, and does not take another before it is due.
@@ -181,7 +181,7 @@ func TestScheduledBackups(t *testing.T) {
 	if again, _ := filepath.Glob(filepath.Join(dir, "*")); fmt.Sprint(again) != fmt.Sprint(files) {
 		t.Errorf("the folder has %q, and had %q", again, files)
 	}
-	mayfly(t, false, "at least 1s", "serve", "--backup-every", "60")
+	mayfly(t, 2, "at least 1s", "serve", "--backup-every", "60")
 }
 
 func TestADumpInANewFolderGetsAPointerToImport(t *testing.T) {

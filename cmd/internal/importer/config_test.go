@@ -21,7 +21,7 @@ func describeConfig(t *testing.T, s *harness.Server) string {
 
 func TestUsersAndSettingsAreRestoredOnRequest(t *testing.T) {
 	lab := newLab(t)
-	source, restored := startNode(t, lab, "source"), startNode(t, lab, "restored")
+	source, restored := lab.MustStartNode(t, "source").Server, lab.MustStartNode(t, "restored").Server
 	c, file := source.Client(), filepath.Join(lab.Dir(), "dump.rdb")
 	check(t, errors.Join(
 		c.Do(ctx, "acl", "setuser", "app", "on", ">app-secret", "~app:*", "+@read", "(%W~log:* +rpush)").Err(),
@@ -31,7 +31,7 @@ func TestUsersAndSettingsAreRestoredOnRequest(t *testing.T) {
 	source.Password = "root-secret"
 	load := placeOrders(t, source)
 	least := load.placed.Load()
-	mayfly(t, true, "3 users, 2 settings", "backup", "--addr", source.Addr, "--password", source.Password, file)
+	mayfly(t, 0, "3 users, 2 settings", "backup", "--addr", source.Addr, "--password", source.Password, file)
 	most, hash := load.stop(), []byte(acl.Hash("app-secret"))
 	if content := readPrivate(t, file); bytes.Contains(content, []byte("secret")) || !bytes.Contains(content, hash) {
 		t.Error("the file has a password, or lacks its hash")
@@ -40,11 +40,11 @@ func TestUsersAndSettingsAreRestoredOnRequest(t *testing.T) {
 	check(t, errors.Join(restored.Client().Do(ctx, "acl", "setuser", "app", "on", ">newer", "+@all").Err(),
 		restored.Client().Do(ctx, "acl", "setuser", "intern", "on", "nopass").Err()))
 	before := describeConfig(t, restored)
-	mayfly(t, true, "3 users: --users restores them", "import", "--addr", restored.Addr, file)
+	mayfly(t, 0, "3 users: --users restores them", "import", "--addr", restored.Addr, file)
 	if got := describeConfig(t, restored); got != before {
 		t.Errorf("unasked, it changed %s to %s", before, got)
 	}
-	mayfly(t, true, "3 users, 2 settings",
+	mayfly(t, 0, "3 users, 2 settings",
 		"import", "--addr", restored.Addr, "--replace", "--users", "--settings", file)
 	restored.Password = source.Password
 	if got, want := describeConfig(t, restored), describeConfig(t, source); got != want {
@@ -57,12 +57,12 @@ func TestUsersAndSettingsAreRestoredOnRequest(t *testing.T) {
 		"warning: the backup leaves out the users": {"--user", "007", "--password", "saver-secret"},
 		"1 expiry feed, 2 settings":                {"--no-users", "--password", source.Password},
 	} {
-		mayfly(t, true, want, append([]string{"backup", "--addr", source.Addr, file}, flags...)...)
+		mayfly(t, 0, want, append([]string{"backup", "--addr", source.Addr, file}, flags...)...)
 		if bytes.Contains(readPrivate(t, file), hash) {
 			t.Errorf("with %s the file has a hash", flags)
 		}
 	}
-	mayfly(t, false, "holds no users; nothing was written",
+	mayfly(t, 1, "holds no users; nothing was written",
 		"import", "--addr", restored.Addr, "--password", restored.Password, "--users", file)
 }
 
@@ -76,8 +76,8 @@ func TestAPasswordFromAFlagStaysWithItsCluster(t *testing.T) {
 		servers = append(servers, n.Server)
 	}
 	file, before := filepath.Join(lab.Dir(), "dump.rdb"), describeConfig(t, servers[1])
-	mayfly(t, true, "1 user", "backup", "--addr", servers[0].Addr, "--password", "source", file)
-	mayfly(t, true, "1 user", "import", "--addr", servers[1].Addr, "--password", "restored", "--users", file)
+	mayfly(t, 0, "1 user", "backup", "--addr", servers[0].Addr, "--password", "source", file)
+	mayfly(t, 0, "1 user", "import", "--addr", servers[1].Addr, "--password", "restored", "--users", file)
 	if got := describeConfig(t, servers[1]); got != before {
 		t.Errorf("it changed %s to %s", before, got)
 	}

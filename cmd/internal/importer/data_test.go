@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,31 +18,15 @@ import (
 var (
 	binary string
 	ctx    = context.Background()
+	check  = harness.Must
 )
 
 func TestMain(m *testing.M) { harness.BuildAndRun(m, &binary) }
 
-func check(t *testing.T, err error) {
+// mayfly runs the binary, and requires its exit status and the text in its output.
+func mayfly(t *testing.T, status int, want string, args ...string) {
 	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// mayfly runs the binary, and requires its output to have the text.
-func mayfly(t *testing.T, succeeds bool, want string, args ...string) {
-	t.Helper()
-	out, err := exec.Command(binary, args...).CombinedOutput()
-	if (err == nil) != succeeds || !strings.Contains(string(out), want) {
-		t.Fatalf("mayfly %s: %v\n%s\nwant %q", args, err, out, want)
-	}
-}
-
-func startNode(t *testing.T, lab *harness.Lab, name string) *harness.Server {
-	t.Helper()
-	n, err := lab.StartNode(name)
-	check(t, err)
-	return n.Server
+	harness.MustExit(t, binary, args, status, want)
 }
 
 // contents reads every key of databases 0 and 3, with its deadlines.
@@ -109,24 +92,24 @@ func requireEqual(t *testing.T, what string, want, got map[string]string) {
 
 func TestBackupIsRestoredWhole(t *testing.T) {
 	lab := harness.ForTest(t, binary)
-	first, second := startNode(t, lab, "first"), startNode(t, lab, "second")
+	first, second := lab.MustStartNode(t, "first").Server, lab.MustStartNode(t, "second").Server
 	const fixture = "../../../fsm/rdb/testdata/redis-8.0.rdb"
 	whole, err := os.ReadFile(fixture)
 	check(t, err)
 	file := filepath.Join(lab.Dir(), "backup.rdb")
 	check(t, os.WriteFile(file, whole[:len(whole)-3], 0o600))
-	mayfly(t, false, "cut short", "import", "--addr", first.Addr, file)
-	mayfly(t, true, "version 12: 12 keys", "import", "--dry-run", fixture)
-	mayfly(t, true, "version 9: 0 keys", "backup", "--addr", first.Addr, file)
+	mayfly(t, 1, "cut short", "import", "--addr", first.Addr, file)
+	mayfly(t, 0, "version 12: 12 keys", "import", "--dry-run", fixture)
+	mayfly(t, 0, "version 9: 0 keys", "backup", "--addr", first.Addr, file)
 
-	mayfly(t, true, "1 function library", "import", "--addr", first.Addr, fixture)
+	mayfly(t, 0, "1 function library", "import", "--addr", first.Addr, fixture)
 	c := first.Client()
 	check(t, c.Do(ctx, "expire.feed", "add", "gone", "match", "s*", "values", "maxlen", 7).Err())
 	check(t, c.Do(ctx, "feed", "add", "changes", "match", "s*", "events", "restore,set", "maxlen", 9).Err())
 	check(t, c.Do(ctx, "expire.custom", "words", 1000, "channel", "bell").Err())
-	mayfly(t, false, "cannot hold the field TTLs", "backup", "--addr", first.Addr, "--rdb-version", "11", file)
-	mayfly(t, true, "version 12: 14 keys", "backup", "--addr", first.Addr, file)
-	mayfly(t, true, "1 expiry feed, 1 change feed", "import", "--addr", second.Addr, file)
+	mayfly(t, 1, "cannot hold the field TTLs", "backup", "--addr", first.Addr, "--rdb-version", "11", file)
+	mayfly(t, 0, "version 12: 14 keys", "backup", "--addr", first.Addr, file)
+	mayfly(t, 0, "1 expiry feed, 1 change feed", "import", "--addr", second.Addr, file)
 	requireEqual(t, "restored", contents(t, lab, first), contents(t, lab, second))
 	for _, question := range [][]any{{"expire.feed", "list"}, {"feed", "list"}, {"fcall", "f", 0}} {
 		want, err := c.Do(ctx, question...).Result()
@@ -134,7 +117,7 @@ func TestBackupIsRestoredWhole(t *testing.T) {
 			t.Errorf("%v gives %v, want %v (%v)", question, got, want, err)
 		}
 	}
-	mayfly(t, true, "14 keys", "backup", "--addr", second.Addr, file)
+	mayfly(t, 0, "14 keys", "backup", "--addr", second.Addr, file)
 	if again, err := os.ReadFile(file); err != nil || !strings.Contains(string(again), "bell") {
 		t.Errorf("the request of EXPIRE.CUSTOM is lost (%v)", err)
 	}

@@ -14,12 +14,12 @@ func TestAFileNeedsItsDatabases(t *testing.T) {
 	path := filepath.Join(lab.Dir(), "dump.rdb")
 	check(t, os.WriteFile(path, []byte(file), 0o600))
 
-	usual := startNode(t, lab, "usual")
-	mayfly(t, false, "--databases 32; nothing was written", "import", "--addr", usual.Addr, path)
+	usual := lab.MustStartNode(t, "usual").Server
+	mayfly(t, 1, "--databases 32; nothing was written", "import", "--addr", usual.Addr, path)
 
 	wide, err := lab.StartNode("wide", "--databases", "32")
 	check(t, err)
-	mayfly(t, true, "2 keys", "import", "--addr", wide.Addr, path)
+	mayfly(t, 0, "2 keys", "import", "--addr", wide.Addr, path)
 	const read = "redis.call('select', 31) return redis.call('get', 'b')"
 	if got, err := wide.Client().Eval(ctx, read, nil).Text(); got != "2" {
 		t.Errorf("database 31 holds %q, %v", got, err)

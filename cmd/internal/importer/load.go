@@ -24,6 +24,8 @@ type Summary struct {
 	Due, Users, Settings int64
 	// Unreadable counts the keys that SkipUnreadable has left out.
 	Unreadable int64
+	// Modules counts the keys that SkipModules has left out.
+	Modules int64
 	// Commands counts the writes that followed a live source's snapshot.
 	Commands int64
 }
@@ -55,6 +57,7 @@ func (s *Summary) String() string {
 		{s.Commands, "later write", "later writes"},
 		{s.Dead, "dead key skipped", "dead keys skipped"},
 		{s.Unreadable, "unreadable key skipped", "unreadable keys skipped"},
+		{s.Modules, "JSON or Bloom key skipped", "JSON or Bloom keys skipped"},
 	} {
 		if more.n > 0 {
 			text += ", " + counted(more.n, more.one, more.many)

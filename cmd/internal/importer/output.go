@@ -22,6 +22,8 @@ type Output struct {
 	Version int
 	// NoUsers leaves out the users, and so the hashes of their passwords.
 	NoUsers bool
+	// SkipModules leaves out JSON documents and Bloom filters, for a server that cannot load them.
+	SkipModules bool
 }
 
 // ownerOnly is the mode of every backup.

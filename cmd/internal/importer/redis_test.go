@@ -72,15 +72,13 @@ func seed(t *testing.T, s *harness.Server, fieldTTLs bool) {
 func TestRoundTrips(t *testing.T) {
 	for _, program := range []string{"redis-server-7.0", "redis-server", "valkey-server"} {
 		t.Run(program, func(t *testing.T) {
-			harness.Require(t, program)
 			lab := harness.ForTest(t, binary)
-			source, err := lab.StartRedisProgram(program, "source")
-			check(t, err)
+			source := lab.MustStartRedis(t, program, "source")
 			seed(t, source, program == "redis-server")
 			want := contents(t, lab, source)
 			check(t, source.Client().Save(ctx).Err())
-			node := startNode(t, lab, "node")
-			mayfly(t, true, "1 function library", "import", "--addr", node.Addr, filepath.Join(source.Dir, "dump.rdb"))
+			node := lab.MustStartNode(t, "node").Server
+			mayfly(t, 0, "1 function library", "import", "--addr", node.Addr, filepath.Join(source.Dir, "dump.rdb"))
 			requireEqual(t, "imported", want, contents(t, lab, node))
 
 			back := filepath.Join(lab.Dir(), "dump.rdb")
@@ -88,11 +86,11 @@ func TestRoundTrips(t *testing.T) {
 			if out, err := fetch.CombinedOutput(); err != nil {
 				t.Fatalf("%v: %s", err, out)
 			}
-			mayfly(t, true, "is sound", "import", "--dry-run", back)
+			mayfly(t, 0, "is sound", "import", "--dry-run", back)
 			check(t, node.Client().Do(ctx, "expire.feed", "add", "no-entries").Err())
 			check(t, node.Client().Do(ctx, "acl", "setuser", "app", "on", ">secret", "+get").Err())
 			check(t, node.Client().ConfigSet(ctx, "hz", "20").Err())
-			mayfly(t, true, "1 expiry feed, 2 users, 1 setting", "backup", "--addr", node.Addr, back, "--rdb-version",
+			mayfly(t, 0, "1 expiry feed, 2 users, 1 setting", "backup", "--addr", node.Addr, back, "--rdb-version",
 				map[string]string{"redis-server-7.0": "10", "redis-server": "0", "valkey-server": "0"}[program])
 			returned, err := lab.StartRedisProgram(program, "returned", "--dir", lab.Dir(),
 				"--sanitize-dump-payload", "yes")
@@ -192,6 +190,15 @@ func TestLiveImportThroughFailures(t *testing.T) {
 	if snapshots != 1 || want["0 lease"] == "" || want["0 timed-lease"] == "" {
 		t.Errorf("the source sent %d snapshots, or lost a lease itself (%v)", snapshots, err)
 	}
-	mayfly(t, false, "--replace", "import", "--from", "redis://"+source.Addr, "--addr", other.Addr)
+	mayfly(t, 1, "--replace", "import", "--from", "redis://"+source.Addr, "--addr", other.Addr)
 	check(t, other.Client().Set(ctx, "after", "the cut-over", 0).Err())
+}
+
+// Debian's Redis has no modules.
+func TestRedisLoadsABackupWithoutModules(t *testing.T) {
+	lab := harness.ForTest(t, binary)
+	folder, name := filepath.Split(backUpWithoutModules(t, lab))
+	s := lab.MustStartRedis(t, "redis-server", "redis", "--dir", folder, "--dbfilename", name)
+	check(t, s.WaitInfo("loading", "0"))
+	requireOnlyPlain(t, s)
 }

@@ -251,8 +251,12 @@ func (s *stream) restore(args [][]byte) error {
 		absolute := slices.ContainsFunc(args[4:], func(option []byte) bool { return resp.Is(option, "absttl") })
 		key.Deadline = unit{millis: 1, relative: !absolute}.deadline(args[2], clock(0)())
 	}
-	return rdb.ReadPayload(args[3], func(piece *rdb.Value, first bool) error {
+	err := rdb.ReadPayload(args[3], func(piece *rdb.Value, first bool) error {
 		s.put(&key, piece, first)
 		return nil
 	})
+	if err != nil {
+		return fmt.Errorf("key %.80q in database %d: %w", key.Name, key.DB, err)
+	}
+	return nil
 }

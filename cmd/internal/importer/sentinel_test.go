@@ -47,11 +47,11 @@ func TestLiveImportFollowsSentinel(t *testing.T) {
 	replica, err := lab.StartRedis("replica", append(flags, "--replicaof", "127.0.0.1", master.Port())...)
 	check(t, err)
 	check(t, replica.WaitInfo("master_link_status", "up"))
-	sentinel, node := startSentinel(t, lab, master), startNode(t, lab, "node")
+	sentinel, node := startSentinel(t, lab, master), lab.MustStartNode(t, "node").Server
 	down, err := lab.Ports(1)
 	check(t, err)
 	from := []string{"import", "--addr", node.Addr, "--from-sentinel-password", "watchword", "--from"}
-	mayfly(t, false, `no Sentinel names the master "other"`, append(from, "redis+sentinel://"+sentinel+"/other")...)
+	mayfly(t, 1, `no Sentinel names the master "other"`, append(from, "redis+sentinel://"+sentinel+"/other")...)
 	mover := lab.Mayfly("import",
 		append(from, "redis+sentinel://"+harness.Loopback(down)+","+sentinel+"/main", "--verify")...)
 	check(t, mover.Start())

@@ -25,16 +25,16 @@ func TestUnreadableKeysAreNamedAndCanBeSkipped(t *testing.T) {
 	file.WriteString("\x00\x01b\x012" + "\xff\x00\x00\x00\x00\x00\x00\x00\x00")
 
 	lab := harness.ForTest(t, binary)
-	path, node := filepath.Join(lab.Dir(), "dump.rdb"), startNode(t, lab, "node")
+	path, node := filepath.Join(lab.Dir(), "dump.rdb"), lab.MustStartNode(t, "node").Server
 	check(t, os.WriteFile(path, file.Bytes(), 0o600))
 	client := node.Client()
 	check(t, client.Set(ctx, "zset", "kept", 0).Err())
 
-	mayfly(t, false, `key "doc" in database 0`, "import", "--addr", node.Addr, path)
-	mayfly(t, false, "--skip-unreadable", "import", "--dry-run", path)
+	mayfly(t, 1, `key "doc" in database 0`, "import", "--addr", node.Addr, path)
+	mayfly(t, 1, "--skip-unreadable", "import", "--dry-run", path)
 	const summary = "2 keys (2 string), 3 unreadable keys skipped"
-	mayfly(t, true, summary, "import", "--dry-run", "--skip-unreadable", path)
-	mayfly(t, true, summary, "import", "--addr", node.Addr, "--skip-unreadable", path)
+	mayfly(t, 0, summary, "import", "--dry-run", "--skip-unreadable", path)
+	mayfly(t, 0, summary, "import", "--addr", node.Addr, "--skip-unreadable", path)
 	if got := fmt.Sprint(client.MGet(ctx, "a", "b", "zset").Val(), client.DBSize(ctx).Val()); got != "[1 2 kept] 3" {
 		t.Errorf("the node holds %s", got)
 	}

@@ -15,7 +15,7 @@ func TestTimersThatFellDueFireOnce(t *testing.T) {
 	// With this strategy a dead key stays, so the source can be backed up with timers that have yet to fire.
 	n, err := lab.StartNode("source", "--expire-strategy", "lazy")
 	check(t, err)
-	source, restored := n.Server, startNode(t, lab, "restored")
+	source, restored := n.Server, lab.MustStartNode(t, "restored").Server
 	c, file := source.Client(), filepath.Join(lab.Dir(), "dump.rdb")
 	p := c.TxPipeline()
 	p.Do(ctx, "expire.feed", "add", "unpaid", "match", "order:*", "values")
@@ -35,15 +35,15 @@ func TestTimersThatFellDueFireOnce(t *testing.T) {
 	_, err = p.Exec(ctx)
 	check(t, err)
 	awaitClock(t, source, c.Time(ctx).Val().Add(time.Second))
-	mayfly(t, true, "saved", "backup", "--addr", source.Addr, file)
+	mayfly(t, 0, "saved", "backup", "--addr", source.Addr, file)
 
 	r := restored.Client()
 	bell := r.Subscribe(ctx, "bell")
 	_, err = bell.Receive(ctx)
 	check(t, err)
 	const summary = "4 keys (1 string, 1 hash, 2 stream), 1 expiry feed, 1 change feed, 4 timers that fell due"
-	mayfly(t, true, summary, "import", "--dry-run", file)
-	mayfly(t, true, summary, "import", "--addr", restored.Addr, file)
+	mayfly(t, 0, summary, "import", "--dry-run", file)
+	mayfly(t, 0, summary, "import", "--addr", restored.Addr, file)
 	check(t, errors.Join(restored.WaitInfo("expired_keys", "4"), restored.WaitInfo("expired_subkeys", "1")))
 	check(t, r.Publish(ctx, "bell", "end").Err())
 	var heard []string
@@ -71,13 +71,13 @@ func TestTimersThatFellDueFireOnce(t *testing.T) {
 // The cluster has its own copy of each timer, and these go on firing while the file is loaded.
 func TestTimersFireOnceWhenMergedIntoTheirOwnCluster(t *testing.T) {
 	lab := newLab(t)
-	n, file := startNode(t, lab, "node"), filepath.Join(lab.Dir(), "dump.rdb")
+	n, file := lab.MustStartNode(t, "node").Server, filepath.Join(lab.Dir(), "dump.rdb")
 	const count = 20_000
 	check(t, n.Client().Do(ctx, "expire.feed", "add", "unpaid", "match", "order:*", "values").Err())
 	check(t, n.Client().Eval(ctx, `for n = 1, ARGV[1] do
 		redis.call('incr', 'count'); redis.call('rpush', 'log', n)
 		redis.call('set', 'order:' .. n, n, 'px', 1 + n % 1500) end return 1`, nil, count).Err())
-	mayfly(t, true, "saved", "backup", "--addr", n.Addr, file)
-	mayfly(t, true, "imported", "import", "--addr", n.Addr, file)
+	mayfly(t, 0, "saved", "backup", "--addr", n.Addr, file)
+	mayfly(t, 0, "imported", "import", "--addr", n.Addr, file)
 	requireOrders(t, n, count, count)
 }

@@ -39,6 +39,9 @@ func (m *mirror) cutOver(k *keepers) (string, error) {
 		return "", fmt.Errorf("not cut over: %w; run the mirror again, and it resumes", err)
 	}
 	k.end()
+	if m.SkipModules {
+		summary += "; JSON documents and Bloom filters are left out"
+	}
 	return summary, nil
 }
 
@@ -74,8 +77,9 @@ func (m *mirror) verify() (string, error) {
 			{Name: "the cluster", Server: m.Nodes[m.source.current]},
 			{Name: "the target", Server: m.Targets[m.target.current]},
 		},
-		Report:    m.report,
-		Meanwhile: m.catchUpUnwritten,
+		SkipModules: m.SkipModules,
+		Report:      m.report,
+		Meanwhile:   m.catchUpUnwritten,
 		Mend: func(keys []verify.Key) error {
 			for _, k := range keys {
 				m.backlog.add(keyOf(k.DB, []byte(k.Name)), m.place)

@@ -50,6 +50,8 @@ type Options struct {
 	Replace bool
 	// SkipVerify cuts over without comparing the keys.
 	SkipVerify bool
+	// SkipModules leaves out JSON documents and Bloom filters.
+	SkipModules bool
 	// Progress gets a line about once a second.
 	Progress io.Writer
 }
@@ -77,6 +79,8 @@ type mirror struct {
 	// written is set when a client has written to the cluster.
 	written bool
 	changes int64
+	// named holds the keys that have been reported as skipped.
+	named map[key]bool
 
 	status atomic.Pointer[status]
 	// verifying silences the reports of the lag.

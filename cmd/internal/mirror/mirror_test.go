@@ -92,7 +92,7 @@ func followTheGuide(t *testing.T, lab *harness.Lab, target *harness.Server) (cop
 
 func TestMirrorToMayflyThroughFailures(t *testing.T) {
 	lab := harness.ForTest(t, binary)
-	target := startNode(t, lab, "target")
+	target := lab.MustStartNode(t, "target")
 	if copies := followTheGuide(t, lab, target.Server); copies != 1 {
 		t.Errorf("every key was copied %d times, though a Mayfly keeps what it has acknowledged", copies)
 	}
@@ -127,7 +127,7 @@ persist large-set`
 
 // changeEverything ends in a cut-over. It calls edited around changes that should travel as edits.
 func changeEverything(t *testing.T, lab *harness.Lab, target *harness.Server, edited func()) {
-	source := startNode(t, lab, "source").Server
+	source := lab.MustStartNode(t, "source").Server
 	seed(t, source)
 	do(t, target, "set stray x\nset key1 wrong\nselect 4\nset stray x")
 	args := fmt.Sprintf("--to redis://%s --addr %s", target.Addr, source.Addr)
@@ -169,12 +169,12 @@ func changeEverything(t *testing.T, lab *harness.Lab, target *harness.Server, ed
 
 func TestEveryKindOfChangeReachesMayfly(t *testing.T) {
 	lab := harness.ForTest(t, binary)
-	changeEverything(t, lab, startNode(t, lab, "target").Server, func() {})
+	changeEverything(t, lab, lab.MustStartNode(t, "target").Server, func() {})
 }
 
 func TestLargeDocumentsAndFiltersReachMayfly(t *testing.T) {
 	lab := harness.ForTest(t, binary)
-	source, target := startNode(t, lab, "source").Server, startNode(t, lab, "target").Server
+	source, target := lab.MustStartNode(t, "source").Server, lab.MustStartNode(t, "target").Server
 	do(t, source, "json.set document $ ["+strings.Repeat("1,", 300_000)+"1]")
 	do(t, source, "bf.insert filter capacity 500000 items a b")
 	mirror := startMirror(t, lab, fmt.Sprintf("--to redis://%s --addr %s", target.Addr, source.Addr))
@@ -189,7 +189,7 @@ func TestLargeDocumentsAndFiltersReachMayfly(t *testing.T) {
 
 func TestVerifyNamesDifferencesAndCutOverMendsThem(t *testing.T) {
 	lab := harness.ForTest(t, binary)
-	source, target := startNode(t, lab, "source").Server, startNode(t, lab, "target").Server
+	source, target := lab.MustStartNode(t, "source").Server, lab.MustStartNode(t, "target").Server
 	do(t, source, `mset lost 1 text abc typed 1 timed 1
 		rpush order a b
 		hset fields f v
@@ -221,7 +221,7 @@ func TestVerifyNamesDifferencesAndCutOverMendsThem(t *testing.T) {
 
 func TestStandbyOutlivesItsCluster(t *testing.T) {
 	lab := harness.ForTest(t, binary)
-	source, target := startNode(t, lab, "source"), startNode(t, lab, "target")
+	source, target := lab.MustStartNode(t, "source"), lab.MustStartNode(t, "target")
 	do(t, source.Server, "mset kept 1 dropped 1\nfeed add changes events set")
 	args := fmt.Sprintf("--to redis://%s --addr %s", target.Addr, source.Addr)
 	mirror, c := startMirror(t, lab, args), target.Client()
@@ -260,7 +260,7 @@ func TestStandbyOutlivesItsCluster(t *testing.T) {
 // The mirror stands still, as it does behind a slow target, while more changes pile up than it will hold.
 func TestMirrorThatFallsFarBehindCopiesAgain(t *testing.T) {
 	lab := harness.ForTest(t, binary)
-	source, target := startNode(t, lab, "source").Server, startNode(t, lab, "target").Server
+	source, target := lab.MustStartNode(t, "source").Server, lab.MustStartNode(t, "target").Server
 	mirror := startMirror(t, lab, fmt.Sprintf("--to redis://%s --addr %s", target.Addr, source.Addr))
 	do(t, source, "set dropped 1")
 	arrive(t, source, target)
@@ -284,7 +284,7 @@ func TestMirrorThatFallsFarBehindCopiesAgain(t *testing.T) {
 
 func TestMirrorRefusesMistakes(t *testing.T) {
 	lab := harness.ForTest(t, binary)
-	source, target := startNode(t, lab, "source"), startNode(t, lab, "target")
+	source, target := lab.MustStartNode(t, "source"), lab.MustStartNode(t, "target")
 	port, err := lab.Ports(1)
 	check(t, err)
 	nobody, start := harness.Loopback(port), "mirror --addr "+source.Addr

@@ -10,24 +10,16 @@ import (
 	"github.com/mayfly/mayfly/cmd/internal/lab/harness"
 )
 
-func startRedis(t *testing.T, lab *harness.Lab, program string, flags ...string) *harness.Server {
-	t.Helper()
-	harness.Require(t, program)
-	s, err := lab.StartRedisProgram(program, "target", flags...)
-	check(t, err)
-	return s
-}
-
 func TestMirrorToRedisThroughFailures(t *testing.T) {
 	lab := harness.ForTest(t, binary)
-	if copies := followTheGuide(t, lab, startRedis(t, lab, "redis-server")); copies != 2 {
+	if copies := followTheGuide(t, lab, lab.MustStartRedis(t, "redis-server", "target")); copies != 2 {
 		t.Errorf("every key was copied %d times, want once at first and once after Redis restarted", copies)
 	}
 }
 
 func TestEveryKindOfChangeReachesRedis(t *testing.T) {
 	lab := harness.ForTest(t, binary)
-	target := startRedis(t, lab, "redis-server")
+	target := lab.MustStartRedis(t, "redis-server", "target")
 	// A large value that is copied whole is put together by one RENAME, of a key with this name.
 	events := target.Client().Subscribe(ctx, "__keyevent@0__:rename_to", "__keyevent@0__:restore", "end")
 	do(t, target, "config set notify-keyspace-events Eg")
@@ -52,7 +44,8 @@ func TestWhatRedisCannotTakeIsNamed(t *testing.T) {
 	for _, program := range []string{"redis-server-7.0", "valkey-server"} {
 		t.Run(program, func(t *testing.T) {
 			lab := harness.ForTest(t, binary)
-			target, source := startRedis(t, lab, program, "--databases", "2"), startNode(t, lab, "source").Server
+			target := lab.MustStartRedis(t, program, "target", "--databases", "2")
+			source := lab.MustStartNode(t, "source").Server
 			do(t, source, "xgroup create jobs g 0 mkstream\nxgroup createconsumer jobs g idle\nselect 1\nset k v")
 			args := fmt.Sprintf("--to redis://%s --addr %s --replace", target.Addr, source.Addr)
 			cutOver(t, startMirror(t, lab, args))
@@ -66,8 +59,8 @@ func TestWhatRedisCannotTakeIsNamed(t *testing.T) {
 
 func TestMirrorReachesEveryDatabase(t *testing.T) {
 	lab := harness.ForTest(t, binary)
-	source := startNode(t, lab, "source", "--databases", "40").Server
-	target := startRedis(t, lab, "redis-server", "--databases", "64")
+	source := lab.MustStartNode(t, "source", "--databases", "40").Server
+	target := lab.MustStartRedis(t, "redis-server", "target", "--databases", "64")
 	do(t, source, "select 39\nset before v")
 	do(t, target, "select 63\nset stale v")
 	mirror := startMirror(t, lab, fmt.Sprintf("--to redis://%s --addr %s --replace", target.Addr, source.Addr))
@@ -81,7 +74,7 @@ func TestMirrorReachesEveryDatabase(t *testing.T) {
 
 func TestMirrorWaitsForRedisToHaveRoom(t *testing.T) {
 	lab := harness.ForTest(t, binary)
-	target, source := startRedis(t, lab, "redis-server"), startNode(t, lab, "source").Server
+	target, source := lab.MustStartRedis(t, "redis-server", "target"), lab.MustStartNode(t, "source").Server
 	mirror := startMirror(t, lab, fmt.Sprintf("--to redis://%s --addr %s", target.Addr, source.Addr))
 	do(t, target, "config set maxmemory 1")
 	do(t, source, "set k v")
@@ -92,5 +85,17 @@ func TestMirrorWaitsForRedisToHaveRoom(t *testing.T) {
 
 func TestSecondMirrorTakesRedisOver(t *testing.T) {
 	lab := harness.ForTest(t, binary)
-	requireTakeOver(t, lab, startNode(t, lab, "source").Server, startRedis(t, lab, "redis-server"))
+	requireTakeOver(t, lab, lab.MustStartNode(t, "source").Server, lab.MustStartRedis(t, "redis-server", "target"))
+}
+
+// Debian's Redis has no modules.
+func TestMirrorNamesWhatRedisCannotTake(t *testing.T) {
+	lab := harness.ForTest(t, binary)
+	source, target := lab.MustStartNode(t, "source"), lab.MustStartRedis(t, "redis-server", "target")
+	mirror := "mirror --replace --addr " + source.Addr + " --to redis://" + target.Addr
+	do(t, source.Server, "bf.reserve filter 0.01 1000000")
+	mayfly(t, 1, mirror, `"filter"`, "--skip-modules")
+	do(t, source.Server, "del filter\njson.set doc $ {}")
+	mayfly(t, 1, mirror, `"doc"`, "--skip-modules")
+	mirrorWithoutModules(t, lab, source.Server, target)
 }

@@ -3,7 +3,6 @@ package mirror_test
 import (
 	"context"
 	"fmt"
-	"os/exec"
 	"strconv"
 	"strings"
 	"syscall"
@@ -18,34 +17,15 @@ import (
 var (
 	binary string
 	ctx    = context.Background()
+	check  = harness.Must
 )
 
 func TestMain(m *testing.M) { harness.BuildAndRun(m, &binary) }
 
-func check(t *testing.T, err error) {
+// mayfly runs the binary with the words of a line as its arguments.
+func mayfly(t *testing.T, status int, line string, want ...string) {
 	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// mayfly runs the binary, and requires the exit status and each of the texts.
-func mayfly(t *testing.T, status int, args string, want ...string) {
-	t.Helper()
-	cmd := exec.Command(binary, strings.Fields(args)...)
-	out, _ := cmd.CombinedOutput()
-	for _, text := range want {
-		if cmd.ProcessState.ExitCode() != status || !strings.Contains(string(out), text) {
-			t.Fatalf("mayfly %s: %v\n%s\nwant status %d and %q", args, cmd.ProcessState, out, status, text)
-		}
-	}
-}
-
-func startNode(t *testing.T, lab *harness.Lab, name string, flags ...string) *harness.Node {
-	t.Helper()
-	n, err := lab.StartNode(name, flags...)
-	check(t, err)
-	return n
+	harness.MustExit(t, binary, strings.Fields(line), status, want...)
 }
 
 // do runs commands, one a line, on one connection.

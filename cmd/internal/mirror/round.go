@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mayfly/mayfly/fsm/rdb"
 )
 
 const (
@@ -170,6 +172,10 @@ func (r *round) take(f frame) error {
 			first: f.args[3].flag(), last: f.args[4].flag(), payload: f.args[5].text}
 		if len(f.args) > 6 {
 			p.channel = f.args[6].text
+		}
+		if r.SkipModules && rdb.HoldsModule(p.payload) {
+			r.skip(f.key(), p)
+			return nil
 		}
 		if p.last {
 			r.changes++

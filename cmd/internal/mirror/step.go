@@ -211,5 +211,10 @@ func (t *target) applyToRedis() error {
 func (s *step) blame(i int, r reply) error {
 	in := parser{Reader: bufio.NewReader(bytes.NewReader(s.encoded[s.starts[i]:]))}
 	command, _ := in.reply(0) // add wrote it
-	return refusal(fmt.Sprintf("%s (in %.80q)", r.text, texts(command.items[:min(len(command.items), 2)])))
+	words := texts(command.items)
+	cause := fmt.Sprintf("%s (in %.80q)", r.text, words[:min(len(words), 2)])
+	if string(words[0]) == "restore" && rdb.HoldsModule(words[3]) && !refusal(cause).passing() {
+		cause += "; it is a JSON document or a Bloom filter, which --skip-modules would leave out"
+	}
+	return refusal(cause)
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/mayfly/mayfly/keyspace"
 )
 
 const (
@@ -47,6 +49,8 @@ type Key struct {
 // Options describe a comparison.
 type Options struct {
 	Sides [2]Side
+	// SkipModules expects the second side to lack the first one's JSON documents and Bloom filters.
+	SkipModules bool
 	// Report gets a line of progress about once a second, and one for each of the first differences.
 	Report func(format string, args ...any)
 	// Meanwhile, if set, is called with each line of progress. Its error ends the comparison.
@@ -202,6 +206,9 @@ func (c *comparison) differences(keys []string) (found []difference, err error) 
 	}
 	exact := !c.readers[0].spansOnly && !c.readers[1].spansOnly
 	for i, key := range keys {
+		if t := prints[0][i].valueType; c.SkipModules && (t == keyspace.JSON || t == keyspace.Bloom) {
+			prints[0][i] = fingerprint{}
+		}
 		if how := describe([2]fingerprint{prints[0][i], prints[1][i]}, c.Sides, exact); how != "" {
 			found = append(found, difference{key, how})
 		}
