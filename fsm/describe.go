@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"crypto/sha1"
 	"fmt"
 	"strings"
@@ -63,6 +64,13 @@ func Summarize(payloads [][]byte) string {
 }
 
 func eachOp(payload []byte, visit func(*Op)) error {
+	if isRouted(payload) {
+		batch, err := DecodeRouted(payload)
+		for _, part := range batch.Payloads {
+			err = cmp.Or(err, eachOp(part, visit))
+		}
+		return err
+	}
 	var op Op
 	rest, err := openPayload(payload)
 	for err == nil && len(rest) > 0 {

@@ -18,6 +18,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/meta/once"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
+	"github.com/mayfly/mayfly/fsm/shard"
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/meter"
 )
@@ -55,6 +56,7 @@ const (
 	Skipped   = engine.Skipped
 	Deferred  = engine.Deferred
 	Panicked  = engine.Panicked
+	Rejected  = engine.Rejected
 )
 
 // Machine is the state behind one lock. Entries are applied by one goroutine,
@@ -65,7 +67,11 @@ type Machine struct {
 	configured   func(Layers)
 	readPanicked func(error)
 
-	users atomic.Pointer[acl.Users]
+	// placed is called, under the lock, when the standing changes.
+	placed func(*shard.Standing)
+
+	users    atomic.Pointer[acl.Users]
+	standing atomic.Pointer[shard.Standing]
 
 	// longReads holds a token for each long read that is running. Each keeps a
 	// processor busy, and some must be left for the log and for heartbeats.
@@ -96,6 +102,8 @@ type Options struct {
 	Observer Observer
 	// Configured is called, under the lock, when the replicated settings change.
 	Configured func(Layers)
+	// Placed is called, under the lock, when the shard's standing changes.
+	Placed func(*shard.Standing)
 	// ReadPanicked is called when a read inside an entry has panicked. The entry goes on.
 	ReadPanicked func(error)
 	// NodeCommands are the commands that the node serves itself, so that a
@@ -106,6 +114,7 @@ type Options struct {
 // New returns a machine that has applied nothing.
 func New(o Options) *Machine {
 	m := &Machine{configured: o.Configured, readPanicked: o.ReadPanicked, discard: resp.Writer{Discard: true}}
+	m.placed = o.Placed
 	m.longReads = make(chan struct{}, max(2, runtime.GOMAXPROCS(0)/2))
 	m.host.Catalog, m.host.Observer = catalog, o.Observer
 	if o.Observer == nil {
@@ -116,6 +125,7 @@ func New(o Options) *Machine {
 	}
 	m.state = engine.NewState(&m.host)
 	m.users.Store(access.Users(m.state))
+	m.standing.Store(m.state.Standing)
 	return m
 }
 
@@ -139,6 +149,10 @@ type Part struct {
 	Out     *resp.Writer
 	// Postponed, if set beside Client, takes the part's long reads.
 	Postponed *Postponed
+	// Relay, if set, takes the replies of a payload from AppendRouted.
+	Relay Relay
+	// Spare is set if the replies are wanted only should another node fail. A long read then gets an error.
+	Spare bool
 }
 
 // Apply applies an entry. After an error the state is not to be trusted. A command that panics
@@ -152,7 +166,11 @@ func (m *Machine) Apply(e *Entry) error {
 	once.Of(m.state).Purge(m.state.Time)
 	m.entryWork = 0
 	for i := range e.Parts {
-		if err := m.applyPart(e, i); err != nil {
+		apply := m.applyPart
+		if isRouted(e.Parts[i].Payload) {
+			apply = m.applyRouted
+		}
+		if err := apply(e, &e.Parts[i], i); err != nil {
 			return err
 		}
 	}
@@ -160,8 +178,9 @@ func (m *Machine) Apply(e *Entry) error {
 	return nil
 }
 
-func (m *Machine) applyPart(e *Entry, i int) error {
-	part, step := &e.Parts[i], &m.step
+// applyPart takes a number that no other part of the entry has.
+func (m *Machine) applyPart(e *Entry, part *Part, i int) error {
+	step := &m.step
 	step.State, step.Now, step.Origin, step.Seed, step.Part = m.state, m.state.Time, e.Origin, e.Seed, i
 	step.EntryWork = m.entryWork
 	defer step.End()
@@ -204,7 +223,7 @@ func (m *Machine) run(part *Part, position int, op *Op) error {
 		out = &part.Postponed.replies
 	}
 	var postponable bool
-	m.step.Allowance, postponable = m.allowance(part.Postponed)
+	m.step.Allowance, postponable = m.allowance(part)
 	outcome, err := m.execute(position, op, out)
 	if m.step.Reading() {
 		// A read that has run out is charged for work that it has not done.
@@ -257,6 +276,12 @@ func (m *Machine) reportPanic(err error) {
 func (m *Machine) publish(before *setting.Replicated) {
 	if users := access.Users(m.state); users != m.users.Load() {
 		m.users.Store(users)
+	}
+	if standing := m.state.Standing; standing != m.standing.Load() {
+		m.standing.Store(standing)
+		if m.placed != nil {
+			m.placed(standing)
+		}
 	}
 	if m.state.Settings != before && m.configured != nil {
 		m.configured(m.state.Layers)

@@ -9,11 +9,12 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/internal/meta/control"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/fsm/shard"
 )
 
 // A payload is a version byte and then commands. Each is a byte of flags, a
 // byte for the database, the user if flagged, a token and eight bytes of fingerprint
-// if flagged (from level 2), a count, and that many arguments.
+// if flagged (from level 2), a place if flagged (likewise), a count, and that many arguments.
 // Counts and lengths are unsigned varints. The entry around it has the checksum.
 const payloadVersion = 1
 
@@ -23,6 +24,7 @@ const (
 	flagNoTouch
 	flagUser
 	flagToken
+	flagPlace
 	flagsKnown = 1<<iota - 1
 )
 
@@ -40,7 +42,8 @@ func AppendPayload(dst []byte, ops ...Op) []byte {
 	for i := range ops {
 		op := &ops[i]
 		flags := flagIf(op.RESP3, flagRESP3) | flagIf(op.InTx, flagInTx) |
-			flagIf(op.NoTouch, flagNoTouch) | flagIf(op.User != "", flagUser) | flagIf(op.Token != nil, flagToken)
+			flagIf(op.NoTouch, flagNoTouch) | flagIf(op.User != "", flagUser) | flagIf(op.Token != nil, flagToken) |
+			flagIf(op.Place != shard.Unplaced, flagPlace)
 		dst = append(dst, flags, byte(op.DB))
 		if op.User != "" {
 			dst = append(binary.AppendUvarint(dst, uint64(len(op.User))), op.User...)
@@ -48,6 +51,9 @@ func AppendPayload(dst []byte, ops ...Op) []byte {
 		if op.Token != nil {
 			dst = append(binary.AppendUvarint(dst, uint64(len(op.Token))), op.Token...)
 			dst = binary.LittleEndian.AppendUint64(dst, op.Fingerprint)
+		}
+		if op.Place != shard.Unplaced {
+			dst = binary.AppendUvarint(dst, uint64(op.Place))
 		}
 		dst = binary.AppendUvarint(dst, uint64(len(op.Args)))
 		for _, arg := range op.Args {
@@ -67,7 +73,7 @@ func mostPayloadBytes(ops []Op) int {
 	const flagsAndDB, length = 2, binary.MaxVarintLen32
 	size := 1
 	for i := range ops {
-		size += flagsAndDB + length + len(ops[i].User) + length
+		size += flagsAndDB + length + len(ops[i].User) + 2*length
 		if ops[i].Token != nil {
 			size += length + len(ops[i].Token) + fingerprintBytes
 		}
@@ -117,6 +123,13 @@ func decodeOp(b []byte, op *Op) ([]byte, error) {
 		}
 		op.Fingerprint, b = binary.LittleEndian.Uint64(b), b[fingerprintBytes:]
 	}
+	if flags&flagPlace != 0 {
+		place, n := binary.Uvarint(b)
+		if n <= 0 {
+			return nil, errPayload
+		}
+		op.Place, b = shard.Place(place), b[n:]
+	}
 	count, n := binary.Uvarint(b)
 	if n <= 0 || count == 0 {
 		return nil, errPayload
@@ -130,6 +143,17 @@ func decodeOp(b []byte, op *Op) ([]byte, error) {
 		op.Args = append(op.Args, arg)
 	}
 	return b, nil
+}
+
+// DecodePayload returns the commands of a payload from AppendPayload. Their arguments point into it.
+func DecodePayload(payload []byte) (ops []Op, err error) {
+	var args [][]byte // of all the commands, so that each costs no allocation
+	err = eachOp(payload, func(op *Op) {
+		args = append(args, op.Args...)
+		ops = append(ops, *op)
+		ops[len(ops)-1].Args = slices.Clip(args[len(args)-len(op.Args):])
+	})
+	return ops, err
 }
 
 // cutField returns nil for both if the field is cut short.

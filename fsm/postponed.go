@@ -68,8 +68,10 @@ func (m *Machine) canPostpone(p *Postponed) bool {
 
 // allowance returns the work that the part's next command may do if it is a read, or zero for no
 // bound, and whether it can be postponed should it need more.
-func (m *Machine) allowance(p *Postponed) (work meter.Work, postponable bool) {
-	switch {
+func (m *Machine) allowance(part *Part) (work meter.Work, postponable bool) {
+	switch p := part.Postponed; {
+	case part.Spare:
+		return max(quickWork-m.readWork, leastAllowance), false
 	case p == nil:
 		return 0, false
 	case m.canPostpone(p):

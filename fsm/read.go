@@ -40,6 +40,8 @@ const (
 	Uncertain
 	// Loading: a snapshot is being restored.
 	Loading
+	// Elsewhere: this shard does not serve the next command's keys.
+	Elsewhere
 )
 
 // readBufferBytes of replies end a Read, so that a pipeline of large values
@@ -96,6 +98,9 @@ func (q *Query) run(step *engine.Step, allowance meter.Work) (answered int, stop
 		switch {
 		case err != nil:
 			return answered, Answered, err
+		case outcome == Deferred:
+			q.Out.Truncate(kept)
+			return answered, Elsewhere, nil
 		case step.Uncertain:
 			q.Out.Truncate(kept)
 			if step.Doubtful != nil {

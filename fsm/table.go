@@ -23,6 +23,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/meta/control"
 	"github.com/mayfly/mayfly/fsm/internal/meta/feeds"
 	"github.com/mayfly/mayfly/fsm/internal/meta/once"
+	"github.com/mayfly/mayfly/fsm/internal/meta/shards"
 	"github.com/mayfly/mayfly/fsm/internal/meta/tx"
 )
 
@@ -52,6 +53,8 @@ var catalog = engine.NewCatalog(
 	dump.Family,
 	dump.Lock,
 	once.Family,
+	feeds.Outboxes,
+	shards.Family,
 )
 
 // Commands returns the specs of the commands that the state machine runs,

@@ -37,6 +37,9 @@ func Counted(pos int) func(args [][]byte) []int {
 	}
 }
 
+// Named reports whether the command can name a key.
+func (k *Keys) Named() bool { return k.First != 0 || k.Find != nil }
+
 // Several reports whether the command can name more than one key.
 func (k *Keys) Several() bool { return k.First != k.Last || k.Find != nil }
 

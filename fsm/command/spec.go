@@ -27,6 +27,10 @@ const (
 	// DuringImport marks a write that runs while an import keeps the others out. From level 2 its
 	// handler decides whether full memory refuses it.
 	DuringImport
+	// Shared marks a command that changes what main decides for all shards.
+	Shared
+	// AllSlots marks a command over all the keys of a database.
+	AllSlots
 )
 
 // Group is a command's family, under the name COMMAND DOCS gives it.

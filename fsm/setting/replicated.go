@@ -4,8 +4,9 @@ package setting
 // ones that the state machine sees. Each field is also in Values, and its row in
 // the table is marked Shared. Once published it is never changed.
 type Replicated struct {
-	Databases int
-	Renames   Renames
+	Databases        int
+	ShardedDatabases string
+	Renames          Renames
 
 	Strategy     Strategy
 	Hz           int
@@ -41,6 +42,7 @@ type Replicated struct {
 func (v *Values) Replicated() *Replicated {
 	return &Replicated{
 		Databases:         v.Databases,
+		ShardedDatabases:  v.ShardedDatabases,
 		Renames:           v.Renames,
 		Strategy:          v.Strategy,
 		Hz:                v.Hz,

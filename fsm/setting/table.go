@@ -1,10 +1,12 @@
 package setting
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
 	"github.com/mayfly/mayfly/fsm/level"
+	"github.com/mayfly/mayfly/fsm/shard"
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/bloom"
 	"github.com/mayfly/mayfly/keyspace/stream"
@@ -59,6 +61,8 @@ var table = []*Setting{
 	{Name: "databases", Default: "16", Shared: true, AtStart: true, Level: level.Two,
 		Help:  "databases that clients may use",
 		field: databasesField()},
+	{Name: "sharded-databases", Default: "0", Shared: true, Level: level.Two, field: shardedField,
+		Help: "databases whose keys are spread over the shards; the others stay whole on main"},
 	{Name: "rename-command", Shared: true, AtStart: true, Secret: true, Level: level.Two, field: renamesField,
 		Help: "new names for commands, in scripts too; an empty one removes the command"},
 
@@ -190,4 +194,20 @@ func databasesField() field {
 		}
 		return n, err
 	})
+}
+
+// shardedField holds a set of databases as its text, such as 0,2-3.
+var shardedField = field{
+	placeholder: "LIST",
+	set: func(v *Values, s string) error {
+		set, err := shard.ParseSet(s, keyspace.MaxDatabases)
+		if err == nil && set.Empty() {
+			err = errors.New("at least one database must be named")
+		}
+		if err == nil {
+			v.ShardedDatabases = set.String()
+		}
+		return err
+	},
+	get: func(v *Values) string { return v.ShardedDatabases },
 }

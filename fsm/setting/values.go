@@ -59,8 +59,9 @@ type Values struct {
 	ACLLogLen       int
 	LogLevel        LogLevel
 
-	Databases int
-	Renames   Renames
+	Databases        int
+	ShardedDatabases string
+	Renames          Renames
 
 	Strategy      Strategy
 	Hz            int

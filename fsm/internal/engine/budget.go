@@ -163,9 +163,10 @@ func (s *Step) refusalOfTheRest() resp.Error {
 }
 
 // defers reports whether the op, and so all after it, must wait for another entry so that other
-// clients get their turn. The first op of a step never does.
+// clients get their turn. The first op of a step never does, unless it is for another shard.
 func (s *Step) defers(op *Op) bool {
 	b := &s.budget
+	b.deferring = b.deferring || (s.divided && s.misplaced(op))
 	if b.deferring || op.InTx || b.partWork == 0 || s.AtLevelOne() {
 		return b.deferring
 	}

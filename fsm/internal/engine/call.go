@@ -9,6 +9,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/fsm/shard"
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/meter"
 )
@@ -35,6 +36,8 @@ type Op struct {
 	// Token, if not nil, is that of ONCE. Fingerprint then tells a resend from another use of it.
 	Token       []byte
 	Fingerprint uint64
+	// Place is where the command belongs, once a second shard owns slots.
+	Place shard.Place
 }
 
 // Step is one batch of commands being run, at one time, under one lock.
@@ -92,6 +95,8 @@ type Call struct {
 	InScript bool
 	// Importing is set on the commands of an import's step.
 	Importing bool
+	// Unchanged is set by a Shared command that finds nothing to do.
+	Unchanged bool
 }
 
 // Warm speeds up the commands that are to run next. It takes each first argument
@@ -223,6 +228,11 @@ func (c *Call) Invoke(row *command.Row[Handler]) (err error) {
 		}
 	}()
 	c.meter.Charge(priceOfArguments(c.Args))
+	if c.divided {
+		if err := c.checkReach(&row.Spec); err != nil {
+			return err
+		}
+	}
 	if c.LockedOut() && row.Is(command.Write) && !row.Is(command.DuringImport) {
 		return c.Lock.Refusal()
 	}
@@ -238,7 +248,7 @@ func (c *Call) Invoke(row *command.Row[Handler]) (err error) {
 	case row.Group == command.Scripting:
 		// The interpreter watches the meter itself, and stops where it can leave its own state whole.
 		c.meter.Commit()
-	case row.Keys.First == 0 && row.Keys.Find == nil && row.Replicated():
+	case !row.Keys.Named() && row.Replicated():
 		// What it changes does not pass the gate, which would commit.
 		c.meter.Commit()
 		c.Out.Meter = &c.meter
@@ -257,6 +267,9 @@ func priceOfArguments(args [][]byte) meter.Work {
 }
 
 func (c *Call) handle(row *command.Row[Handler]) error {
+	if row.Is(command.Shared) {
+		return c.handleShared(row)
+	}
 	if !c.reading && row.Keys.Several() {
 		// Removing a dead key can move the bytes of others. With that done
 		// first, a handler may hold the values of all its keys at once.

@@ -97,6 +97,12 @@ func (c *Call) Flush(db int) {
 		c.Tap.Flushed(db)
 	}
 	c.Keys.DB(db).Flush()
+	if c.Sharded(db) {
+		SectionOf[Parking](c.State).Flushed(c, db)
+	}
+	if c.Export != nil {
+		c.Export.Flushed(db)
+	}
 	if news {
 		c.Observer.Replaced(db)
 	}

@@ -65,7 +65,7 @@ type FieldExpiry interface {
 }
 
 // Section is replicated state outside the keyspace. It may also implement
-// KeyWatcher, ExpiryWatcher, Forgetter, Authorizer, TokenKeeper or Recorder.
+// Binder, KeyWatcher, ExpiryWatcher, Forgetter, Authorizer, TokenKeeper, Recorder, Sharer or Parking.
 type Section interface {
 	// Freeze returns a function that writes the section as it is now. That
 	// runs later, beside further writes, and equal content gives equal bytes.
@@ -76,6 +76,9 @@ type Section interface {
 	// Load fills an empty section, reporting a failure through d.
 	Load(d *keyspace.Decoder)
 }
+
+// Binder is a section that saves and loads fields of the State itself.
+type Binder interface{ Bind(s *State) }
 
 // KeyWatcher is told of every change to a key.
 type KeyWatcher interface {

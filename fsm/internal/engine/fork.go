@@ -10,6 +10,7 @@ func (s *State) Fork(observer Observer) (*State, *keyspace.Fork) {
 	forked := &State{
 		Host: s.Host, Observer: observer, Keys: keys.Keys,
 		Time: s.Time, Level: s.Level, Settings: s.Settings, Layers: s.Layers,
+		Standing: s.Standing, divided: s.divided, Parked: s.Parked,
 	}
 	for _, section := range s.sections {
 		section.Section = section.Fork()

@@ -39,6 +39,9 @@ func (s *Step) Passed(d keyspace.Deadline) bool {
 // Visible is the gate for an entry met in a scan, during which nothing may be
 // written. Even in a replicated command it only hides.
 func (c *Call) Visible(key []byte, e keyspace.Entry) bool {
+	if !c.Serves(c.DB, key) {
+		return false
+	}
 	if !c.Passed(e.Due()) {
 		return true
 	}

@@ -70,11 +70,13 @@ const (
 	Succeeded Outcome = iota
 	Failed
 	Skipped // its transaction was aborted
-	// Deferred: the batch had used its share of the entry. Neither this command nor any after it
-	// has run, and the origin proposes them again.
+	// Deferred: the batch had used its share of the entry, or this shard does not serve the command's
+	// keys. Neither this command nor any after it has run, and the origin sends them again.
 	Deferred
 	// Panicked: a read inside an entry met a bug. It has no reply.
 	Panicked
+	// Rejected: no shard could run the command, or its transaction. Its error is the reply to all of that.
+	Rejected
 )
 
 // Wait describes a blocked command.
@@ -93,6 +95,8 @@ type Wait struct {
 	Count int
 	// Timed is set if Ready can become true by the passing of time alone.
 	Timed bool
+	// Pops stands for Len in a Wait on another shard, which has no Ready either.
+	Pops bool
 }
 
 // Origin is one run of one member: the sender of an entry.
@@ -110,6 +114,8 @@ type Stats struct {
 	Replays atomic.Int64
 	// Changes counts the changes to keys. EvictedScripts counts the cached scripts that made way.
 	Changes, EvictedScripts atomic.Int64
+	// Posted counts the records of feeds that were put in an outbox, for another shard.
+	Posted atomic.Int64
 }
 
 // Host is what stays the same when a snapshot replaces the state.

@@ -96,14 +96,17 @@ func LoadState(host *Host, r io.Reader) (*State, error) {
 		return nil, err
 	}
 	var err error
-	s.Keys, err = keyspace.Load(d, seed, func(t keyspace.Type, d *keyspace.Decoder) (keyspace.Object, error) {
-		value := host.Catalog.ValueType(t)
-		if value == nil {
-			return nil, fmt.Errorf("state has a value of the unknown type %d: %w", t, errNewer)
-		}
-		return value.Decode(d)
-	})
+	s.Keys, err = keyspace.Load(d, seed, host.Catalog.DecodeObject)
 	return s, err
+}
+
+// DecodeObject reads what an Object of the type has encoded.
+func (cat *Catalog) DecodeObject(t keyspace.Type, d *keyspace.Decoder) (keyspace.Object, error) {
+	value := cat.ValueType(t)
+	if value == nil {
+		return nil, fmt.Errorf("state has a value of the unknown type %d: %w", t, errNewer)
+	}
+	return value.Decode(d)
 }
 
 // EncodeBool writes 1 or 0.

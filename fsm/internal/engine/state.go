@@ -6,6 +6,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/setting"
+	"github.com/mayfly/mayfly/fsm/shard"
 	"github.com/mayfly/mayfly/keyspace"
 )
 
@@ -27,6 +28,14 @@ type State struct {
 	Lock *ImportLock
 	// Tap is nil unless a mirror follows this node. It is no part of the state.
 	Tap Tap
+	// Export is nil unless this node is copying slots to another shard. It is no part of the state either.
+	Export Export
+
+	// Standing is the shard's place in the cluster, and is replaced by Stand. divided is the opposite of its Whole.
+	Standing *shard.Standing
+	divided  bool
+	// Parked counts each database's keys that are arriving or left over.
+	Parked [keyspace.MaxDatabases]int
 
 	// seeded is false until the first entry has given the cluster its hash seed.
 	seeded         bool
@@ -58,6 +67,7 @@ type namedSection struct {
 // NewState returns the state before the first entry.
 func NewState(host *Host) *State {
 	s := &State{Host: host, Observer: host.Observer, Keys: keyspace.New(0), Level: level.One}
+	s.Stand(shard.Alone())
 	if err := s.Configure(Layers{}); err != nil {
 		panic(err) // only a wrong default in the settings table
 	}
@@ -67,6 +77,9 @@ func NewState(host *Host) *State {
 		}
 		section := f.Section()
 		s.sections = append(s.sections, namedSection{f.SectionName, f.SectionLevel, section})
+		if bound, ok := section.(Binder); ok {
+			bound.Bind(s)
+		}
 		if lock, ok := section.(*ImportLock); ok {
 			s.Lock = lock
 		}

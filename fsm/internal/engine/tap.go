@@ -19,10 +19,13 @@ type Tap interface {
 	Done(c *Call, mark int, succeeded bool)
 }
 
-// Touched tells the Tap of a change to a key that is none for Changed.
+// Touched tells the Tap and the Export of a change to a key that is none for Changed.
 func (c *Call) Touched(key []byte) {
 	if c.Tap != nil {
 		c.Tap.Touched(c.DB, key)
+	}
+	if c.Export != nil {
+		c.Export.Touched(c.DB, key)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/internal/lua/script"
 	"github.com/mayfly/mayfly/fsm/internal/meta/feeds"
+	"github.com/mayfly/mayfly/fsm/internal/meta/shards"
 	"github.com/mayfly/mayfly/fsm/rdb"
 	"github.com/mayfly/mayfly/keyspace"
 )
@@ -17,7 +18,9 @@ import (
 // key. So a backup reads its view three times: to choose the version, to count
 // the bytes, and to write them.
 type Backup struct {
-	view      *keyspace.View
+	view *keyspace.View
+	// held leaves out the keys that belong to another shard.
+	held      func(db int, key []byte, e keyspace.Entry) (keyspace.Entry, bool)
 	now       keyspace.Millis
 	libraries [][]byte
 	// Feeds come after the keys, so that nothing is appended to a stream while it
@@ -38,7 +41,7 @@ type feed struct {
 
 // Freeze needs the writer's lock. What is dead at now is left out, unless it is a timer that has yet to fire.
 func Freeze(s *engine.State, now keyspace.Millis) *Backup {
-	b := &Backup{view: s.Keys.Freeze(), now: now, libraries: script.Libraries(s)}
+	b := &Backup{view: s.Keys.Freeze(), now: now, libraries: script.Libraries(s), held: shards.Held(s)}
 	b.config, b.unfinished = freezeConfig(s), Locking(s)
 	for db := range keyspace.MaxDatabases {
 		for _, args := range feeds.Definitions(s, db) {
@@ -99,6 +102,10 @@ func (b *Backup) each(read pass, fn func(*rdb.Key, *rdb.Value) error) error {
 	passed := func(d keyspace.Deadline) bool { return d.Passed(b.now) }
 	var key rdb.Key
 	return read(func(db int, name []byte, e keyspace.Entry) error {
+		e, held := b.held(db, name, e)
+		if !held {
+			return nil
+		}
 		key = rdb.Key{DB: db, Name: name, Deadline: e.Deadline, Channel: e.Channel}
 		dead, leftOut := passed(e.Deadline), passed
 		if dead && !b.timers.Key(&key) {

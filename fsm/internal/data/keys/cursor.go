@@ -32,3 +32,6 @@ func ScanStep[F any](
 	}
 	return 0
 }
+
+// ClientCursor returns the short cursor whose step holds a key with this cursor in storage.
+func ClientCursor(stored uint64) uint64 { return shortBase + stored>>shortShift }

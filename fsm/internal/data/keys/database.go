@@ -71,7 +71,7 @@ func randomKey(c *engine.Call) error {
 }
 
 func dbSize(c *engine.Call) error {
-	c.Out.Int(c.Database().Len())
+	c.Out.Int(c.Size(c.DB))
 	return nil
 }
 
@@ -85,6 +85,8 @@ func swapDB(c *engine.Call) error {
 		return resp.Error("ERR invalid second DB index")
 	case errA != nil || errB != nil:
 		return resp.ErrBadDB
+	case c.Sharded(a) || c.Sharded(b):
+		return resp.Error("ERR a sharded database cannot be swapped")
 	}
 	c.Swap(a, b)
 	c.Out.OK()

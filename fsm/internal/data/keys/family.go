@@ -12,6 +12,7 @@ const (
 	write     = command.Write
 	fast      = command.Fast
 	dangerous = command.Dangerous
+	allSlots  = command.AllSlots
 )
 
 var firstKey = command.FirstKey
@@ -69,18 +70,18 @@ var Family = &engine.Family{Group: command.Generic, Commands: []engine.Command{
 	{Name: "memory|usage", Arity: -3, Flags: read, Keys: command.SecondKey, Run: memoryUsage,
 		Summary: "Tells the bytes that a key counts towards maxmemory."},
 
-	{Name: "keys", Arity: 2, Flags: read | dangerous, Run: keys,
+	{Name: "keys", Arity: 2, Flags: read | dangerous | allSlots, Run: keys,
 		Summary: "Lists every key that matches a pattern."},
-	{Name: "scan", Arity: -2, Flags: read, Run: scan,
+	{Name: "scan", Arity: -2, Flags: read | allSlots, Run: scan,
 		Summary: "Lists keys a few at a time, with a cursor that works on any node."},
-	{Name: "randomkey", Arity: 1, Flags: read, Run: randomKey,
+	{Name: "randomkey", Arity: 1, Flags: read | allSlots, Run: randomKey,
 		Summary: "Picks a key at random."},
-	{Name: "dbsize", Arity: 1, Flags: read | fast, Run: dbSize,
+	{Name: "dbsize", Arity: 1, Flags: read | fast | allSlots, Run: dbSize,
 		Summary: "Counts the database's keys, with dead ones not yet removed."},
 	{Name: "swapdb", Arity: 3, Flags: write | fast | dangerous, Run: swapDB,
 		Summary: "Exchanges the contents of two databases."},
-	{Name: "flushdb", Arity: -1, Flags: write | dangerous, Run: flushDB,
+	{Name: "flushdb", Arity: -1, Flags: write | dangerous | allSlots, Run: flushDB,
 		Summary: "Empties the selected database."},
-	{Name: "flushall", Arity: -1, Flags: write | dangerous, Run: flushAll,
+	{Name: "flushall", Arity: -1, Flags: write | dangerous | allSlots, Run: flushAll,
 		Summary: "Empties every database."},
 }}

@@ -106,6 +106,9 @@ func move(c *engine.Call) error {
 		return errSamePlace
 	}
 	to := place{db, c.Args[1]}
+	if !c.Reaches(to.db, to.key) {
+		return engine.ErrOtherKind
+	}
 	_, found := c.Lookup(to.key)
 	moves := found && to.vacate(c, false)
 	if moves {
@@ -133,6 +136,9 @@ func copyKey(c *engine.Call) (err error) {
 	}
 	if from.equal(to) {
 		return errSamePlace
+	}
+	if !c.Reaches(to.db, to.key) {
+		return engine.ErrOtherKind
 	}
 	_, found := c.Lookup(from.key)
 	CountRead(c, from.key, found)

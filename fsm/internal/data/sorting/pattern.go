@@ -49,6 +49,9 @@ func (f *fetcher) fetch(p *pattern, element []byte) (value []byte, found bool, e
 	value, found = element, p.self
 	if p.starred {
 		f.key = append(append(append(f.key[:0], p.prefix...), element...), p.suffix...)
+		if !f.c.Reaches(f.c.DB, f.key) {
+			return nil, false, engine.ErrOtherSlot
+		}
 		value, found = f.read(p.field)
 	}
 	f.spent += fetchCharge + len(f.key) + len(p.field) + len(value)

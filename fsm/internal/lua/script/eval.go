@@ -161,6 +161,7 @@ func scriptLoad(c *engine.Call) error {
 		return err
 	}
 	c.Out.BulkString(sc.sha)
+	c.Unchanged = storeOf(c).loaded[sc.sha] != nil
 	return storeOf(c).keep(sc)
 }
 

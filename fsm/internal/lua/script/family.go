@@ -11,7 +11,7 @@ import (
 const (
 	logged = command.Logged | command.NoScript
 	reads  = command.Read | command.NoScript
-	writes = command.Write | command.NoScript
+	shares = command.Write | command.NoScript | command.Shared
 )
 
 var scriptKeys = command.Keys{Find: command.Counted(2)}
@@ -26,10 +26,11 @@ var Family = &engine.Family{
 		{Name: "evalsha", Arity: -3, Flags: logged, Keys: scriptKeys, Run: evalSHA, Summary: "Runs a stored script."},
 		{Name: "evalsha_ro", Arity: -3, Flags: reads, Keys: scriptKeys, Run: evalSHA,
 			Summary: "Runs a stored script that only reads."},
-		{Name: "script|load", Arity: 3, Flags: logged, Run: scriptLoad,
+		{Name: "script|load", Arity: 3, Flags: logged | command.Shared, Run: scriptLoad,
 			Summary: "Stores a script on every node and returns its SHA-1."},
 		{Name: "script|exists", Arity: -3, Flags: reads, Run: scriptExists, Summary: "Tells which scripts are stored."},
-		{Name: "script|flush", Arity: -2, Flags: logged, Run: scriptFlush, Summary: "Removes every script."},
+		{Name: "script|flush", Arity: -2, Flags: logged | command.Shared, Run: scriptFlush,
+			Summary: "Removes every script."},
 		{Name: "script|kill", Arity: 2, Flags: reads, Run: kill,
 			Summary: "Finds nothing to stop: scripts end at counted limits."},
 		{Name: "script|debug", Arity: 3, Flags: reads, Run: scriptDebug, Summary: "Is refused: there is no debugger."},
@@ -37,10 +38,10 @@ var Family = &engine.Family{
 		{Name: "fcall", Arity: -3, Flags: logged, Keys: scriptKeys, Run: fcall, Summary: "Calls a function."},
 		{Name: "fcall_ro", Arity: -3, Flags: reads, Keys: scriptKeys, Run: fcall,
 			Summary: "Calls a function that only reads."},
-		{Name: "function|load", Arity: -3, Flags: writes | command.Grows, Run: functionLoad,
+		{Name: "function|load", Arity: -3, Flags: shares | command.Grows, Run: functionLoad,
 			Summary: "Stores a library of functions on every node."},
-		{Name: "function|delete", Arity: 3, Flags: writes, Run: functionDelete, Summary: "Removes a library."},
-		{Name: "function|flush", Arity: -2, Flags: writes, Run: functionFlush, Summary: "Removes every library."},
+		{Name: "function|delete", Arity: 3, Flags: shares, Run: functionDelete, Summary: "Removes a library."},
+		{Name: "function|flush", Arity: -2, Flags: shares, Run: functionFlush, Summary: "Removes every library."},
 		{Name: "function|list", Arity: -2, Flags: reads, Run: functionList, Summary: "Describes the libraries."},
 		{Name: "function|stats", Arity: 2, Flags: reads, Run: functionStats,
 			Summary: "Counts the libraries and functions."},
@@ -48,7 +49,7 @@ var Family = &engine.Family{
 			Summary: "Finds nothing to stop: functions end at counted limits."},
 		{Name: "function|dump", Arity: 2, Flags: reads, Run: functionDump,
 			Summary: "Returns every library in Redis's payload format."},
-		{Name: "function|restore", Arity: -3, Flags: writes | command.Grows, Run: functionRestore,
+		{Name: "function|restore", Arity: -3, Flags: shares | command.Grows, Run: functionRestore,
 			Summary: "Stores the libraries of a payload."},
 	},
 }

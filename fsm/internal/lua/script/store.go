@@ -159,6 +159,18 @@ func (s *store) Load(d *keyspace.Decoder) {
 	}
 }
 
+// Share leaves out the cached scripts, which are each shard's own.
+func (s *store) Share(e *keyspace.Encoder) {
+	(&store{loaded: s.loaded, libraries: s.libraries}).Freeze()(e)
+}
+
+// Adopt empties the cache too, since it cannot tell whether a SCRIPT FLUSH has come between two editions.
+func (s *store) Adopt(_ *engine.Call, d *keyspace.Decoder) {
+	s.flushScripts()
+	s.libraries = shelf{}
+	s.Load(d)
+}
+
 // levelTwoMark comes, in a snapshot, before the source of a library that was loaded at level 2.
 // A source itself starts with #!. Which functions a library has is decided by the rules under
 // which it was loaded, so a snapshot must load it under the same.

@@ -34,8 +34,8 @@ var Family = &engine.Family{
 	Group: command.Server, SectionName: "users",
 	Section: func() engine.Section { return &section{users: new(acl.Initial())} },
 	Commands: []engine.Command{
-		{Name: SetUser, Arity: -2, Flags: command.Internal, Run: setUser},
-		{Name: DeleteUsers, Arity: -2, Flags: command.Internal, Run: deleteUsers},
+		{Name: SetUser, Arity: -2, Flags: command.Internal | command.Shared, Run: setUser},
+		{Name: DeleteUsers, Arity: -2, Flags: command.Internal | command.Shared, Run: deleteUsers},
 	},
 }
 
@@ -151,3 +151,7 @@ func (s *section) Load(d *keyspace.Decoder) {
 	}
 	s.users = &users
 }
+
+func (s *section) Share(e *keyspace.Encoder) { s.Freeze()(e) }
+
+func (s *section) Adopt(_ *engine.Call, d *keyspace.Decoder) { s.Load(d) }

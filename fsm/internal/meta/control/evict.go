@@ -29,6 +29,7 @@ func evict(c *engine.Call) error {
 			break
 		}
 		switch e, found := c.Database().Get(key); {
+		case !c.Serves(c.DB, key): // it is parked
 		case e.Deadline.Passed(c.Now):
 			c.Reap(key, e, 1)
 		case found && (anyKey || e.Deadline != 0):

@@ -39,6 +39,9 @@ var verdictLists = sync.Pool{New: func() any { return new([]verdict) }}
 // of the arguments.
 func expire(c *engine.Call) error {
 	keys := c.Args[1:]
+	if c.Sharded(c.DB) {
+		keys = withoutParked(c, keys)
+	}
 	list := verdictLists.Get().(*[]verdict)
 	defer verdictLists.Put(list)
 	*list = append((*list)[:0], make([]verdict, len(keys))...)
@@ -82,4 +85,18 @@ func deleteDead(c *engine.Call, keys [][]byte, verdicts []verdict, worker, worke
 			verdicts[i].deadFields = true
 		}
 	}
+}
+
+// withoutParked takes the keys that the shard does not serve out of the list, and out of the cycle's way. A key
+// expires only on the side of a move that serves it.
+func withoutParked(c *engine.Call, keys [][]byte) (served [][]byte) {
+	parking := engine.SectionOf[engine.Parking](c.State)
+	for _, key := range keys {
+		if c.Serves(c.DB, key) {
+			served = append(served, key)
+		} else {
+			parking.Park(c, key)
+		}
+	}
+	return served
 }

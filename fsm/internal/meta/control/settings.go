@@ -21,14 +21,15 @@ const ConfigUnset = "mayfly.config-unset"
 
 // Settings is the family that keeps the replicated settings.
 var Settings = &engine.Family{Group: command.Server, Commands: []engine.Command{
-	{Name: LeaderSettings, Arity: -1, Flags: command.Internal, Run: leaderSettings},
-	{Name: ConfigSet, Arity: -3, Flags: command.Internal, Run: configSet},
-	{Name: ConfigUnset, Arity: -2, Flags: command.Internal, Level: level.Two, Run: configUnset},
+	{Name: LeaderSettings, Arity: -1, Flags: command.Internal | command.Shared, Run: leaderSettings},
+	{Name: ConfigSet, Arity: -3, Flags: command.Internal | command.Shared, Run: configSet},
+	{Name: ConfigUnset, Arity: -2, Flags: command.Internal | command.Shared, Level: level.Two, Run: configUnset},
 }}
 
 func leaderSettings(c *engine.Call) error {
 	layers := engine.Layers{Leader: overlay(nil, c.Args[1:]), Set: c.Layers.Set}
 	if layers.Equal(c.Layers) {
+		c.Unchanged = true
 		return nil
 	}
 	return c.Configure(layers)

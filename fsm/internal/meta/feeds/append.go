@@ -40,18 +40,27 @@ func (t *changeTable) Append(c *engine.Call) {
 		if n.rescued != nil {
 			a.call.Store(n.feed.stream, *n.rescued)
 		}
-		n.feed.sequence++
-		dropped, trimmed := a.append(&n)
-		n.feed.dropped += dropped
-		n.feed.trimmed += trimmed
-		t.dropped += dropped
-		t.trimmed += trimmed
+		if box := outboxFor(&a.call, n.feed.stream); box != nil {
+			box.post(&a.call, a.fields(&n), n.feed.maxLen)
+		} else {
+			t.store(&n)
+		}
 	}
 	clear(t.notes)
 	t.notes, t.text = t.notes[:0], t.text[:0]
 	if cap(t.notes) > 1<<10 || cap(t.text) > 64<<10 {
 		t.notes, t.text = nil, nil
 	}
+}
+
+// store numbers a note, and adds its record to a stream that this shard serves. The appender has its call.
+func (t *changeTable) store(n *note) {
+	n.feed.sequence++
+	dropped, trimmed := t.appender.append(n)
+	n.feed.dropped += dropped
+	n.feed.trimmed += trimmed
+	t.dropped += dropped
+	t.trimmed += trimmed
 }
 
 // append adds a note's record to its feed's stream, and returns how many records were lost.
@@ -89,6 +98,7 @@ func (a *appender) fields(n *note) [][]byte {
 	a.text = strconv.AppendInt(append(a.text[:0], n.event...), n.feed.sequence, 10)
 	a.pairs = append(a.pairs[:0], eventField, a.text[:len(n.event)], sequenceField, a.text[len(n.event):])
 	if n.key == nil {
+		a.pairs = append(a.pairs, n.details...)
 		return a.pairs
 	}
 	c.Meter().Charge(meter.Key + meter.Copy(len(n.key)))

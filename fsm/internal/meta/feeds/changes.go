@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/mayfly/mayfly/fsm/command"
-	"github.com/mayfly/mayfly/fsm/internal/data/streams"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
@@ -18,9 +17,10 @@ var Changes = &engine.Family{
 	Group: command.Stream, SectionName: "change feeds", SectionLevel: level.Two,
 	Section: func() engine.Section { return new(changeTable) },
 	Commands: []engine.Command{
-		{Name: "feed|add", Arity: -3, Flags: command.Write | command.Grows | command.Admin, Keys: command.SecondKey,
-			Level: level.Two, Run: addChangeFeed, Summary: "Records the database's changes in a stream."},
-		{Name: "feed|del", Arity: 3, Flags: command.Write | command.Admin, Keys: command.SecondKey,
+		{Name: "feed|add", Arity: -3, Flags: command.Write | command.Grows | command.Admin | command.Shared,
+			Keys: command.SecondKey, Level: level.Two, Run: addChangeFeed,
+			Summary: "Records the database's changes in a stream."},
+		{Name: "feed|del", Arity: 3, Flags: command.Write | command.Admin | command.Shared, Keys: command.SecondKey,
 			Level: level.Two, Run: delChangeFeed, Summary: "Stops a change feed and keeps its stream."},
 		{Name: "feed|list", Arity: 2, Flags: command.Read | command.Admin,
 			Level: level.Two, Run: listChangeFeeds, Summary: "Describes the database's change feeds."},
@@ -85,15 +85,12 @@ func addChangeFeed(c *engine.Call) error {
 	if _, taken := find(*feedsOf(c), options.stream); taken {
 		return errOtherKind
 	}
-	s, err := streams.Open(c, options.stream)
+	sequence, err := ensureStream(c, options.stream)
 	if err != nil {
 		return err
 	}
-	if !s.Found {
-		s.Store()
-	}
 	if !known {
-		*feeds = slices.Insert(*feeds, at, &changeFeed{sequence: lastSequence(s.Stream)})
+		*feeds = slices.Insert(*feeds, at, &changeFeed{sequence: sequence})
 	}
 	f := (*feeds)[at]
 	options.dropped = f.dropped
@@ -126,6 +123,7 @@ func delChangeFeed(c *engine.Call) error {
 	at, known := findChangeFeed(*feeds, c.Args[2])
 	if known {
 		*feeds = slices.Delete(*feeds, at, at+1)
+		ForgetDeleted(c.State)
 	}
 	c.Out.Flag(known)
 	return nil

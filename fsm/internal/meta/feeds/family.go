@@ -28,11 +28,11 @@ const (
 var Family = &engine.Family{
 	Group: command.Stream, SectionName: "feeds", Section: func() engine.Section { return new(table) },
 	Commands: []engine.Command{
-		{Name: "expire.feed|add", Arity: -3, Flags: command.Write | command.Grows | command.Admin,
+		{Name: "expire.feed|add", Arity: -3, Flags: command.Write | command.Grows | command.Admin | command.Shared,
 			Keys: command.SecondKey, Run: add,
 			Summary: "Records the database's expired keys in a stream."},
-		{Name: "expire.feed|del", Arity: 3, Flags: command.Write | command.Admin, Keys: command.SecondKey, Run: del,
-			Summary: "Stops a feed and keeps its stream."},
+		{Name: "expire.feed|del", Arity: 3, Flags: command.Write | command.Admin | command.Shared,
+			Keys: command.SecondKey, Run: del, Summary: "Stops a feed and keeps its stream."},
 		{Name: "expire.feed|list", Arity: 2, Flags: command.Read | command.Admin, Run: describe,
 			Summary: "Describes the database's feeds."},
 	},
@@ -91,12 +91,8 @@ func add(c *engine.Call) error {
 	if _, taken := findChangeFeed(changesOf(c.State).feeds[c.DB], f.stream); taken {
 		return errOtherKind
 	}
-	s, err := streams.Open(c, f.stream)
-	if err != nil {
+	if _, err := ensureStream(c, f.stream); err != nil {
 		return err
-	}
-	if !s.Found {
-		s.Store()
 	}
 	if known {
 		f.dropped = (*feeds)[at].dropped
@@ -108,11 +104,28 @@ func add(c *engine.Call) error {
 	return nil
 }
 
+// ensureStream makes a new feed's stream, and returns the number of its last record. If another shard serves the
+// stream, that shard does so when it adopts the feed.
+func ensureStream(c *engine.Call, name []byte) (sequence int64, err error) {
+	if !c.Serves(c.DB, name) {
+		return 0, nil
+	}
+	s, err := streams.Open(c, name)
+	if err != nil {
+		return 0, err
+	}
+	if !s.Found {
+		s.Store()
+	}
+	return lastSequence(s.Stream), nil
+}
+
 func del(c *engine.Call) error {
 	feeds := feedsOf(c)
 	at, known := find(*feeds, c.Args[2])
 	if known {
 		*feeds = slices.Delete(*feeds, at, at+1)
+		ForgetDeleted(c.State)
 	}
 	c.Out.Flag(known)
 	return nil

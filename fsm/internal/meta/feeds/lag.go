@@ -19,19 +19,19 @@ type Lag struct {
 func MeasureLag(s *engine.State, now keyspace.Millis) (lag Lag) {
 	for db := range keyspace.MaxDatabases {
 		for _, f := range engine.SectionOf[*table](s)[db] {
-			lag.include(s.Keys.DB(db), f.stream, now)
+			lag.include(s, db, f.stream, now)
 		}
 		for _, f := range changesOf(s).feeds[db] {
-			lag.include(s.Keys.DB(db), f.stream, now)
+			lag.include(s, db, f.stream, now)
 		}
 	}
 	return lag
 }
 
-func (l *Lag) include(db *keyspace.DB, name []byte, now keyspace.Millis) {
-	e, _ := db.Get(name)
+func (l *Lag) include(state *engine.State, db int, name []byte, now keyspace.Millis) {
+	e, _ := state.Keys.DB(db).Get(name)
 	s, isStream := e.Object.(*stream.Stream)
-	if !isStream {
+	if !isStream || !state.Serves(db, name) {
 		return
 	}
 	asked := 0

@@ -19,7 +19,7 @@ type note struct {
 	feed  *changeFeed
 	db    int
 	event string
-	// key is nil for an event of the whole database.
+	// key is nil for an event of the whole database, and for another shard's record, whose details have it.
 	key []byte
 	// details are the fields that follow the key. If nil, they describe the key as the command leaves it.
 	details [][]byte
@@ -196,7 +196,7 @@ func (t *changeTable) Flushing(c *engine.Call, db int) {
 			continue
 		}
 		n := note{feed: f, db: db, event: flushEvent}
-		if e, _ := c.Keys.DB(db).Get(f.stream); e.Type == keyspace.Stream {
+		if e, _ := c.Keys.DB(db).Get(f.stream); e.Type == keyspace.Stream && c.Serves(db, f.stream) {
 			e.Object, e.Channel = e.Object.Clone(), bytes.Clone(e.Channel)
 			n.rescued = &e
 		}

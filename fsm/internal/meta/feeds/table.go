@@ -78,6 +78,15 @@ func (t *table) KeyRemoved(c *engine.Call, key []byte, e keyspace.Entry, evicted
 }
 
 func (f *feed) append(c engine.Call, pairs [][]byte) {
+	if box := outboxFor(&c, f.stream); box != nil {
+		box.post(&c, pairs, f.maxLen)
+		return
+	}
+	f.store(c, pairs)
+}
+
+// store adds a record to the stream, which this shard serves.
+func (f *feed) store(c engine.Call, pairs [][]byte) {
 	c.Spec, c.NoTouch = &appending, false
 	s, err := streams.Open(&c, f.stream)
 	if err != nil {

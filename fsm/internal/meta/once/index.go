@@ -3,16 +3,16 @@ package once
 import "math/bits"
 
 const (
-	// The index is in shards, so that rebuilding one never holds up the log for long.
-	shardBits  = 8
+	// The index is in parts, so that rebuilding one never holds up the log for long.
+	partBits   = 8
 	leastSlots = 16
 )
 
-// shard is a hash table with linear probing, from a token's hash to its record.
+// part is a hash table with linear probing, from a token's hash to its record.
 //
 // Nothing is deleted from it. A slot whose record lies before the head of the queue is stale: a
 // new token may take it, and a rebuild leaves it out. So purging a token costs nothing here.
-type shard struct {
+type part struct {
 	// slots is empty, or has a power of two of them, of which at least a quarter were never used.
 	slots []slot
 	used  int
@@ -25,11 +25,11 @@ type slot struct {
 }
 
 // probe returns the nth slot to try for a hash.
-func (s *shard) probe(hash uint64, n int) *slot {
+func (s *part) probe(hash uint64, n int) *slot {
 	return &s.slots[(hash+uint64(n))&uint64(len(s.slots)-1)]
 }
 
-func (s *shard) put(entry slot, head position) {
+func (s *part) put(entry slot, head position) {
 	if 4*(s.used+1) > 3*len(s.slots) {
 		s.rebuild(head)
 	}
@@ -45,15 +45,15 @@ func (s *shard) put(entry slot, head position) {
 	}
 }
 
-// rebuild leaves the shard less than half full.
-func (s *shard) rebuild(head position) {
+// rebuild leaves the part less than half full.
+func (s *part) rebuild(head position) {
 	live := s.slots[:0]
 	for _, entry := range s.slots {
 		if entry.hash != 0 && !entry.at.before(head) {
 			live = append(live, entry)
 		}
 	}
-	*s = shard{slots: make([]slot, max(leastSlots, 1<<bits.Len(uint(2*len(live)))))}
+	*s = part{slots: make([]slot, max(leastSlots, 1<<bits.Len(uint(2*len(live)))))}
 	for _, entry := range live {
 		s.put(entry, head)
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/shard"
 	"github.com/mayfly/mayfly/keyspace"
 )
 
@@ -19,8 +20,12 @@ const (
 	atDeadline    = 8  // 8 bytes
 	atFingerprint = 16 // 8 bytes
 	atProtocol    = 24 // 1 byte: 2 or 3
-	headerBytes   = 25
+	atSlot        = 25 // 2 bytes: the command's slot, or anySlot
+	headerBytes   = 27
 )
+
+// anySlot marks a token whose command had no slot, as none has before a cluster is sharded. Every move copies it.
+const anySlot = shard.Slots
 
 // tokenCost is what a token counts for beside its key and its reply: the header, and a place in
 // the index. It is part of the log's meaning.
@@ -33,6 +38,11 @@ func startRecord(r record, op *engine.Op, deadline keyspace.Deadline) record {
 	binary.LittleEndian.PutUint32(r[atKeyLength:], uint32(len(r)-headerBytes))
 	binary.LittleEndian.PutUint64(r[atDeadline:], uint64(deadline))
 	binary.LittleEndian.PutUint64(r[atFingerprint:], op.Fingerprint)
+	slot, inSlot := op.Place.Slot()
+	if !inSlot {
+		slot = anySlot
+	}
+	binary.LittleEndian.PutUint16(r[atSlot:], uint16(slot))
 	r[atProtocol] = 2
 	if op.RESP3 {
 		r[atProtocol] = 3
@@ -65,3 +75,5 @@ func (r record) fingerprint() uint64 { return binary.LittleEndian.Uint64(r[atFin
 func (r record) protocol() int { return int(r[atProtocol]) }
 
 func (r record) cost() int64 { return int64(tokenCost + len(r) - headerBytes) }
+
+func (r record) slot() int { return int(binary.LittleEndian.Uint16(r[atSlot:])) }

@@ -30,11 +30,13 @@ type Table struct {
 	segments [][]byte
 	// head is always in segments[0]. Segments keep their numbers as older ones go.
 	head  position
-	index [1 << shardBits]shard
+	index [1 << partBits]part
 	// seed is this node's own, so that no client can choose tokens that collide.
 	seed maphash.Seed
 
 	count int
+	// added counts the records since the table was last empty, for a Reader. It is no part of the state.
+	added int
 	bytes int64
 }
 
@@ -53,10 +55,10 @@ func Of(s *engine.State) *Table { return engine.SectionOf[*Table](s) }
 // Size returns the number of tokens, and what they count for against once-max-bytes.
 func (t *Table) Size() (tokens int, bytes int64) { return t.count, t.bytes }
 
-// locate returns a key's hash, which is never zero, and its shard of the index.
-func (t *Table) locate(key []byte) (uint64, *shard) {
+// locate returns a key's hash, which is never zero, and its part of the index.
+func (t *Table) locate(key []byte) (uint64, *part) {
 	hash := max(maphash.Bytes(t.seed, key), 1)
-	return hash, &t.index[hash>>(64-shardBits)]
+	return hash, &t.index[hash>>(64-partBits)]
 }
 
 // appendKey joins a user and a token, so that no other pair gives the same bytes.
@@ -109,6 +111,7 @@ func (t *Table) add(r record) {
 	s.put(slot{hash, position{t.head.segment + uint32(last), uint32(len(t.segments[last]))}}, t.head)
 	t.segments[last] = append(t.segments[last], r...)
 	t.count++
+	t.added++
 	t.bytes += r.cost()
 }
 

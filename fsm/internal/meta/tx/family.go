@@ -4,9 +4,11 @@ package tx
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
 )
 
@@ -14,6 +16,8 @@ import (
 const (
 	// Watch takes the watch's name and keys.
 	Watch = "mayfly.watch"
+	// WatchMore is Watch for a watch that should exist. If a move has ended it, or another node made it, it is broken.
+	WatchMore = "mayfly.watch-more"
 	// Unwatch takes the watch's name.
 	Unwatch = "mayfly.unwatch"
 	// Exec takes the watch's name or an empty one, the length of the reply, how
@@ -30,6 +34,7 @@ var Family = &engine.Family{
 	Group: command.Transactions, SectionName: "watches", Section: func() engine.Section { return newTable() },
 	Commands: []engine.Command{
 		{Name: Watch, Arity: -3, Flags: command.Internal, Run: watchKeys},
+		{Name: WatchMore, Arity: -3, Flags: command.Internal, Level: level.Two, Run: watchMore},
 		{Name: Unwatch, Arity: 2, Flags: command.Internal, Run: unwatch},
 		{Name: Exec, Arity: execArity, Flags: command.Internal, Run: exec},
 	},
@@ -63,6 +68,25 @@ func watchKeys(c *engine.Call) error {
 	}
 	c.Out.OK()
 	return nil
+}
+
+func watchMore(c *engine.Call) error {
+	if t, id := watchOf(c); t.watches[id] == nil {
+		t.open(id).broken = true
+	}
+	return watchKeys(c)
+}
+
+// EndWatches removes the watches with a key that is leaving, and those that have no key left to tell by. Their EXEC
+// fails wherever it goes.
+func EndWatches(s *engine.State, leaving func(db int, key []byte) bool) {
+	t := engine.SectionOf[*table](s)
+	for id, w := range t.watches {
+		leaves := func(key watchedKey) bool { return leaving(key.db, []byte(key.name)) }
+		if len(w.keys) == 0 || slices.ContainsFunc(w.keys, leaves) {
+			t.remove(id)
+		}
+	}
 }
 
 func unwatch(c *engine.Call) error {
