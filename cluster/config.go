@@ -26,6 +26,9 @@ type Config struct {
 	PeerListen, PeerAdvertise string
 	// Join lists peer addresses, tried for ever. It may include this node's own.
 	Join []string
+	// Shard is empty for the first of several clusters that work together. Nodes form a cluster only with
+	// those that have the same, and Join may hold addresses of the others.
+	Shard string
 	// BootstrapExpect is how many fresh nodes form a cluster. Zero means a
 	// cluster of one if Join is empty, and otherwise a node that only joins.
 	BootstrapExpect int
@@ -75,6 +78,8 @@ type Config struct {
 	// Serve answers Ask and receives Tell, from peers and from this node
 	// itself. It is called concurrently.
 	Serve func(msg []byte) []byte
+	// ServeShard, if set, answers AskShard. It is called concurrently.
+	ServeShard func(msg []byte) ([]byte, error)
 	// ServeOperator, if set, answers CallAsOperator, whose caller has proved a secret. from is its address.
 	ServeOperator func(from string, msg []byte) error
 	// Describe names the commands in an entry's payloads, for the log of a node that cannot apply it. It is called

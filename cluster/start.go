@@ -65,6 +65,7 @@ func (c *Cluster) start(sm StateMachine) error {
 		return err
 	}
 	c.net.Handle(peer.OpServe, func(call peer.Request) ([]byte, error) { return c.serve(call.Body), nil })
+	c.net.Handle(peer.OpShard, c.serveShard)
 	c.net.Handle(peer.OpOperator, c.serveOperator)
 	c.net.Serve()
 	c.work.Go(func() { c.consensus.Run(c.leaderChanged) })
@@ -93,7 +94,7 @@ func (c *Cluster) openFolder() (err error) {
 		return fmt.Errorf("data folder %s: %w", c.cfg.Dir, members.ErrRemoved)
 	}
 	c.origin = Origin{ID: id.ID, Boot: id.Boot}
-	return nil
+	return c.fixShard(id)
 }
 
 // buildReplication makes the parts that a write or a read crosses.
@@ -147,7 +148,7 @@ func (c *Cluster) buildMembership() (err error) {
 	self := gossip.Node{
 		ID: id.ID, Boot: id.Boot, Name: cfg.Name, Addr: c.net.Addr(), Cluster: id.Cluster, Expect: shared.Expect(),
 		ClientAddr: meta.ClientAddr, HTTPAddr: meta.HTTPAddr, SentinelAddr: meta.SentinelAddr,
-		Version: meta.Version, Level: meta.Level,
+		ClusterAddr: meta.ClusterAddr, Shard: cfg.Shard, Version: meta.Version, Level: meta.Level,
 	}
 	formingNews, memberNews := wait.NewSignal(), wait.NewSignal()
 	c.gossip, err = gossip.New(c.net, self, cfg.Logger, func() {
@@ -179,6 +180,7 @@ func (c *Cluster) startRaft() error {
 	started := make(chan struct{})
 	defer close(started)
 	c.net.Identify(c.origin.ID, peer.Hooks{
+		Shard:   c.cfg.Shard,
 		Cluster: func() string { return c.folder.Identity().Cluster },
 		Admit:   c.former.Admit,
 		Resolve: func(id string) string {

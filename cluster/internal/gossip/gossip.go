@@ -48,6 +48,8 @@ type Node struct {
 	ClientAddr   string `json:"r,omitempty"`
 	HTTPAddr     string `json:"h,omitempty"`
 	SentinelAddr string `json:"s,omitempty"`
+	ClusterAddr  string `json:"k,omitempty"`
+	Shard        string `json:"d,omitempty"`
 	Version      string `json:"v,omitempty"`
 	Level        uint32 `json:"l,omitempty"`
 
@@ -262,7 +264,7 @@ func (d delegate) NotifyAlive(from *memberlist.Node) error {
 	}
 	d.g.mu.Lock()
 	defer d.g.mu.Unlock()
-	if ours := d.g.self.Cluster; ours != "" && n.Cluster != "" && n.Cluster != ours {
+	if ours := d.g.self.Cluster; n.Shard != d.g.self.Shard || (ours != "" && n.Cluster != "" && n.Cluster != ours) {
 		return errors.New("it belongs to another cluster")
 	}
 	return nil

@@ -49,7 +49,7 @@ func (d *Directory) describe(record consensus.Member) Member {
 		m.Name, m.PeerAddr, m.Alive = n.Name, n.Addr, n.Alive
 		m.Meta = Meta{
 			ClientAddr: n.ClientAddr, HTTPAddr: n.HTTPAddr, SentinelAddr: n.SentinelAddr,
-			Version: n.Version, Level: n.Level,
+			ClusterAddr: n.ClusterAddr, Version: n.Version, Level: n.Level,
 		}
 	}
 	return m

@@ -79,6 +79,8 @@ type Config struct {
 // Meta is what a node tells the others about itself.
 type Meta struct {
 	ClientAddr, HTTPAddr, SentinelAddr, Version string
+	// ClusterAddr is empty unless the node speaks the protocol of Redis Cluster.
+	ClusterAddr string
 	// Level is the newest command set that the node's build can apply.
 	Level uint32
 }

@@ -44,6 +44,7 @@ const (
 	OpSaving
 	OpPoll
 	OpOperator
+	OpShard
 	opCount
 )
 

@@ -37,7 +37,7 @@ func (n *Net) dial(ctx context.Context, addr string, lane lane, to string) (*Con
 	}
 	c.peerID = to
 	stop := context.AfterFunc(ctx, func() { _ = tcp.Close() })
-	err = c.greet(hello{Lane: lane, Cluster: n.hooks.Cluster(), From: n.id, To: to})
+	err = c.greet(hello{Lane: lane, Cluster: n.hooks.Cluster(), Shard: n.hooks.Shard, From: n.id, To: to})
 	if !stop() {
 		err = ctx.Err()
 	}
@@ -51,19 +51,27 @@ func (n *Net) dial(ctx context.Context, addr string, lane lane, to string) (*Con
 
 // Acquire returns a connection to a member, to be given back with Release.
 func (n *Net) Acquire(ctx context.Context, id string) (*Conn, error) {
+	if c := n.reuse(id); c != nil {
+		return c, nil
+	}
+	return n.dial(ctx, n.hooks.Resolve(id), laneMember, id)
+}
+
+// reuse returns an idle connection, or nil.
+func (n *Net) reuse(id string) *Conn {
 	for {
 		n.mu.Lock()
 		idle := n.idle[id]
 		if len(idle) == 0 {
 			n.mu.Unlock()
-			return n.dial(ctx, n.hooks.Resolve(id), laneMember, id)
+			return nil
 		}
 		c := idle[len(idle)-1]
 		n.idle[id] = idle[:len(idle)-1]
 		n.mu.Unlock()
 		// Finding that the peer has hung up before a write is sent keeps its outcome known.
 		if time.Since(c.idleSince) < trustIdle || c.quiet() {
-			return c, nil
+			return c
 		}
 		c.close()
 	}
@@ -143,6 +151,25 @@ func (n *Net) CallGuest(id string, op Op, body []byte) ([]byte, error) {
 	}
 	defer c.close()
 	return c.Call(n.ctx, handshakeTimeout, op, body)
+}
+
+// ErrNotSent wraps the failure of a call that did not reach its peer.
+var ErrNotSent = errors.New("not sent")
+
+// CallShard makes one request of whichever node is at addr, which stands for an ID among the idle connections.
+func (n *Net) CallShard(ctx context.Context, addr string, timeout time.Duration, parts ...[]byte) ([]byte, error) {
+	c := n.reuse(addr)
+	if c == nil {
+		dialing, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		var err error
+		c, err = n.dial(dialing, addr, laneShard, addr)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrNotSent, err)
+		}
+	}
+	defer c.Release()
+	return c.Call(ctx, timeout, OpShard, parts...)
 }
 
 // DialGossip opens a gossip stream to whichever node is at addr.

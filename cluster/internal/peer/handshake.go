@@ -31,6 +31,9 @@ const (
 	errNotMayfly mismatch = "something other than a Mayfly peer is at the far end of a peer connection"
 )
 
+// errShard is no mismatch: a node of one shard is given addresses of another to join.
+var errShard = errors.New("the node is in another shard")
+
 type lane string
 
 const (
@@ -38,11 +41,15 @@ const (
 	laneGuest    lane = "guest"  // the requests that form a cluster
 	laneGossip   lane = "gossip"
 	laneOperator lane = "operator" // for someone who holds the secret and is no node
+	laneShard    lane = "shard"    // between nodes of different shards
 )
 
 func (l lane) carries(op Op) bool {
 	if l == laneOperator || op == OpOperator {
 		return l == laneOperator && op == OpOperator
+	}
+	if l == laneShard || op == OpShard {
+		return l == laneShard && op == OpShard
 	}
 	return l == laneMember || op == OpPledge || op == OpPlanStand
 }
@@ -51,6 +58,7 @@ func (l lane) carries(op Op) bool {
 type hello struct {
 	Lane    lane   `json:"lane"`
 	Cluster string `json:"cluster"`
+	Shard   string `json:"shard,omitempty"`
 	From    string `json:"from"`
 	To      string `json:"to"` // empty for gossip, which seeks whoever is there
 }
@@ -134,11 +142,15 @@ func (c *Conn) greet(h hello) error {
 	if err := c.write(opHello, body); err != nil {
 		return err
 	}
-	if _, err := c.readReply(maxGuestFrame); err != nil {
-		if errors.Is(err, Refusal(errCluster)) {
-			return errCluster
-		}
+	// The reply names the listener's shard. The previous release knows of none, and would let any node in.
+	theirs, err := c.readReply(maxGuestFrame)
+	switch {
+	case errors.Is(err, Refusal(errCluster)):
+		return errCluster
+	case err != nil:
 		return err
+	case h.Lane != laneShard && h.Lane != laneOperator && string(theirs) != h.Shard:
+		return errShard
 	}
 	return c.tcp.SetDeadline(time.Time{})
 }
@@ -159,7 +171,7 @@ func (c *Conn) welcome() (hello, error) {
 		_ = c.write(opRefusal, []byte(err.Error())) // the connection ends either way
 		return h, err
 	}
-	if err := c.write(opReply); err != nil {
+	if err := c.write(opReply, []byte(c.net.hooks.Shard)); err != nil {
 		return h, err
 	}
 	return h, c.tcp.SetDeadline(time.Time{})
@@ -168,6 +180,12 @@ func (c *Conn) welcome() (hello, error) {
 func (n *Net) check(h hello, proved bool) error {
 	if h.Lane == laneOperator && !proved {
 		return errors.New("an operator must prove the cluster secret")
+	}
+	if h.Lane == laneShard {
+		return nil
+	}
+	if h.Lane != laneOperator && h.Shard != n.hooks.Shard {
+		return errShard
 	}
 	if h.Lane != laneGossip && h.Lane != laneOperator && h.To != n.id {
 		return fmt.Errorf("this is node %s, not %s", n.id, h.To)

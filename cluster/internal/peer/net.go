@@ -47,6 +47,8 @@ type Handler func(Request) ([]byte, error)
 
 // Hooks connect a Net to the rest of the node.
 type Hooks struct {
+	// Shard is empty for the first. Only OpShard passes between nodes of different shards.
+	Shard string
 	// Cluster returns this node's cluster ID, empty until it has one.
 	Cluster func() string
 	// Admit reports whether a member of this cluster may call.
@@ -238,6 +240,9 @@ func (n *Net) answer(c *Conn, h hello) {
 	if h.Lane == laneMember {
 		limit = MaxFrame
 		n.noteCaller(c, h.From)
+	}
+	if h.Lane == laneShard {
+		limit = MaxFrame
 	}
 	if h.Lane == laneOperator {
 		h.From = c.tcp.RemoteAddr().String()

@@ -75,7 +75,7 @@ func (f *Folder) movedAside(member Identity, name string) bool {
 // setAside moves a member's files to a subfolder and makes the node a new one. The identity is replaced last, so an
 // interrupted move is taken up again.
 func (f *Folder) setAside(old Identity) (Identity, error) {
-	successor := Identity{ID: NewID(), SetAside: asideName(old)}
+	successor := Identity{ID: NewID(), SetAside: asideName(old), Shard: old.Shard}
 	aside := f.dir.sub(successor.SetAside)
 	if err := errors.Join(aside.create(), f.dir.remove(replayName), f.dir.sync()); err != nil {
 		return old, err

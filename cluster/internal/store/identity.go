@@ -22,6 +22,8 @@ type Identity struct {
 	Boot uint64 `json:"boot"`
 	// Cluster is empty until the node forms or joins one, and then never changes.
 	Cluster string `json:"cluster,omitempty"`
+	// Shard names the node's shard, unless that is the first. It is fixed once Cluster is.
+	Shard string `json:"shard,omitempty"`
 	// Pledge is the plan that the node has promised to follow, or was founded on.
 	Pledge *Plan `json:"pledge,omitempty"`
 	// SetAside names the subfolder with the files of the member that this node was before, until it is in a

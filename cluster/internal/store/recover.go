@@ -49,7 +49,7 @@ func Recover(r Recovery, address func(id string) raft.ServerAddress) (Salvage, e
 		if err != nil {
 			return s, err
 		}
-		return s, writeIdentity(f.dir, Identity{ID: id.ID, Boot: id.Boot, Cluster: NewID()})
+		return s, writeIdentity(f.dir, Identity{ID: id.ID, Boot: id.Boot, Cluster: NewID(), Shard: id.Shard})
 	})
 }
 
