@@ -40,5 +40,5 @@ func nodeNumber(status cluster.Status) int64 {
 func (n *Node) clientIDBase() int64 { return nodeNumber(n.replica.Cluster.Status()) << clientCountBits }
 
 func (n *Node) askAboutClients(ctx context.Context, msg []byte) [][]byte {
-	return n.replica.AskOthers(ctx, replica.TopicClients, msg)
+	return n.router.AskEveryone(ctx, replica.TopicClients, msg)
 }

@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/mayfly/mayfly/fsm/setting"
+	"github.com/mayfly/mayfly/fsm/shard"
 )
 
 // Config describes a node. The zero value is a cluster of one on loopback, with
@@ -48,6 +49,9 @@ type Config struct {
 	TLS   TLS
 	// Join lists peer addresses, tried for ever. It may include the node's own.
 	Join []string
+	// Shard names the Raft group that the node is in, by default "main". Outside main, Join must also hold the
+	// address of a node of main, and the shard has no slots until a rebalance.
+	Shard string
 	// BootstrapExpect is how many fresh nodes form a new cluster.
 	BootstrapExpect int
 	// ReadReplica makes the node a member that never votes or leads.
@@ -123,7 +127,11 @@ func (c *Config) complete() error {
 	c.Reads = cmp.Or(c.Reads, "linearizable")
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	c.AuditLogger = cmp.Or(c.AuditLogger, c.Logger)
-	problems := []error{c.Backups.check(), c.completeSentinelNames()}
+	c.Shard = cmp.Or(c.Shard, shard.Main)
+	problems := []error{c.Backups.check(), c.completeSentinelNames(), shard.CheckName(c.Shard)}
+	if c.Shard != shard.Main && len(c.Join) == 0 {
+		problems = append(problems, fmt.Errorf("a node of the shard %s needs the address of a node of main to join", c.Shard))
+	}
 	if c.Fsync != "always" && c.Fsync != "never" {
 		problems = append(problems, fmt.Errorf("fsync is %q: it must be always or never", c.Fsync))
 	}

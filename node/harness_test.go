@@ -40,7 +40,7 @@ func eventually(t testing.TB, what string, holds func() bool) {
 func start(t testing.TB, cfg node.Config) *node.Node {
 	t.Helper()
 	const free = "127.0.0.1:0"
-	cfg.Listen, cfg.HTTPListen, cfg.PeerListen, cfg.SentinelListen = free, free, free, free
+	cfg.Listen, cfg.HTTPListen, cfg.PeerListen, cfg.SentinelListen = free, free, cmp.Or(cfg.PeerListen, free), free
 	cfg.Fsync, cfg.Logger = "never", cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	if cfg.Dir == "" {
 		cfg.Dir = t.TempDir()

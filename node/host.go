@@ -6,6 +6,7 @@ import (
 	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/cluster/disk"
 	"github.com/mayfly/mayfly/node/internal/replica"
+	"github.com/mayfly/mayfly/node/internal/shards"
 )
 
 // Host replaces what a node takes from its machine, so that a test can run it on a simulated one, such as that of
@@ -17,6 +18,16 @@ type Host struct {
 	Clock   cluster.Clock
 	// Level makes the node pass for a build of that older level, which keeps a new cluster there.
 	Level uint32
+	// AfterMoveStep is called when the node, as the leader of a shard that gives slots away, has done a step:
+	// opened, copied, sealed, drained, decided or settled. The move waits for it.
+	AfterMoveStep func(step string)
+}
+
+func (h Host) afterStep() func(shards.Step) {
+	if h.AfterMoveStep == nil {
+		return nil
+	}
+	return func(step shards.Step) { h.AfterMoveStep(string(step)) }
 }
 
 func (h Host) listen(addr string) (net.Listener, error) {

@@ -17,13 +17,17 @@ import (
 	"github.com/mayfly/mayfly/node/internal/observe"
 	"github.com/mayfly/mayfly/node/internal/observe/web"
 	"github.com/mayfly/mayfly/node/internal/replica"
+	"github.com/mayfly/mayfly/node/internal/route"
 	"github.com/mayfly/mayfly/node/internal/sentinel"
 	"github.com/mayfly/mayfly/node/internal/session"
+	"github.com/mayfly/mayfly/node/internal/shards"
 )
 
 // Node is a running node.
 type Node struct {
 	replica *replica.Replica
+	router  *route.Router
+	shards  *shards.Service
 	ports   listeners
 	// config is replaced by Reload, which holds reloading.
 	config    atomic.Pointer[Config]
@@ -97,11 +101,15 @@ func (n *Node) start(cfg *Config) (err error) {
 	if err != nil {
 		return err
 	}
-	sessions := session.NewServer(n.replica, session.Options{
+	n.router = route.New(n.replica, cfg.Join, cfg.Logger)
+	sessions := session.NewServer(n.router, session.Options{
 		LocalReads: cfg.Reads == "local", MostClients: most.redis, Logger: cfg.Logger,
 		AskOthers: n.askAboutClients, ClientIDBase: n.clientIDBase, Audit: cfg.AuditLogger,
 	})
 	n.replica.Handle(replica.TopicClients, sessions.AnswerPeer)
+	n.shards = shards.Register(n.router, sessions, shards.Options{
+		Logger: cfg.Logger, Started: started, AfterStep: cfg.Host.afterStep(),
+	})
 	monitor := n.newMonitor(cfg)
 	admin.Register(n.replica, sessions, admin.Options{
 		Version: Version, Startup: n.described, Logger: cfg.Logger, Shutdown: n.requestStop,
@@ -127,7 +135,8 @@ func (n *Node) start(cfg *Config) (err error) {
 	if err := n.replica.Start(sessions.NodeCommands(), users); err != nil {
 		return err
 	}
-	n.parts = append(n.parts, n.replica.Close, site.Close)
+	n.router.Start()
+	n.parts = append(n.parts, n.replica.Close, n.router.Close, site.Close)
 	sessions.Go(func() { observed.Run(sessions.Context()) })
 	sessions.Go(func() { observed.WatchDisk(sessions.Context(), cfg.measuredDir()) })
 	if observed.Backups != nil {

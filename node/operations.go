@@ -1,11 +1,21 @@
 package node
 
-import "github.com/mayfly/mayfly/cluster"
+import (
+	"context"
+
+	"github.com/mayfly/mayfly/cluster"
+	"github.com/mayfly/mayfly/fsm/shard"
+)
 
 // clusterConfig lacks the Meta and the callbacks.
 func (c *Config) clusterConfig() cluster.Config {
+	name := c.Shard
+	if name == shard.Main {
+		name = ""
+	}
 	return cluster.Config{
-		Name: c.ID, Dir: c.Dir, PeerListen: c.PeerListen, PeerAdvertise: c.PeerAdvertise,
+		Shard: name,
+		Name:  c.ID, Dir: c.Dir, PeerListen: c.PeerListen, PeerAdvertise: c.PeerAdvertise,
 		Join: c.Join, BootstrapExpect: c.BootstrapExpect, ReadReplica: c.ReadReplica, Secret: c.ClusterSecret,
 		ShrinkTo: c.ShrinkTo, Rejoin: c.StayWhenRemoved,
 		AcceptedSecret: c.AcceptedClusterSecret, SecretOptional: c.ClusterSecretOptional,
@@ -16,3 +26,6 @@ func (c *Config) clusterConfig() cluster.Config {
 
 // handOver comes first in a clean stop, while clients are still served.
 func (n *Node) handOver() { n.replica.Cluster.HandOver() }
+
+// Rebalance evens out the slots over all shards, as "mayfly shards rebalance" does, and waits until they have moved.
+func (n *Node) Rebalance(ctx context.Context) error { return n.shards.Rebalance(ctx) }

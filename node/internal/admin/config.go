@@ -112,6 +112,9 @@ func (a *service) change(s *setting.Setting, text string, trial *setting.Values,
 		}
 		return nil
 	}
+	if s.Name == "sharded-databases" && !a.replica.Machine.Standing().Whole() {
+		return errors.New("it can be changed only through main, and only while main has every slot")
+	}
 	before := s.Get(trial)
 	if err := s.Set(trial, text); err != nil || s.Reason != "" {
 		return err

@@ -11,6 +11,7 @@ package events
 
 import (
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/events/backlog"
 	"github.com/mayfly/mayfly/node/internal/events/blocking"
 	"github.com/mayfly/mayfly/node/internal/events/pubsub"
 	"github.com/mayfly/mayfly/node/internal/events/tracking"
@@ -21,6 +22,10 @@ type Hubs struct {
 	PubSub   pubsub.Hub
 	Tracking tracking.Table
 	Blocked  *blocking.Hub
+	// Backlog has the messages for other shards' nodes.
+	Backlog backlog.Backlog
+	// OnPrefixes follows a rise in the prefixes that clients track. It is set before any client is served.
+	OnPrefixes func()
 	// OnGap is how subscribers learn of a Gap. It is set before anything is applied.
 	OnGap func()
 
@@ -31,7 +36,7 @@ type Hubs struct {
 }
 
 // New returns hubs at which nobody has signed up.
-func New() *Hubs { return &Hubs{Blocked: blocking.New(), OnGap: func() {}} }
+func New() *Hubs { return &Hubs{Blocked: blocking.New(), OnGap: func() {}, OnPrefixes: func() {}} }
 
 // promptReplacements is how many of an entry's flushes and swaps are announced at once.
 //
@@ -70,8 +75,14 @@ func (h *Hubs) EndEntry() {
 // changes the connections have therefore missed.
 func (h *Hubs) Gap() {
 	h.Tracking.Flush()
+	h.Backlog.Gap()
 	h.OnGap()
 	for db := range keyspace.MaxDatabases {
 		h.Blocked.Replaced(db)
 	}
+}
+
+// PublishForeign delivers a message that another shard has published.
+func (h *Hubs) PublishForeign(channel, message []byte, sharded bool) {
+	h.PubSub.Publish(channel, message, sharded)
 }

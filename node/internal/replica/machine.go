@@ -26,13 +26,21 @@ func (m machine) Apply(e *cluster.Entry) error {
 	}
 	for _, p := range e.Parts {
 		part := fsm.Part{Payload: p.Payload}
-		if client := m.proposals.client(p.Local); client != nil {
-			part.Client, part.Out, part.Postponed = client, client.Replies(), client.Postponed()
+		switch to := m.proposals.receiver(p.Local); {
+		case to.client != nil:
+			part.Client, part.Out, part.Postponed = to.client, to.client.Replies(), to.client.Postponed()
+		case to.relay != nil:
+			part.Relay = to.relay
+		default:
+			part.Relay = m.Sharding.Witness
 		}
 		m.entry.Parts = append(m.entry.Parts, part)
 	}
 	m.events.PubSub.NextRound()
+	m.events.Backlog.BeginEntry()
 	err := m.Machine.Apply(&m.entry)
+	m.events.Backlog.EndEntry(e.Index)
+	m.notePosted()
 	m.noteLogins(e.Index)
 	m.events.EndEntry()
 	clear(m.entry.Parts)
@@ -59,9 +67,10 @@ type observer struct {
 	hubs *events.Hubs
 }
 
-func (o observer) Listening() bool { return o.hubs.PubSub.Listening() }
+func (o observer) Listening() bool { return o.hubs.PubSub.Listening() || o.hubs.Backlog.Recording() }
 
 func (o observer) Publish(channel, message []byte, sharded bool) int {
+	o.hubs.Backlog.Add(channel, message, sharded)
 	return o.hubs.PubSub.Publish(channel, message, sharded)
 }
 

@@ -19,6 +19,8 @@ const (
 	TopicDashboard
 	TopicSentinel
 	TopicClients
+	TopicCheckIn
+	TopicCrossSlot
 	topics
 )
 
@@ -46,7 +48,8 @@ func (r *Replica) AskOthers(ctx context.Context, t Topic, msg []byte) [][]byte {
 	return slices.DeleteFunc(answers, func(answer []byte) bool { return len(answer) == 0 })
 }
 
-func (r *Replica) serve(msg []byte) []byte {
+// Answer is how this node answers a message from Ask.
+func (r *Replica) Answer(msg []byte) []byte {
 	select {
 	case <-r.started:
 		if r.Cluster != nil && len(msg) > 0 && msg[0] < byte(topics) && r.answers[msg[0]] != nil {

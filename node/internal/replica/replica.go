@@ -37,11 +37,11 @@ import (
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/setting"
+	"github.com/mayfly/mayfly/fsm/shard"
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/node/internal/events"
 	"github.com/mayfly/mayfly/node/internal/observe/stats"
 	"github.com/mayfly/mayfly/node/internal/reclaim"
-	"github.com/mayfly/mayfly/node/internal/session"
 )
 
 // Options describe a replica.
@@ -69,7 +69,8 @@ type Replica struct {
 	// CommitLatency runs from a batch's proposal until this node has applied it.
 	CommitLatency stats.Histogram
 	// Mirrors has what each mirror last said of itself.
-	Mirrors Mirrors
+	Mirrors  Mirrors
+	Sharding Sharding
 
 	events    *events.Hubs
 	proposals proposals
@@ -97,6 +98,12 @@ type Replica struct {
 	notedSettings *setting.Values // as noteLogins last saw them
 	snapshots     atomic.Int32    // being written
 
+	// posted is the machine's count of records for other shards, as of the last entry.
+	posted int64
+	// admitted is closed, by admit, once the shard has main's users and settings.
+	admitted chan struct{}
+	admit    func()
+
 	started chan struct{}
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -108,12 +115,17 @@ func New(o Options) (*Replica, error) {
 		audit: o.Audit, reconfigured: make(chan struct{}, 1), started: make(chan struct{})}
 	r.logins.unsaved, r.userFile.settled = make(chan struct{}, 1), make(chan struct{})
 	r.summary.Store(new(Summary))
+	r.admitted = make(chan struct{})
+	r.admit = sync.OnceFunc(func() { close(r.admitted) })
+	if r.Shard() == shard.Main {
+		r.admit()
+	}
 	r.mostClients, r.setLogLevel = o.MostClients, o.SetLogLevel
 	if err := r.setOwn(o.Settings, o.Sources); err != nil {
 		return nil, err
 	}
 	r.Reclaimer = reclaim.New(r.Settings, r.log)
-	r.proposals.clients = map[*cluster.Proposal]session.Client{}
+	r.proposals.waiting = map[*cluster.Proposal]receiver{}
 	r.saves.latest.Store(time.Now().Unix())
 	r.config.Opening = r.opening
 	r.config.AuditEvery = time.Minute
@@ -123,7 +135,8 @@ func New(o Options) (*Replica, error) {
 		r.Machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) { has = keys.NextDue() != 0 })
 		return has
 	}
-	r.config.Serve = r.serve
+	r.config.Serve = r.Answer
+	r.config.ServeShard = r.serveShard
 	r.config.Describe = fsm.Summarize
 	r.Handle(topicReclaim, func(msg []byte) []byte { r.Reclaimer.Receive(msg); return nil })
 	r.Handle(topicProgress, r.progress)
@@ -137,7 +150,7 @@ func (r *Replica) Start(nodeCommands []command.Spec, fileUsers acl.Users) (err e
 	defer close(r.started)
 	r.Machine = fsm.New(fsm.Options{
 		Observer: observer{r.Reclaimer, r.events}, Configured: r.configured, NodeCommands: nodeCommands,
-		ReadPanicked: r.readFailed,
+		ReadPanicked: r.readFailed, Placed: r.placed,
 	})
 	r.Reclaimer.Bind(r.Machine)
 	r.Cluster, err = cluster.Start(r.config, machine{r})
@@ -149,6 +162,9 @@ func (r *Replica) Start(nodeCommands []command.Spec, fileUsers acl.Users) (err e
 	if r.config.Disk == nil {
 		r.recallLogins()
 		r.running.Go(func() { r.keepLogins(ctx) })
+	}
+	if r.Shard() != shard.Main {
+		fileUsers = nil // main's file holds for all
 	}
 	r.openUserFile(fileUsers)
 	if fileUsers != nil {
@@ -177,18 +193,25 @@ func (r *Replica) lead(ctx context.Context, term *cluster.Term) {
 	<-r.started
 	if r.Cluster != nil {
 		r.term.Store(term)
+		var duties sync.WaitGroup
+		if r.Sharding.Lead != nil {
+			duties.Go(func() { r.Sharding.Lead(ctx, term) })
+		}
 		r.Reclaimer.Lead(ctx, r.Cluster, term)
+		duties.Wait()
 	}
 }
 
 // CaughtUp reports whether the node has applied what was committed before it
 // started, and has not since been found to differ from the majority. Otherwise
 // its copy may not be served.
-func (r *Replica) CaughtUp() bool { return r.Cluster.Healthy() && r.userFile.pending.Load() == nil }
+func (r *Replica) CaughtUp() bool {
+	return r.Cluster.Healthy() && r.userFile.pending.Load() == nil && r.isAdmitted()
+}
 
 // AwaitCatchUp waits until CaughtUp holds or ctx ends, and reports which.
 func (r *Replica) AwaitCatchUp(ctx context.Context) bool {
-	for _, reached := range []<-chan struct{}{r.userFile.settled, r.Cluster.CaughtUp()} {
+	for _, reached := range []<-chan struct{}{r.userFile.settled, r.admitted, r.Cluster.CaughtUp()} {
 		select {
 		case <-reached:
 		case <-ctx.Done():
@@ -249,6 +272,8 @@ func (r *Replica) Ready() error {
 		return errors.New("the node is stopping")
 	case r.Audit().Verdict == cluster.Differs:
 		return errors.New("the node's state differs from the majority's, and is being reloaded")
+	case r.Cluster.Healthy() && !r.isAdmitted():
+		return errors.New("main has not admitted the node's shard yet")
 	case !r.CaughtUp():
 		return errors.New("the node has not caught up with a cluster yet")
 	}

@@ -42,17 +42,24 @@ func (r *runner) Run(request *session.Request) (session.Result, error) {
 	}
 	r.proposals.open(&r.proposal, request)
 	defer r.proposals.close(&r.proposal)
+	if err := r.propose(&r.proposal, request.Deadline, request.Writes); err != nil {
+		return session.Result{}, err
+	}
+	return session.Result{Answered: len(request.Ops), Logged: true}, nil
+}
+
+// propose returns once machine.Apply has run the commands here, and written their replies.
+func (r *Replica) propose(p *cluster.Proposal, deadline time.Time, writes bool) error {
 	start := time.Now()
-	// This returns once machine.Apply has run the commands here, and written their replies.
-	err := r.Cluster.Propose(&r.proposal, request.Deadline)
+	err := r.Cluster.Propose(p, deadline)
 	switch {
 	case err == nil:
 		r.CommitLatency.Observe(time.Since(start), 1)
-		return session.Result{Answered: len(request.Ops), Logged: true}, nil
-	case errors.Is(err, cluster.ErrNotApplied) || !request.Writes:
-		return session.Result{}, session.ErrDown
+		return nil
+	case errors.Is(err, cluster.ErrNotApplied) || !writes:
+		return session.ErrDown
 	default:
-		return session.Result{}, session.ErrUnknown
+		return session.ErrUnknown
 	}
 }
 
@@ -102,7 +109,7 @@ func (r *Replica) read(request *session.Request) (session.Result, error) {
 		return result, session.ErrPanicked
 	case stop == fsm.Loading && request.Local:
 		return result, session.ErrLoading
-	case stop != fsm.Answered:
+	case stop != fsm.Answered && stop != fsm.Elsewhere:
 		request.ThroughLog = true
 	}
 	return result, nil
@@ -135,7 +142,13 @@ var largePayloads sync.Pool
 // that the goroutine that applies one can hand the replies back.
 type proposals struct {
 	mu      sync.Mutex
-	clients map[*cluster.Proposal]session.Client
+	waiting map[*cluster.Proposal]receiver
+}
+
+// receiver has at most one of its fields.
+type receiver struct {
+	client session.Client
+	relay  fsm.Relay
 }
 
 // open encodes a request into the proposal, which the caller closes once Propose has returned.
@@ -149,22 +162,22 @@ func (ps *proposals) open(p *cluster.Proposal, request *session.Request) {
 	p.Queued = request.Queued
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	ps.clients[p] = request.Client
+	ps.waiting[p] = receiver{client: request.Client}
 }
 
-// client returns who waits for the proposal's replies, or nil.
-func (ps *proposals) client(p *cluster.Proposal) session.Client {
+// receiver returns who waits for the proposal's replies, if anyone does.
+func (ps *proposals) receiver(p *cluster.Proposal) receiver {
 	if p == nil {
-		return nil
+		return receiver{}
 	}
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	return ps.clients[p]
+	return ps.waiting[p]
 }
 
 func (ps *proposals) close(p *cluster.Proposal) {
 	ps.mu.Lock()
-	delete(ps.clients, p)
+	delete(ps.waiting, p)
 	ps.mu.Unlock()
 	if cap(p.Payload) <= keptPayloadBytes {
 		return

@@ -8,7 +8,9 @@ import (
 
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/acl"
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/setting"
+	"github.com/mayfly/mayfly/fsm/shard"
 )
 
 // The sources of a value, beside those that Options.Sources names.
@@ -48,13 +50,20 @@ func (r *Replica) opening() []byte {
 	if r.Cluster != nil {
 		clusterLevel = r.Level()
 	}
+	var ops []fsm.Op
+	if clusterLevel >= level.Two {
+		ops = append(ops, r.leadOp())
+	}
+	if r.Shard() != shard.Main {
+		return fsm.AppendPayload(nil, ops...) // main's settings hold for all
+	}
 	own, values := r.OwnSettings(), map[string]string{}
 	for _, s := range setting.All() {
 		if s.Shared && s.Level <= clusterLevel {
 			values[s.Name] = s.Get(own)
 		}
 	}
-	return fsm.AppendPayload(nil, fsm.LeaderSettingsOp(values))
+	return fsm.AppendPayload(nil, append([]fsm.Op{fsm.LeaderSettingsOp(values)}, ops...)...)
 }
 
 // publishSettings puts the layers in force, with no more clients than this node can hold. It needs their lock.

@@ -68,13 +68,13 @@ func (r *Replica) Summary() *Summary { return r.summary.Load() }
 
 // Count returns exact counts, under the state's lock. It scans nothing.
 func (r *Replica) Count() (counts Counts) {
-	now := r.Cluster.Now()
+	now, parked := r.Cluster.Now(), r.Machine.Parked()
 	r.Machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
 		counts.UsedBytes = keys.Used()
 		for i := range keys.Extent() {
-			if db := keys.DB(i); db.Len() > 0 {
-				meanTTL := max(int64(db.MeanDeadline())-now, 0)
-				counts.Databases = append(counts.Databases, Database{i, db.Len(), db.Volatile(), meanTTL})
+			if db := keys.DB(i); db.Len() > parked[i] {
+				served, meanTTL := db.Len()-parked[i], max(int64(db.MeanDeadline())-now, 0)
+				counts.Databases = append(counts.Databases, Database{i, served, min(db.Volatile(), served), meanTTL})
 			}
 		}
 	})

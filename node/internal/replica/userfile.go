@@ -16,6 +16,7 @@ import (
 	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/acl"
+	"github.com/mayfly/mayfly/fsm/shard"
 )
 
 const (
@@ -140,6 +141,11 @@ func (r *Replica) settleUserFile(ctx context.Context, users acl.Users) {
 
 // LoadUsers makes the cluster's users those of a file: always, or only if this node has not seen it before.
 func (r *Replica) LoadUsers(users acl.Users, always bool) (UserChange, error) {
+	if r.Shard() != shard.Main && always {
+		return UserChange{}, errors.New("the users come from the file of a node of the shard main: send ACL LOAD there")
+	} else if r.Shard() != shard.Main {
+		return UserChange{}, nil
+	}
 	if !r.CaughtUp() {
 		return UserChange{}, errors.New("the node has not caught up with a cluster yet")
 	}

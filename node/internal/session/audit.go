@@ -22,7 +22,7 @@ const (
 
 func effectOf(outcome fsm.Outcome, err error) Effect {
 	switch {
-	case err == ErrUnknown:
+	case IsUnknown(err):
 		return Unknown
 	case err != nil || outcome != fsm.Succeeded:
 		return Refused

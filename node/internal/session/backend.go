@@ -2,10 +2,12 @@ package session
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/acl"
+	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
@@ -25,8 +27,8 @@ type Backend interface {
 
 // Runner runs one connection's batches, one at a time.
 type Runner interface {
-	// Run answers commands from the front of the request: at least one, unless it
-	// fails or sets ThroughLog. It never stops inside a transaction. The caller
+	// Run answers commands from the front of the request: at least one, unless it fails, sets
+	// ThroughLog or has met a slot that is moving. It never stops inside a transaction. The caller
 	// passes the replies on and calls again with the rest. An error is the reply
 	// to every command that was not answered.
 	Run(r *Request) (Result, error)
@@ -68,6 +70,25 @@ const (
 	ErrPanicked resp.Error = "ERR internal error"
 )
 
+// IsDown reports whether an error is ErrDown, or the like that names a shard.
+func IsDown(err error) bool { return err != nil && strings.HasPrefix(err.Error(), "CLUSTERDOWN ") }
+
+// IsUnknown reports whether an error is ErrUnknown, or the like that names a shard.
+func IsUnknown(err error) bool {
+	return err != nil && strings.HasPrefix(err.Error(), "ERR unknown outcome:")
+}
+
+// Growth is about how many bytes a command may add to the data.
+func Growth(spec *command.Spec, args [][]byte) (size int) {
+	if !spec.Is(command.Grows) && spec.Group != command.Scripting {
+		return 0
+	}
+	for _, arg := range args {
+		size += len(arg) + 8 // each key is charged more than its bytes
+	}
+	return size
+}
+
 // Request is the commands of one batch that have no reply yet.
 type Request struct {
 	Ops []fsm.Op
@@ -80,6 +101,8 @@ type Request struct {
 	Growth int
 	// Local lets reads go without a barrier, and so return stale values.
 	Local bool
+	// Direct is set for a client that routes for itself, as on Redis Cluster. Its keys of other shards get MOVED.
+	Direct bool
 	// ThroughLog makes reads take a place in the log. The backend sets it too,
 	// when it meets a read that only the log can answer.
 	ThroughLog bool
@@ -107,6 +130,8 @@ type Client interface {
 	Replies() *resp.Writer
 	// Postponed takes the long reads that share a batch with writes.
 	Postponed() *fsm.Postponed
+	// Took says how long the next command to be Finished has run, if that was elsewhere.
+	Took(d time.Duration)
 	// Tracker is nil unless the connection has CLIENT TRACKING on.
 	Tracker() *tracking.Tracker
 }

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/mayfly/mayfly/fsm"
-	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/node/internal/events/tracking"
 	"github.com/mayfly/mayfly/node/internal/observe/stats"
@@ -86,8 +85,9 @@ func (b *batch) add(r *Row, op fsm.Op) *pending {
 	b.request.Writes = b.request.Writes || r == nil || r.Replicated()
 	if r != nil {
 		c.monitor(r, op.Args)
-		if r.Is(command.Grows) || r.Group == command.Scripting {
-			b.request.Growth += size + 8*len(op.Args) // each key is charged more than its bytes
+		b.request.Growth += Growth(&r.Spec, op.Args)
+		if r.Keys.Several() && !op.InTx && SplitStride(r.Name) == 0 {
+			c.countCrossSlot(queuedCommand{r, op.Args})
 		}
 	}
 	b.ops = append(b.ops, op)
@@ -106,12 +106,10 @@ func (b *batch) addOwn(op fsm.Op) *pending {
 // budget and no pause for other clients. A cheap read between two keeps them apart.
 func (b *batch) separate() {
 	if n := len(b.ops); n > 0 && b.ops[n-1].InTx {
-		b.ops = append(b.ops, separator)
+		b.ops = append(b.ops, fsm.SeparatorOp())
 		b.pending = append(b.pending, pending{between: b.between.Len(), muted: true})
 	}
 }
-
-var separator = fsm.Op{Args: [][]byte{[]byte("dbsize")}}
 
 func (b *batch) full() bool {
 	// Near maxmemory a batch is small, so that it cannot overshoot by itself.
@@ -154,6 +152,8 @@ func (b *batch) Started() {
 	b.clock = stats.Clock()
 }
 
+func (b *batch) Took(d time.Duration) { b.clock = stats.Clock() - d }
+
 func (b *batch) Finished(op int, outcome fsm.Outcome) {
 	s, now := &b.pending[b.done+op], stats.Clock()
 	if s.remoteReceivers > 0 && outcome == fsm.Succeeded {
@@ -173,6 +173,10 @@ func (b *batch) KeyRead(op int, key []byte) {
 func (b *batch) Block(db int, wait fsm.Wait) {
 	c := b.session
 	c.block.parked = true
+	if w := c.block.waiter; w != nil && w.Foreign() != (wait.Ready == nil) {
+		c.srv.events.Blocked.Leave(w) // its keys have moved to this shard, or away
+		c.block.waiter = nil
+	}
 	if c.block.waiter == nil {
 		c.block.waiter = c.srv.events.Blocked.Enter(db, wait, b.pending[len(b.pending)-1].row.Replicated())
 	}

@@ -52,6 +52,7 @@ func (c *Session) runBlocking(r *Row, args [][]byte) {
 			if c.retry(r, args, gone) {
 				return
 			}
+			w = c.block.waiter
 			c.srv.events.Blocked.Rest(w)
 			continue
 		case <-gone:
@@ -69,6 +70,9 @@ func (c *Session) runBlocking(r *Row, args [][]byte) {
 	}
 }
 
+// downPause comes between attempts at a shard that is down, which fail at once.
+const downPause = 100 * time.Millisecond
+
 // retry reports whether the wait is over.
 func (c *Session) retry(r *Row, args [][]byte, gone <-chan struct{}) bool {
 	select {
@@ -85,8 +89,14 @@ func (c *Session) retry(r *Row, args [][]byte, gone <-chan struct{}) bool {
 	c.batch.add(r, c.guardedOp(args))
 	c.batch.request.Queued = c.block.waiter.Queued
 	err := c.execute()
-	if err == ErrDown {
+	if IsDown(err) {
 		c.batch.reset() // nothing was taken, so the client waits on through the election
+		c.block.waiter.Queued()
+		c.block.waiter.Unanswered()
+		select {
+		case <-gone:
+		case <-time.After(downPause):
+		}
 		return false
 	}
 	c.endBatch(err)

@@ -18,8 +18,8 @@ import (
 const maxErrorCodes = 128
 
 // ownErrorCodes are counted even past that bound, so that made-up ones cannot hide them.
-var ownErrorCodes = strings.Fields(`BUSYGROUP BUSYKEY CLUSTERDOWN EXECABORT INVALIDOBJ LOADING NOAUTH NOGROUP
-	NOMASTERLINK NOPERM NOPROTO NOSCRIPT NOTBUSY OOM UNBLOCKED WRONGPASS WRONGTYPE`)
+var ownErrorCodes = strings.Fields(`BUSYGROUP BUSYKEY CLUSTERDOWN CROSSSLOT EXECABORT INVALIDOBJ LOADING MOVED
+	NOAUTH NOGROUP NOMASTERLINK NOPERM NOPROTO NOSCRIPT NOTBUSY OOM UNBLOCKED WRONGPASS WRONGTYPE`)
 
 // errorCodeBytes is how much of an error is searched for its code.
 const errorCodeBytes = 32
@@ -28,6 +28,8 @@ const errorCodeBytes = 32
 type Counters struct {
 	Traffic               wire.Traffic
 	Connections, Rejected atomic.Int64
+	// CrossSlot counts the commands and transactions that a sharded database refuses, or would.
+	CrossSlot atomic.Int64
 	// ReadLatency and WriteLatency run from a command's arrival to its reply.
 	// They are never reset.
 	ReadLatency, WriteLatency stats.Histogram
@@ -90,7 +92,7 @@ func (c *Counters) Reset() {
 		c.commands[i].Reset()
 	}
 	stats.Reset(&c.Connections, &c.Rejected, &c.Traffic.In, &c.Traffic.Out, &c.Traffic.Reads, &c.Traffic.Writes,
-		&c.Traffic.CutOff, &c.Traffic.Flooded)
+		&c.Traffic.CutOff, &c.Traffic.Flooded, &c.CrossSlot)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.errors = nil

@@ -133,7 +133,7 @@ func (c *Session) reject(r *Row, args [][]byte, err error) {
 	}
 	if r != nil && r.Name == "exec" {
 		defer c.endTransaction()
-		if err != ErrDown {
+		if !IsDown(err) {
 			err = resp.Error("EXECABORT Transaction discarded because of: " + withoutCode(err))
 		}
 	}

@@ -33,8 +33,8 @@ func (c *Session) execute() error {
 	for {
 		result, err := c.runner.Run(request)
 		b.postponed.Finish(c.srv.ctx)
-		if result.Logged || err == ErrUnknown {
-			c.unsettled = err == ErrUnknown
+		if result.Logged || IsUnknown(err) {
+			c.unsettled = IsUnknown(err)
 		}
 		panicked := b.dropUnanswered(&result) == fsm.Panicked
 		c.collect(result)
@@ -75,7 +75,7 @@ func (b *batch) rest(last Result) []fsm.Op {
 	}
 	// What is deferred has taken room in the log for nothing. Sending at most twice what
 	// ran last time keeps that waste in step with the batch's size, and not its square.
-	n := min(2*last.Answered, len(ops))
+	n := min(max(2*last.Answered, 1), len(ops))
 	for n < len(ops) && ops[n].InTx {
 		n++
 	}
@@ -93,7 +93,11 @@ func (c *Session) collect(result Result) {
 	start := 0
 	for range result.Answered {
 		p := &b.pending[b.done]
-		if p.outcome == fsm.Failed {
+		failed := p.outcome == fsm.Failed || p.outcome == fsm.Rejected
+		if p.outcome == fsm.Rejected && p.failed != nil {
+			p.failed(ErrUnknown)
+		}
+		if failed {
 			counters.countError(b.replies.Bytes(start+len("-"), min(p.end, start+errorCodeBytes)))
 		}
 		if p.row != nil && p.end > start {
@@ -103,14 +107,14 @@ func (c *Session) collect(result Result) {
 		case b.capture != nil:
 			b.capture(start, p.end)
 		case !p.muted:
-			if p.opens > 0 {
+			if p.opens > 0 && p.outcome != fsm.Rejected {
 				c.out.Array(p.opens)
 			}
 			c.out.Move(&b.replies, start, p.end)
 		}
 		// A command that has to wait has no reply, and is counted when it gets one.
 		if p.row != nil && p.end > start {
-			c.ran(p.row, b.ops[b.done].Args, p.took, p.outcome == fsm.Failed)
+			c.ran(p.row, b.ops[b.done].Args, p.took, failed)
 			if Has(p.row, audited) {
 				c.auditFlush(p.row, b.ops[b.done].DB, effectOf(p.outcome, nil))
 			}
@@ -125,7 +129,7 @@ func (c *Session) collect(result Result) {
 // endBatch gives the error to the commands that have no reply, and empties the batch.
 func (c *Session) endBatch(err error) {
 	b := &c.batch
-	if err == ErrDown {
+	if IsDown(err) {
 		c.goDown()
 	}
 	for ; b.done < len(b.ops); b.done++ {

@@ -5,9 +5,11 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"math/rand/v2"
 	"net"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -57,6 +59,9 @@ type Server struct {
 	running sync.WaitGroup
 
 	idBase, lastID, lastWatch atomic.Int64
+	// watchPrefix keeps the names of this run's watches apart from those of all other nodes.
+	watchPrefix string
+	sharded     atomic.Pointer[parsedDatabases]
 
 	mu       sync.Mutex // guards sessions
 	sessions map[int64]*Session
@@ -66,6 +71,7 @@ type Server struct {
 func NewServer(backend Backend, o Options) *Server {
 	s := &Server{backend: backend, events: backend.Events(), options: o, sessions: map[int64]*Session{}}
 	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.watchPrefix = strconv.FormatUint(rand.Uint64(), 36) + "."
 	s.events.OnGap = s.dropSubscribers
 	s.Memory.Limit = func() int64 { return backend.Settings().ClientMemoryLimit() }
 	s.addBuiltIns()

@@ -147,6 +147,9 @@ func clientTracking(c *Session, args [][]byte) error {
 	}
 	c.track.tracker.NoLoop.Store(o.noLoop)
 	c.srv.events.Tracking.Add(c.track.tracker, added)
+	if len(added) > 0 {
+		c.srv.events.OnPrefixes()
+	}
 	return nil
 }
 

@@ -123,6 +123,7 @@ func exec(c *Session, _ [][]byte) error {
 				"and the EXEC call. This command is no longer allowed for the following reason: " + withoutCode(err))
 		}
 	}
+	c.countCrossSlot(commands...)
 	mixed := slices.ContainsFunc(commands, func(q queuedCommand) bool { return q.Run.run != nil })
 	if mixed {
 		c.runBatch()
@@ -195,6 +196,7 @@ func (c *Session) execMixed(commands []queuedCommand) {
 			bounds = append(bounds, captured.Len())
 		}
 		err := c.execute()
+		guarded = guarded || c.batch.pending[0].outcome == fsm.Rejected // its first reply is all of it
 		c.endBatch(err)
 		// A client whose replies were dropped has been cut off.
 		if err != nil || captured.Discard || c.batch.replies.Discard {

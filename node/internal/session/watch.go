@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
 )
 
@@ -23,13 +24,18 @@ func watchKeys(c *Session, args [][]byte) error {
 		return resp.Error("ERR WATCH inside MULTI is not allowed")
 	}
 	if c.tx.watch == nil {
-		c.tx.watch = &watch{name: strconv.FormatInt(c.srv.lastWatch.Add(1), 36)}
+		unique := c.srv.watchPrefix + strconv.FormatInt(c.srv.lastWatch.Add(1), 36)
+		c.tx.watch = &watch{name: fsm.WatchName(unique, c.db, args[1])}
 	}
 	w := c.tx.watch
+	watchOp := fsm.WatchOp
+	if w.sent > 0 && c.srv.backend.Level() >= level.Two {
+		watchOp = fsm.WatchMoreOp
+	}
 	w.sent++
-	c.batch.addOwn(fsm.WatchOp(w.name, c.db, args[1:])).failed = func(err error) {
+	c.batch.addOwn(watchOp(w.name, c.db, args[1:])).failed = func(err error) {
 		w.failed = true
-		if err == ErrDown {
+		if IsDown(err) {
 			w.sent--
 		}
 	}

@@ -24,6 +24,8 @@ type Waiter struct {
 	Panic string
 
 	trying atomic.Bool
+	// hinted is set if a foreign waiter's keys may have changed since its last attempt began.
+	hinted atomic.Bool
 	// ahead is closed once the attempt before this one has its place in the log's queue, and
 	// queued once this one has. The hub sets both ahead of a turn.
 	ahead, queued chan struct{}
@@ -45,6 +47,8 @@ type Hub struct {
 	queues [keyspace.MaxDatabases]map[string]*queue
 	dirty  []*queue
 	timed  timedWaiters
+	// foreignDatabases are those that have ever had a foreign waiter.
+	foreignDatabases []int
 }
 
 type queue struct {
@@ -85,6 +89,9 @@ func (h *Hub) Enter(db int, wait fsm.Wait, takes bool) *Waiter {
 			q.waiters = append(q.waiters, w)
 		}
 	}
+	if w.Foreign() && !slices.Contains(h.foreignDatabases, db) {
+		h.foreignDatabases = append(h.foreignDatabases, db)
+	}
 	if w.Timed {
 		h.addTimed(w)
 	}
@@ -96,6 +103,9 @@ func (h *Hub) Enter(db int, wait fsm.Wait, takes bool) *Waiter {
 // Rest ends a turn that got nothing. The waiter keeps its place.
 func (h *Hub) Rest(w *Waiter) {
 	w.Queued()
+	if w.Pops {
+		h.spareOthers(w)
+	}
 	w.trying.Store(false)
 	for _, key := range w.Keys {
 		h.Changed(w.DB, key)

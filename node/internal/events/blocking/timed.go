@@ -28,6 +28,7 @@ func (h *Hub) recheck() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for w := range h.timed.waiters {
+		w.hinted.Store(true)
 		for _, key := range w.Keys {
 			if q := h.queues[w.DB][string(key)]; q != nil {
 				h.mark(q)

@@ -52,6 +52,12 @@ func (w *Waiter) demand() int {
 // available runs the command's own code, so a panic in it goes to the command's
 // connection, with a turn, and the hub carries on.
 func (w *Waiter) available(key []byte, supply Supply) (n int) {
+	if w.Foreign() {
+		if w.hinted.Load() {
+			return 1
+		}
+		return 0
+	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			w.Panic, n = fmt.Sprintf("%v\n%s", cause, debug.Stack()), math.MaxInt
@@ -71,6 +77,7 @@ func (h *Hub) grant(q *queue, w *Waiter) {
 		q.lastQueued = w.queued
 	}
 	w.trying.Store(true)
+	w.hinted.Store(false)
 	w.Turn <- struct{}{}
 }
 

@@ -1,6 +1,7 @@
 package tracking
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -56,4 +57,11 @@ func (t *Table) broadcast() {
 		}
 	}
 	t.gathered, t.gatheredBytes = nil, 0
+}
+
+// Prefixes returns, in order, those that any tracker has.
+func (t *Table) Prefixes() []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Sorted(maps.Keys(t.prefixes))
 }
