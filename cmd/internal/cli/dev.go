@@ -22,13 +22,15 @@ import (
 	"github.com/mayfly/mayfly/node"
 )
 
-const devNodes = 3
+// Each shard has devNodes. Those after main are named with the letters from b on.
+const devNodes, mostDevShards = 3, 12
 
 func init() {
 	register(command{
 		name:    "dev",
 		summary: "run three nodes in one process, to try Mayfly or develop against it",
 		about: `Run a cluster of three nodes in one process, on 127.0.0.1:6379, 6380 and 6381, until Ctrl-C.
+With --shards, each further shard has three more nodes, on the ports that follow.
 Its data is deleted on exit unless --dir is given. Here --client-scope is cluster unless it is given.`,
 		declare: declareDev,
 	})
@@ -39,12 +41,14 @@ Its data is deleted on exit unless --dir is given. Here --client-scope is cluste
 type devCluster struct {
 	dir                                    string
 	port, peerPort, httpPort, sentinelPort int
+	shards                                 int
 }
 
 func declareDev(f *flags) action {
 	var d devCluster
 	g := f.group("Cluster")
 	g.StringVar(&d.dir, "dir", "", "keep the data under `path` instead of in a temporary folder")
+	g.IntVar(&d.shards, "shards", 1, "run `n` shards, with the slots spread evenly over them")
 	g.IntVar(&d.port, "port", 6379, "the first node's client `port`; the other ports move with it")
 	g.IntVar(&d.peerPort, "peer-port", 0, "the first node's peer `port` (default --port + 1000)")
 	g.IntVar(&d.httpPort, "http-port", 0, "the first node's HTTP `port` (default --port + 2000)")
@@ -81,6 +85,9 @@ func declareDev(f *flags) action {
 		load, stopLoad := context.WithCancel(ctx)
 		defer stopLoad()
 		return d.run(ctx, cfg, func(nodes []*node.Node) error {
+			if err := d.spread(ctx, nodes[0]); err != nil {
+				return err
+			}
 			if *withDemo {
 				var addrs []string
 				for _, n := range nodes {
@@ -98,7 +105,10 @@ func (d *devCluster) settlePorts() error {
 	d.peerPort = cmp.Or(d.peerPort, d.port+1000)
 	d.httpPort = cmp.Or(d.httpPort, d.port+2000)
 	d.sentinelPort = cmp.Or(d.sentinelPort, d.port+20000)
-	const highest = math.MaxUint16 - devNodes + 1
+	if d.shards < 1 || d.shards > mostDevShards {
+		return usagef("--shards must be from 1 to %d", mostDevShards)
+	}
+	highest := math.MaxUint16 - devNodes*d.shards + 1
 	ports := []int{d.port, d.peerPort, d.httpPort, d.sentinelPort}
 	if slices.Min(ports) < 1 || slices.Max(ports) > highest {
 		return usagef("--port %d, --peer-port %d, --http-port %d and --sentinel-port %d must each be from 1 to %d",
@@ -116,8 +126,13 @@ func (d *devCluster) config(cfg node.Config, i int) node.Config {
 	cfg.Listen, cfg.PeerListen, cfg.HTTPListen = loopback(d.port+i), loopback(d.peerPort+i), loopback(d.httpPort+i)
 	cfg.SentinelListen = loopback(d.sentinelPort + i)
 	cfg.BootstrapExpect = devNodes
+	first := i - i%devNodes
 	for peer := range devNodes {
-		cfg.Join = append(cfg.Join, loopback(d.peerPort+peer))
+		cfg.Join = append(cfg.Join, loopback(d.peerPort+first+peer))
+		if first > 0 {
+			cfg.Shard = string(rune('a' + first/devNodes))
+			cfg.Join = append(cfg.Join, loopback(d.peerPort+peer))
+		}
 	}
 	return cfg
 }
@@ -135,7 +150,7 @@ func (d *devCluster) run(ctx context.Context, base node.Config, ready func([]*no
 	}
 
 	var nodes []*node.Node
-	for i := range devNodes {
+	for i := range devNodes * d.shards {
 		n, err := node.Start(d.config(base, i))
 		if errors.Is(err, syscall.EADDRINUSE) {
 			err = fmt.Errorf("%w (--port moves the cluster)", err)
@@ -157,6 +172,17 @@ func (d *devCluster) run(ctx context.Context, base node.Config, ready func([]*no
 		return abort(err)
 	}
 	return running.Wait()
+}
+
+// spread evens out the slots, unless there is one shard.
+func (d *devCluster) spread(ctx context.Context, n *node.Node) error {
+	if d.shards == 1 {
+		return nil
+	}
+	if err := n.Rebalance(ctx); ctx.Err() == nil {
+		return err
+	}
+	return nil
 }
 
 func devBanner(nodes []*node.Node, port int, data string) string {

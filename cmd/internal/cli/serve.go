@@ -93,6 +93,8 @@ func declareServeFlags(f *flags) *serveFlags {
 
 	membership.StringSliceVar(&cfg.Join, "join", nil,
 		"peer `addresses`, separated by commas, to try until one answers; may include this node's own")
+	membership.StringVar(&cfg.Shard, "shard", "main",
+		"`name` of the node's shard; outside main, --join must also have a node of main")
 	membership.IntVar(&cfg.BootstrapExpect, "bootstrap-expect", 0,
 		"form a new cluster once `n` fresh nodes have met; has no effect once there is one")
 	membership.StringVar(&cfg.ClusterSecret, "cluster-secret", "",
