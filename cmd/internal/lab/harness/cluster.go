@@ -13,14 +13,19 @@ import (
 type Cluster struct {
 	Nodes []*Node
 
-	lab   *Lab
-	flags []string // for every node, a later one included
+	lab    *Lab
+	prefix string   // of the nodes' names
+	flags  []string // for every node, a later one included
 }
 
 // Cluster prepares nodes n1, n2, ... that will form one cluster, without
 // starting them. Each gets the given flags.
 func (l *Lab) Cluster(size int, flags ...string) (*Cluster, error) {
-	c := &Cluster{lab: l, flags: flags}
+	return l.cluster("n", size, flags)
+}
+
+func (l *Lab) cluster(prefix string, size int, flags []string) (*Cluster, error) {
+	c := &Cluster{lab: l, prefix: prefix, flags: flags}
 	for range size {
 		if _, err := c.prepare("--bootstrap-expect", strconv.Itoa(size)); err != nil {
 			return nil, err
@@ -38,19 +43,23 @@ func (l *Lab) StartCluster(size int, flags ...string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c, c.startVoters()
+}
+
+func (c *Cluster) startVoters() error {
 	if err := c.Start(); err != nil {
-		return nil, err
+		return err
 	}
 	for _, n := range c.Nodes {
-		if err := n.WaitInfo("raft_voters", strconv.Itoa(size)); err != nil {
-			return nil, err
+		if err := n.WaitInfo("raft_voters", strconv.Itoa(len(c.Nodes))); err != nil {
+			return err
 		}
 	}
-	return c, nil
+	return nil
 }
 
 func (c *Cluster) prepare(flags ...string) (*Node, error) {
-	n, err := c.lab.Node("n"+strconv.Itoa(len(c.Nodes)+1), slices.Concat(c.flags, flags)...)
+	n, err := c.lab.Node(c.prefix+strconv.Itoa(len(c.Nodes)+1), slices.Concat(c.flags, flags)...)
 	if err != nil {
 		return nil, err
 	}
