@@ -44,7 +44,7 @@ func TestTheGuide(t *testing.T) {
 		need(t, tool, err)
 	}
 	r := &reader{kube: newKube(t), dir: t.TempDir(), forwards: map[string]net.Listener{}}
-	r.skipHooks = true // the pods restart some twenty times, and the other tests run the hook
+	r.skipHooks = true // the pods restart some thirty times, and the other tests run the hook
 	file, err := os.ReadFile(filepath.Join(root, "docs/how-to/kubernetes.md"))
 	must(t, err)
 	page := strings.ReplaceAll(string(file), "redis-cli ", "redis-cli --no-raw ") // as on a terminal

@@ -22,6 +22,7 @@ func TestBadValuesAreNamed(t *testing.T) {
 		{"replicas: 3", "'replicas' not allowed"},
 		{"readReplicas: -1", "/readReplicas"},
 		{"shards: 0", "/shards"},
+		{"{shards: 2, drainedShards: [shard2]}", "drainedShards has shard2"},
 		{"maxmemoryPercent: 90", "/maxmemoryPercent"},
 		{"resources: {limits: {memory: 512m}}", "/resources/limits/memory"},
 		{"resources: {limits: null}", "set resources.limits.memory or settings.maxmemory"},

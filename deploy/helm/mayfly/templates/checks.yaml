@@ -67,6 +67,12 @@
 {{- $shard := print "shard" . }}
 {{- $going = and $going (lookup "apps/v1" "StatefulSet" $.Release.Namespace (print $name "-" $shard)) }}
 {{- if and $going (not (has $shard $values.drainedShards)) }}
-{{- fail (printf "shards=%v would stop %s with its keys: run 'mayfly shards drain %s', and add it to drainedShards" $values.shards $shard $shard) }}
+{{- fail (printf "shards=%v would stop %s with its keys: run 'mayfly shards drain %s', then 'forget', and add it to drainedShards" $values.shards $shard $shard) }}
+{{- end }}
+{{- end }}
+{{- /* A name left in the list would let the next shard of that name go with its keys. */}}
+{{- range include "mayfly.shards" . | fromJsonArray }}
+{{- if has .name $values.drainedShards }}
+{{- fail (printf "drainedShards has %s, which shards=%v runs: take it out of the list" .name $values.shards) }}
 {{- end }}
 {{- end }}
