@@ -27,6 +27,8 @@ type Header struct {
 	Version int
 	// LinkDB is the database selected on the replication link that the file came by.
 	LinkDB int
+	// Part is nil unless the file has only one shard's keys.
+	Part *Part
 }
 
 type fileReader struct {
@@ -154,6 +156,8 @@ func (f *fileReader) aux(name string, content []byte) {
 		if args := f.words(content); f.ok() {
 			f.stop(f.visitor.Feed(f.key.DB, args))
 		}
+	case auxPart:
+		f.part(content)
 	case auxUser, auxSetting:
 		f.config(name, content)
 	default:

@@ -22,6 +22,8 @@ type Summary struct {
 	Unforwarded int    `json:"unforwarded"`
 	Leader      string `json:"leader"`
 	Nodes       []Node `json:"nodes"`
+	// Edition is that of the shared state which it has.
+	Edition uint64 `json:"edition"`
 }
 
 // Node is a member of a shard.

@@ -75,5 +75,5 @@ func (s *Standing) Serves(db int, key []byte) bool {
 
 // Holds is Serves that includes sealed slots.
 func (s *Standing) Holds(db int, key []byte) bool {
-	return s.Serves(db, key) || s.Claim.Sealed.Has(Slot(key))
+	return s.Serves(db, key) || (s.Databases.Has(db) && s.Claim.Sealed.Has(Slot(key)))
 }

@@ -45,7 +45,12 @@ type Export interface {
 }
 
 // Stand replaces the shard's standing, which must not be changed afterwards.
-func (s *State) Stand(standing *shard.Standing) { s.Standing, s.divided = standing, !standing.Whole() }
+func (s *State) Stand(standing *shard.Standing) {
+	if s.Tap != nil && !s.Standing.Claim.Served.Contains(standing.Claim.Served) {
+		s.Tap.Gained(standing.Claim.Served.Without(s.Standing.Claim.Served))
+	}
+	s.Standing, s.divided = standing, !standing.Whole()
+}
 
 // Divided reports whether some keys may belong to another shard.
 func (s *State) Divided() bool { return s.divided }

@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/mayfly/mayfly/fsm/shard"
+
 import "github.com/mayfly/mayfly/fsm/command"
 
 // Tap hears of every change to the data, for a mirror. It belongs to one node: it only reads the
@@ -9,6 +11,8 @@ type Tap interface {
 	Touched(db int, key []byte)
 	Flushed(db int)
 	Swapped(a, b int)
+	// Gained says that the shard has begun to serve slots, whose keys have come with no call of Touched.
+	Gained(slots shard.Set)
 
 	// Running comes before a replicated command, Appending before an entry is added to a stream,
 	// which may then be trimmed, and Purging before up to limit dead fields leave a hash.

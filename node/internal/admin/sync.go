@@ -57,10 +57,10 @@ func replconf(c *session.Session, args [][]byte) error {
 	return nil
 }
 
-// syncOptions are those of SYNC [RDB-VERSION n] [USERS] [SETTINGS].
+// syncOptions are those of SYNC [RDB-VERSION n] [USERS] [SETTINGS] [PART].
 type syncOptions struct {
-	version         int64
-	users, settings bool
+	version               int64
+	users, settings, part bool
 }
 
 // parseSync lets the connection have no more in a file than it could ask for with other commands.
@@ -77,6 +77,8 @@ func (a *service) parseSync(c *session.Session, args [][]byte) (o syncOptions, e
 			o.users, err = true, a.requirePermission(c, "acl list")
 		case resp.Is(args[i], "settings"):
 			o.settings, err = true, a.requirePermission(c, "config get *")
+		case resp.Is(args[i], "part"):
+			o.part = true
 		default:
 			err = resp.ErrSyntax
 		}
@@ -110,6 +112,9 @@ func (a *service) sendBackup(c *session.Session, args [][]byte) error {
 		return session.ErrLoading
 	}
 	defer backup.Release()
+	if backup.Part() != nil && !o.part {
+		return errOneShard
+	}
 	if o.users {
 		backup.IncludeUsers()
 	}

@@ -108,6 +108,7 @@ func describe(k *route.Known) shard.Summary {
 	if k.Report == nil {
 		return summary
 	}
+	summary.Edition = k.Report.Edition
 	for _, m := range k.Report.Members {
 		summary.Nodes = append(summary.Nodes, shard.Node{
 			Name: m.Name, ID: m.ID, Role: m.Role(k.Report.Leader), Alive: m.Alive && k.Up,

@@ -32,6 +32,8 @@ type Backup struct {
 	version               int
 	// unfinished is the import that held the lock, if any.
 	unfinished *Import
+	// part is nil unless other shards may have keys.
+	part *rdb.Part
 }
 
 type feed struct {
@@ -43,9 +45,18 @@ type feed struct {
 func Freeze(s *engine.State, now keyspace.Millis) *Backup {
 	b := &Backup{view: s.Keys.Freeze(), now: now, libraries: script.Libraries(s), held: shards.Held(s)}
 	b.config, b.unfinished = freezeConfig(s), Locking(s)
+	if s.Divided() {
+		b.part = &rdb.Part{Family: s.Standing.Map.Family, Shard: s.Standing.Name, Slots: s.Standing.Claim.Held()}
+	}
+	if !s.Standing.IsMain() {
+		b.libraries, b.config = nil, config{} // they are in main's part
+	}
 	for db := range keyspace.MaxDatabases {
 		for _, args := range feeds.Definitions(s, db) {
 			b.timers.AddFeed(db, args)
+			if !s.Standing.Holds(db, args[0]) {
+				continue
+			}
 			if e, found := s.Keys.DB(db).Get(args[0]); found && e.Type != keyspace.Stream {
 				b.earlyFeeds = append(b.earlyFeeds, feed{db, args})
 			} else {
@@ -55,6 +66,9 @@ func Freeze(s *engine.State, now keyspace.Millis) *Backup {
 	}
 	return b
 }
+
+// Part returns the label of a backup that has only one shard's keys, or nil.
+func (b *Backup) Part() *rdb.Part { return b.part }
 
 // Release frees what the backup holds, and ends a Plan or Save that is under way.
 func (b *Backup) Release() { b.view.Release() }
@@ -124,6 +138,11 @@ func (b *Backup) each(read pass, fn func(*rdb.Key, *rdb.Value) error) error {
 
 func (b *Backup) write(read pass, to io.Writer) error {
 	w := rdb.NewWriter(to, b.version)
+	if b.part != nil {
+		if err := w.Part(b.part); err != nil {
+			return err
+		}
+	}
 	if err := b.config.write(w); err != nil {
 		return err
 	}

@@ -114,6 +114,7 @@ func end(c *engine.Call) error {
 	if t, i := find(c); i >= 0 && (*t)[i].token == string(c.Args[3]) {
 		*t = slices.Delete(*t, i, i+1)
 		if c.Lock.Holder == string(c.Args[2]) {
+			*t = slices.DeleteFunc(*t, func(p progress) bool { return isBranch(p.name, c.Lock) })
 			*c.Lock = engine.ImportLock{}
 		}
 	}
@@ -267,7 +268,7 @@ func settle(c *engine.Call) error {
 	var keys [][]byte
 	next := c.Database().ScanVolatile(uint64(numbers[1]), keysPerSettle, func(key []byte, e keyspace.Entry) {
 		c.Meter().Charge(meter.Visit)
-		if e.FieldDeadline != 0 || settled(e.Deadline) != e.Deadline {
+		if (e.FieldDeadline != 0 || settled(e.Deadline) != e.Deadline) && c.Serves(c.DB, key) {
 			keys = append(keys, bytes.Clone(key))
 		}
 	})

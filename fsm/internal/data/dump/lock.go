@@ -1,6 +1,8 @@
 package dump
 
 import (
+	"strings"
+
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/keyspace"
@@ -26,9 +28,15 @@ func lock(c *engine.Call) error {
 	return nil
 }
 
+// isBranch reports whether an import's name is that of the lock's holder, " #" and anything. It then works under
+// that lock, with steps and a position of its own, and ends with it. Each master of a Redis Cluster has one.
+func isBranch(name string, lock *engine.ImportLock) bool {
+	return lock.Held && strings.HasPrefix(name, lock.Holder+" #")
+}
+
 // checkLock refuses a command that names another import than the one that holds the lock.
 func checkLock(c *engine.Call) error {
-	if c.Lock.Held && c.Lock.Holder != string(c.Args[2]) {
+	if c.Lock.Held && c.Lock.Holder != string(c.Args[2]) && !isBranch(string(c.Args[2]), c.Lock) {
 		return c.Lock.Refusal()
 	}
 	return nil

@@ -56,6 +56,10 @@ func (r *Round) Send(w io.Writer) error {
 		return s.out.Flush()
 	}
 	s.send("begin", reached, flag(r.complete), flag(r.written), decimal(r.served))
+	if own := r.standing; !own.Whole() || !r.gained.Empty() {
+		s.send("slots", decimal(int64(own.Claim.Version)), []byte(own.Claim.Served.String()), []byte(r.gained.String()),
+			[]byte(own.Databases.String()))
+	}
 	s.raw(r.shuffles)
 	if r.Definitions {
 		s.send("functions", rdb.AppendFunctions(nil, r.libraries))
@@ -67,7 +71,9 @@ func (r *Round) Send(w io.Writer) error {
 	}
 	for db := range r.keys {
 		for _, key := range r.keys[db].list {
-			s.sendChange(db, key)
+			if r.standing.Serves(db, key.name) {
+				s.sendChange(db, key)
+			}
 		}
 	}
 	for i := 0; i < len(r.values) && s.err == nil; i++ {

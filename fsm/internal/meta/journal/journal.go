@@ -9,6 +9,9 @@
 // key that is written often is sent once a round, and sending it twice does no harm. A large value
 // would cost too much that way. For it the record holds commands that repeat the change (edits.go).
 //
+// A shard speaks only of the keys that it serves when a round is captured. So it is silent on slots that have left.
+// Of those that have come it knows no key, and names the slots.
+//
 // The machine's lock guards a Journal. Bytes that have been recorded are never changed, so a Round
 // may read them with no lock.
 package journal
@@ -37,6 +40,7 @@ const (
 	kindSwap                    // the body is the other database
 	kindDefinitions             // functions or feeds may have changed
 	kindWrite                   // a client made some of the entry's changes, and not only the leader
+	kindGained                  // the body lists slots that the shard has begun to serve
 )
 
 // chunk holds the records of whole entries, up to the one with the index last.

@@ -7,6 +7,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/internal/lua/script"
 	"github.com/mayfly/mayfly/fsm/internal/meta/feeds"
+	"github.com/mayfly/mayfly/fsm/shard"
 	"github.com/mayfly/mayfly/keyspace"
 )
 
@@ -53,8 +54,10 @@ type Round struct {
 	// shuffles holds the frames of flushes and swaps. They come first, and keys has followed them.
 	shuffles []byte
 	keys     [keyspace.MaxDatabases]changed
+	gained   shard.Set
 
 	// The rest is set by Capture.
+	standing  *shard.Standing
 	now       keyspace.Millis
 	values    []value
 	served    int
@@ -146,6 +149,9 @@ func (r *Round) take(k kind, db int, body []byte) {
 		r.shuffles = appendFrame(r.shuffles, "swap", decimal(db), decimal(other))
 	case kindDefinitions:
 		r.Definitions = true
+	case kindGained:
+		slots, _ := shard.ParseSet(string(body), shard.Slots) // Gained wrote it
+		r.gained = r.gained.With(slots)
 	case kindWrite:
 		r.written = true
 	}
@@ -170,6 +176,7 @@ func (r *Round) Capture(j *Journal, s *engine.State, now keyspace.Millis) {
 	if r.lost {
 		return
 	}
+	r.standing, r.Definitions = s.Standing, r.Definitions && s.Standing.IsMain()
 	if r.Definitions {
 		r.libraries = script.Libraries(s)
 		for db := range r.feeds {
@@ -182,6 +189,9 @@ func (r *Round) Capture(j *Journal, s *engine.State, now keyspace.Millis) {
 	}
 	var bytes int64
 	capture := func(db int, name []byte) bool {
+		if !s.Serves(db, name) {
+			return true
+		}
 		if bytes >= roundValueBytes || len(r.values) == roundValues {
 			return false
 		}

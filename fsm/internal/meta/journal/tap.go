@@ -7,6 +7,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/shard"
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/hash"
 )
@@ -63,6 +64,9 @@ func (j *Journal) Swapped(a, b int) {
 	j.changes++
 	j.record(kindSwap, a, []byte{byte(b)})
 }
+
+// Gained records the slots.
+func (j *Journal) Gained(slots shard.Set) { j.record(kindGained, 0, []byte(slots.String())) }
 
 // Running watches the command's large values, if it is one whose changes can be described.
 func (j *Journal) Running(c *engine.Call) int {
