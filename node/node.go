@@ -113,7 +113,7 @@ func (n *Node) start(cfg *Config) (err error) {
 	monitor := n.newMonitor(cfg)
 	admin.Register(n.replica, sessions, admin.Options{
 		Version: Version, Startup: n.described, Logger: cfg.Logger, Shutdown: n.requestStop,
-		Master: monitor.Master, Sources: n.sources, LoadUsers: n.loadUsers,
+		Master: monitor.Master, Sources: n.sources, LoadUsers: n.loadUsers, Shards: n.surveyShards,
 	})
 	observed := observe.New(n.replica, sessions, observe.Options{
 		Version: Version, Port: n.ports.port(), ConfigFile: cfg.ConfigFile, Logger: cfg.Logger, Monitor: monitor,

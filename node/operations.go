@@ -29,3 +29,11 @@ func (n *Node) handOver() { n.replica.Cluster.HandOver() }
 
 // Rebalance evens out the slots over all shards, as "mayfly shards rebalance" does, and waits until they have moved.
 func (n *Node) Rebalance(ctx context.Context) error { return n.shards.Rebalance(ctx) }
+
+// surveyShards asks nobody, and returns nil, in a cluster of one shard.
+func (n *Node) surveyShards(ctx context.Context) []shard.Summary {
+	if !n.router.Sharded() {
+		return nil
+	}
+	return n.shards.Overview(ctx).Shards
+}

@@ -1,14 +1,11 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/mayfly/mayfly/fsm/shard"
 )
@@ -110,10 +107,8 @@ func shardsTable(o *shard.Overview) string {
 		rows += fmt.Sprintf("%s\t%s\t%d\t%s\t%s\t%s\t%d of %d\t%s\n",
 			cell(s.Name), state, s.Slots.Len(), keys, memory, cell(s.Leader), alive, len(s.Nodes), cell(s.Slots.String()))
 	}
-	var text bytes.Buffer
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, _ = io.WriteString(table, rows) // a buffer cannot fail
-	_ = table.Flush()
+	var text strings.Builder
+	text.WriteString(aligned(rows))
 	if move := o.Map.Moving(); move != nil {
 		fmt.Fprintf(&text, "\nMoving %s from %s to %s. %d slots are still to move.\n",
 			move.Slots, cell(move.From), cell(move.To), slotsIn(o.Map.Plan))

@@ -13,6 +13,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/mayfly/mayfly/fsm/shard"
 )
 
 func init() {
@@ -20,7 +22,8 @@ func init() {
 		name:    "status",
 		summary: "show the cluster's members",
 		about: `Show the leader and every member, as the node at --addr sees them. That node asks each member
-for its state, so this takes a second if one does not answer. It needs no quorum.`,
+for its state, so this takes a second if one does not answer. It needs no quorum. The members
+of any other shards follow, as those report them.`,
 		declare: declareStatus,
 	})
 }
@@ -85,6 +88,8 @@ func statusTable(to *bytes.Buffer, reply string) error {
 		Term            uint64
 		Members         []memberStatus
 		Import          *importStatus
+		Shard           string
+		Shards          []shard.Summary
 	}
 	if err := json.Unmarshal([]byte(reply), &s); err != nil {
 		return err
@@ -92,6 +97,9 @@ func statusTable(to *bytes.Buffer, reply string) error {
 	if s.Cluster == "" {
 		to.WriteString("This node is not in a cluster yet.\n")
 		return nil
+	}
+	if len(s.Shards) > 0 {
+		fmt.Fprintf(to, "Shard %s: ", cell(s.Shard))
 	}
 	fmt.Fprintf(to, "Cluster %s, term %d, leader %s\n\n", s.Cluster, s.Term, cell(cmp.Or(s.Leader, "none")))
 	to.WriteString(s.Import.describe())
@@ -107,9 +115,41 @@ func statusTable(to *bytes.Buffer, reply string) error {
 		}
 		rows += strings.Join(cells, "\t") + "\n"
 	}
-	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
-	_, _ = table.Write([]byte(rows)) // a buffer cannot fail
-	return table.Flush()
+	to.WriteString(aligned(rows))
+	for _, other := range s.Shards {
+		if other.Name != s.Shard {
+			to.WriteString(otherShard(&other))
+		}
+	}
+	return nil
+}
+
+// otherShard lists the members of a shard that the node is not in.
+func otherShard(s *shard.Summary) string {
+	heading := "leader " + cell(s.Leader)
+	if !s.Up {
+		heading = "down. Its members are as last heard of."
+	}
+	slices.SortFunc(s.Nodes, func(a, b shard.Node) int { return strings.Compare(a.Name, b.Name) })
+	rows := "NAME\tID\tROLE\tSTATE\tCLIENTS\tPEERS\n"
+	for _, n := range s.Nodes {
+		state := "unreachable"
+		if n.Alive {
+			state = "alive"
+		}
+		rows += fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%s\n",
+			cell(n.Name), cell(n.ID), cell(n.Role), state, cell(n.ClientAddr), cell(n.PeerAddr))
+	}
+	return fmt.Sprintf("\nShard %s: %s\n\n%s", cell(s.Name), heading, aligned(rows))
+}
+
+// aligned makes a table of rows whose cells have tabs between them.
+func aligned(rows string) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, _ = table.Write([]byte(rows)) // a builder cannot fail
+	_ = table.Flush()
+	return text.String()
 }
 
 // cell escapes what would break a table or drive a terminal.

@@ -5,6 +5,7 @@
 package admin
 
 import (
+	"context"
 	"log/slog"
 	"slices"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/fsm/shard"
 	"github.com/mayfly/mayfly/node/internal/replica"
 	"github.com/mayfly/mayfly/node/internal/session"
 	"github.com/mayfly/mayfly/node/internal/session/reply"
@@ -29,6 +31,8 @@ type Options struct {
 	Logger    *slog.Logger
 	// Master returns the address of the node that the read-only port calls its master.
 	Master func() (host, port string)
+	// Shards asks every shard how it is. It returns nil in a cluster of one.
+	Shards func(context.Context) []shard.Summary
 	// Shutdown asks the node to stop, and does not wait.
 	Shutdown func()
 }

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/fsm/shard"
 	"github.com/mayfly/mayfly/node/internal/replica"
 	"github.com/mayfly/mayfly/node/internal/session"
 )
@@ -38,6 +40,9 @@ type clusterReport struct {
 	Level       uint32          `json:"level"`
 	Members     []memberReport  `json:"members"`
 	Import      *replica.Import `json:"import,omitempty"`
+	// Shard is the node's own, of which all the above speaks. Shards has all, if there are several.
+	Shard  string          `json:"shard"`
+	Shards []shard.Summary `json:"shards,omitempty"`
 }
 
 type memberReport struct {
@@ -59,7 +64,7 @@ func (a *service) clusterStatus(c *session.Session, _ [][]byte) error {
 	s := a.replica.Cluster.Status()
 	all := clusterReport{Cluster: s.ClusterID, Node: s.Name, Leader: s.LeaderName, Term: s.Term,
 		CommitIndex: s.CommitIndex, Level: a.replica.Level(), Members: []memberReport{},
-		Import: a.replica.Summary().Import}
+		Import: a.replica.Summary().Import, Shard: a.replica.Shard(), Shards: a.Shards(a.sessions.Context())}
 	for _, m := range s.Members {
 		row := memberReport{
 			Name: m.Name, ID: m.ID, Role: m.Role(s.LeaderID), State: "unreachable", Digest: cluster.Unknown,
@@ -94,7 +99,7 @@ func (a *service) transferLead(c *session.Session, args [][]byte) error {
 	ctx, cancel := context.WithTimeout(a.sessions.Context(), changeTimeout)
 	defer cancel()
 	if err := a.replica.Cluster.Transfer(ctx, to); err != nil {
-		return asReply(err)
+		return cmp.Or(a.pointElsewhere(ctx, to), asReply(err))
 	}
 	leader := a.replica.Cluster.Status().LeaderName
 	c.Audit("MAYFLY TRANSFER", session.Done, "leader", leader)
@@ -109,7 +114,7 @@ func (a *service) removeMember(c *session.Session, args [][]byte) error {
 		if ctx.Err() != nil {
 			c.Audit("MAYFLY REMOVE", session.Unknown, "member", string(args[2]))
 		}
-		return asReply(err)
+		return cmp.Or(a.pointElsewhere(ctx, string(args[2])), asReply(err))
 	}
 	c.Audit("MAYFLY REMOVE", session.Done, "member", string(args[2]))
 	c.Reply().OK()
