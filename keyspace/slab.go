@@ -144,7 +144,7 @@ func (s *slab) discard() {
 func (s *slab) key(r record) []byte {
 	h := r.header()
 	if h.has(longNames) {
-		return s.spills[h.spill()].names.key
+		return s.spills[h.spill()].rare.names.key
 	}
 	return r.cut(h.keyAt(), h.keyLen())
 }
@@ -154,9 +154,9 @@ func (s *slab) read(r record, e *Entry) (key []byte) {
 	key = r.read(e)
 	if h := r.header(); h.has(spilled) {
 		sp := &s.spills[h.spill()]
-		e.Packed, e.Object = sp.value[:len(sp.value):len(sp.value)], sp.object
-		if sp.names != nil {
-			key, e.Channel = sp.names.key, sp.names.channel
+		e.Packed, e.Object = sp.value(), sp.object()
+		if h.has(longNames) {
+			key, e.Channel = sp.rare.names.key, sp.rare.names.channel
 		}
 	}
 	return key
@@ -169,7 +169,7 @@ func (s *slab) charged(r record) (int64, Deadline) {
 	key := s.read(r, &e)
 	size := e.sizeWithoutValue(key)
 	if h := r.header(); h.has(spilled) {
-		return size + s.spills[h.spill()].charge, e.Deadline
+		return size + s.spills[h.spill()].charge(), e.Deadline
 	}
 	return size + int64(len(e.Packed)), e.Deadline
 }

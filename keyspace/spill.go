@@ -2,24 +2,62 @@ package keyspace
 
 import (
 	"bytes"
+	"math"
 	"slices"
 	"unsafe"
 )
 
 // spill is the part of an entry that does not go in a page: an Object or a long value. Moving or
 // cloning a segment copies this struct and never what it points to.
+//
+// A cache of long strings has one for each key, and the collector reads them all in every cycle. So it is kept to
+// three words, and what strings do not need is behind the second.
 type spill struct {
-	value  []byte
-	object Object
-	// names is set if even the key and the channel are too long for a record. It is immutable.
-	names *names
-	// charge is what the value added to Entry.Size when it was stored.
-	charge int64
-	// borrowed means that an open view, if there is one, may be reading value or object.
+	// data, length and spare are the value: its bytes, and how many more would fit there.
+	data   *byte
+	rare   *rare
+	length uint32
+	spare  uint16
+	// borrowed means that an open view, if there is one, may be reading the value or the object.
 	borrowed bool
 }
 
+// rare is the rest of a spill that has an Object, or names. A view may share it, and reads all but charge. So a
+// change to anything else makes a new one.
+type rare struct {
+	object Object
+	// names is set if even the key and the channel are too long for a record.
+	names *names
+	// charge is what the Object added to Entry.Size when it was stored.
+	charge int64
+}
+
 type names struct{ key, channel []byte }
+
+// value has no spare capacity.
+func (sp *spill) value() []byte { return unsafe.Slice(sp.data, sp.length) }
+
+func (sp *spill) setValue(value []byte) {
+	sp.data, sp.length = unsafe.SliceData(value), uint32(len(value))
+	sp.spare, sp.borrowed = uint16(min(cap(value)-len(value), math.MaxUint16)), false
+}
+
+func (sp *spill) capacity() int { return int(sp.length) + int(sp.spare) }
+
+func (sp *spill) object() Object {
+	if sp.rare == nil {
+		return nil
+	}
+	return sp.rare.object
+}
+
+// charge is what the value added to Entry.Size when it was stored.
+func (sp *spill) charge() int64 {
+	if sp.object() != nil {
+		return sp.rare.charge
+	}
+	return int64(sp.length)
+}
 
 const spillSize = int(unsafe.Sizeof(spill{}))
 
@@ -53,66 +91,74 @@ func (s *slab) addSpill(sp spill) int {
 	}
 	s.spills = append(s.spills, sp)
 	s.live += spillSize
-	s.spilled += sp.charge
+	s.spilled += sp.charge()
 	return len(s.spills) - 1
 }
 
 func (s *slab) dropSpill(i int) {
 	sp := &s.spills[i]
 	s.letGo(sp)
-	s.spilled -= sp.charge
+	s.spilled -= sp.charge()
 	*sp = spill{}
 	s.free(spillSize)
 }
 
 func (s *slab) shared(sp *spill) bool { return sp.borrowed && s.ks.memory.viewed() }
 
-func (s *slab) writable(sp *spill) bool { return len(sp.value) < immutableBytes && !s.shared(sp) }
+func (s *slab) writable(sp *spill) bool { return sp.length < immutableBytes && !s.shared(sp) }
 
 // letGo accounts for a value that the keyspace no longer needs, but a view may.
 func (s *slab) letGo(sp *spill) {
 	if s.shared(sp) {
-		s.ks.memory.charge(s.origin, sp.charge)
+		s.ks.memory.charge(s.origin, sp.charge())
 	}
 }
 
 func (s *slab) writeSpill(h header, key []byte, e *Entry) {
 	sp := &s.spills[h.spill()]
 	// The names go first, since they may alias the value that is about to be overwritten.
-	sp.names = nil
+	var long *names
 	if h.has(longNames) {
-		sp.names = &names{slices.Clip(bytes.Clone(key)), slices.Clip(bytes.Clone(e.Channel))}
+		long = &names{slices.Clip(bytes.Clone(key)), slices.Clip(bytes.Clone(e.Channel))}
 	}
-	switch n := len(e.Packed); {
+	s.spilled += e.valueSize() - sp.charge()
+	switch n, room := len(e.Packed), sp.capacity(); {
 	case e.Object != nil:
-		if e.Object != sp.object {
+		if e.Object != sp.object() {
 			s.letGo(sp)
 			// It may come from another key, through which a view can still reach it.
-			sp.value, sp.object, sp.borrowed = nil, e.Object, true
+			*sp = spill{borrowed: true}
 		}
-	case n > 0 && n == len(sp.value) && &e.Packed[0] == &sp.value[0]:
+	case n > 0 && n == int(sp.length) && &e.Packed[0] == sp.data:
 		// Only the deadline or the channel is changing.
 	case n >= immutableBytes:
 		// Put has made the copy already.
 		s.letGo(sp)
-		sp.value, sp.object, sp.borrowed = e.Packed[:n:n], nil, false
-	case n > 0 && n <= cap(sp.value) && n >= cap(sp.value)-cap(sp.value)/4 && s.writable(sp):
-		sp.value, sp.borrowed = append(sp.value[:0], e.Packed...), false
+		sp.setValue(e.Packed[:n:n])
+	case n > 0 && n <= room && n >= room-room/4 && s.writable(sp):
+		sp.setValue(append(unsafe.Slice(sp.data, room)[:0], e.Packed...))
 	default:
 		s.letGo(sp)
-		sp.value, sp.object, sp.borrowed = append([]byte{}, e.Packed...), nil, false
+		sp.setValue(append([]byte{}, e.Packed...))
 	}
-	charge := e.valueSize()
-	s.spilled += charge - sp.charge
-	sp.charge = charge
+	switch {
+	case e.Object == nil && long == nil:
+		sp.rare = nil
+	case sp.rare == nil || sp.rare.object != e.Object || sp.rare.names != long:
+		sp.rare = &rare{object: e.Object, names: long, charge: e.valueSize()}
+	default:
+		sp.rare.charge = e.valueSize()
+	}
 }
 
 // ownObject returns the Object of a record in a form that no view can see.
 func (s *slab) ownObject(r record) Object {
 	sp := &s.spills[r.header().spill()]
 	if s.shared(sp) {
-		sp.object = sp.object.Clone()
+		own := *sp.rare
+		own.object = own.object.Clone()
+		sp.rare = &own
 	}
 	sp.borrowed = false
-	return sp.object
+	return sp.rare.object
 }
