@@ -8,25 +8,25 @@ import (
 	"github.com/mayfly/mayfly/keyspace"
 )
 
-// Range is the shards from From up to, but not including, To.
+// Range is the partitions from From up to, but not including, To.
 type Range struct{ From, To int }
 
-// Everywhere is the range of all shards.
+// Everywhere is the range of all partitions.
 var Everywhere = Range{0, keyspace.Shards}
 
 // Finder is the deadline strategy: it takes due keys from the ordered index, so
 // its cost follows the number of dead keys and not the number of keys.
 //
-// Each shard gives its earliest keys, up to an equal share of the budget. Keys
-// spread evenly over shards, so that is close to the earliest of all, and it
-// lets workers search shards side by side with no effect on the result.
+// Each partition gives its earliest keys, up to an equal share of the budget. Keys
+// spread evenly over partitions, so that is close to the earliest of all, and it
+// lets workers search partitions side by side with no effect on the result.
 type Finder struct {
 	// db is where the next plan starts, so that a backlog in one database does
 	// not hold up the others.
 	db int
 	// The rest is scratch space, kept between plans.
-	shards [keyspace.Shards][]dueKey
-	merged []dueKey
+	partitions [keyspace.Shards][]dueKey
+	merged     []dueKey
 }
 
 type dueKey struct {
@@ -34,7 +34,7 @@ type dueKey struct {
 	name []byte
 }
 
-// parallelShare is the least share of a shard for which goroutines pay.
+// parallelShare is the least share of a partition for which goroutines pay.
 const parallelShare = 64
 
 // Plan names the keys in the range that are due at now, earliest first within
@@ -64,32 +64,32 @@ func (f *Finder) Plan(keys *keyspace.Keyspace, now keyspace.Millis, r Range, wor
 }
 
 func anyDue(d *keyspace.DB, now keyspace.Millis, r Range) bool {
-	for shard := r.From; shard < r.To; shard++ {
-		if d.NextDue(shard).Passed(now) {
+	for partition := r.From; partition < r.To; partition++ {
+		if d.NextDue(partition).Passed(now) {
 			return true
 		}
 	}
 	return false
 }
 
-// search gathers from each shard its share, and one more key if it has one.
+// search gathers from each partition its share, and one more key if it has one.
 func (f *Finder) search(d *keyspace.DB, now keyspace.Millis, r Range, share, workers int) {
-	gather := func(shard int) {
-		found := f.shards[shard]
-		d.Due(shard, now, func(key []byte, e keyspace.Entry) bool {
+	gather := func(partition int) {
+		found := f.partitions[partition]
+		d.Due(partition, now, func(key []byte, e keyspace.Entry) bool {
 			found = append(found, dueKey{e.Due(), key})
 			return len(found) <= share
 		})
-		f.shards[shard] = found
+		f.partitions[partition] = found
 	}
-	// The first shard shows how much there is in the others.
+	// The first partition shows how much there is in the others.
 	gather(r.From)
-	if len(f.shards[r.From]) < parallelShare {
+	if len(f.partitions[r.From]) < parallelShare {
 		workers = 1
 	}
 	work := func(worker int) {
-		for shard := r.From + 1 + worker; shard < r.To; shard += workers {
-			gather(shard)
+		for partition := r.From + 1 + worker; partition < r.To; partition += workers {
+			gather(partition)
 		}
 	}
 	var group sync.WaitGroup
@@ -103,12 +103,12 @@ func (f *Finder) search(d *keyspace.DB, now keyspace.Millis, r Range, share, wor
 // merge moves what search found into the plan, and lets go of the storage.
 func (f *Finder) merge(p *Plan, db int, r Range, share int, b Budget) {
 	merged := f.merged[:0]
-	for shard := r.From; shard < r.To; shard++ {
-		found := f.shards[shard]
+	for partition := r.From; partition < r.To; partition++ {
+		found := f.partitions[partition]
 		p.More = p.More || len(found) > share
 		merged = append(merged, found[:min(len(found), share)]...)
 		clear(found)
-		f.shards[shard] = found[:0]
+		f.partitions[partition] = found[:0]
 	}
 	slices.SortFunc(merged, func(a, b dueKey) int { return cmp.Compare(a.due, b.due) })
 	p.Keys = slices.Grow(p.Keys, len(merged))

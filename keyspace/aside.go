@@ -52,7 +52,7 @@ func (t *table) setAside(s *segment, i int, exists bool, at position, next *Entr
 			continue
 		}
 		if c.old == nil {
-			c.old = newTable(c.aside, t.shard)
+			c.old = newTable(c.aside, t.partition)
 		}
 		span := c.old.locate(at.hash, at.key)
 		kept := c.old.spans[span].segment

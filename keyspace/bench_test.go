@@ -26,8 +26,8 @@ func BenchmarkHeap(b *testing.B) {
 			d.Put(key.of(n+i), Entry{Type: String, Packed: value32, Deadline: rising(i)})
 		}
 		report("B/key-churned")
-		for shard := range Shards {
-			expireShard(d, shard, Millis(n*9/10))
+		for partition := range Shards {
+			expireShard(d, partition, Millis(n*9/10))
 		}
 		report("B/key-expired")
 	}
@@ -73,8 +73,8 @@ func BenchmarkMassExpiry(b *testing.B) {
 		b.StopTimer()
 		d := filled(500_000, func(int) Deadline { return 1 }).DB(0)
 		b.StartTimer()
-		for shard := range Shards {
-			expireShard(d, shard, 2)
+		for partition := range Shards {
+			expireShard(d, partition, 2)
 		}
 	}
 }

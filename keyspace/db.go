@@ -6,7 +6,7 @@ import "math/bits"
 type DB struct {
 	ks     *Keyspace
 	number int32
-	// tables[i] is nil until shard i is first written.
+	// tables[i] is nil until partition i is first written.
 	tables [Shards]*table
 }
 
@@ -22,7 +22,7 @@ func (p place) record() record { return p.segment.at(p.segment.slots[p.slot].ref
 
 func (d *DB) find(key []byte) (place, bool) {
 	h := d.ks.hash(key)
-	t := d.tables[h>>shardShift]
+	t := d.tables[h>>partitionShift]
 	if t == nil {
 		return place{}, false
 	}
@@ -79,12 +79,12 @@ func (d *DB) holds(key, value []byte) bool {
 
 func (d *DB) put(key []byte, e *Entry) {
 	h := d.ks.hash(key)
-	shard := int(h >> shardShift)
-	if d.tables[shard] == nil {
+	partition := int(h >> partitionShift)
+	if d.tables[partition] == nil {
 		d.ks.extendTo(d.number)
-		d.tables[shard] = newTable(d.ks, shard)
+		d.tables[partition] = newTable(d.ks, partition)
 	}
-	d.tables[shard].put(h, key, e)
+	d.tables[partition].put(h, key, e)
 }
 
 // Delete removes key and reports whether it was there.

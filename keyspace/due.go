@@ -6,16 +6,16 @@ import "container/heap"
 func (k *Keyspace) NextDue() Deadline {
 	var next Deadline
 	for i := range k.Extent() {
-		for shard := range Shards {
-			next = earlier(next, k.dbs[i].NextDue(shard))
+		for partition := range Shards {
+			next = earlier(next, k.dbs[i].NextDue(partition))
 		}
 	}
 	return next
 }
 
-// NextDue returns the earliest Due in a shard, or zero if no key there has one.
-func (d *DB) NextDue(shard int) Deadline {
-	if t := d.tables[shard]; t != nil && len(t.queue) > 0 {
+// NextDue returns the earliest Due in a partition, or zero if no key there has one.
+func (d *DB) NextDue(partition int) Deadline {
+	if t := d.tables[partition]; t != nil && len(t.queue) > 0 {
 		return t.queue[0].due
 	}
 	return 0
@@ -39,14 +39,14 @@ func (q queue) countDue(i int, now Millis) int {
 	return n
 }
 
-// Due visits the keys of a shard whose Due has passed at now, earliest first, until fn returns
+// Due visits the keys of a partition whose Due has passed at now, earliest first, until fn returns
 // false. The order among equal deadlines differs from node to node. fn must not write.
-func (d *DB) Due(shard int, now Millis, fn func(key []byte, e Entry) bool) {
-	first := d.NextDue(shard)
+func (d *DB) Due(partition int, now Millis, fn func(key []byte, e Entry) bool) {
+	first := d.NextDue(partition)
 	if !first.Passed(now) {
 		return
 	}
-	w := dueWalk{queue: d.tables[shard].queue, now: now}
+	w := dueWalk{queue: d.tables[partition].queue, now: now}
 	for more := w.visit(timer{due: first}, fn); more && len(w.frontier) > 0; {
 		more = w.visit(w.frontier.pop(), fn)
 	}

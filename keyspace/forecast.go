@@ -2,7 +2,7 @@ package keyspace
 
 import "math"
 
-// forecastSample is the number of keys after which Forecast stops looking at a shard of a database.
+// forecastSample is the number of keys after which Forecast stops looking at a partition of a database.
 const forecastSample = 1024
 
 // Bucket is what falls due in one interval of a forecast.
@@ -11,7 +11,7 @@ type Bucket struct{ Keys, Bytes int64 }
 // Forecast returns the keys, and the sum of their sizes, whose Due lies in each of n intervals of
 // the given width, the first of which starts at from.
 //
-// In each shard it reads the deadline index a segment at a time, in hash order, and visits only
+// In each partition it reads the deadline index a segment at a time, in hash order, and visits only
 // keys that are due before the last interval ends. If there are few, the result is exact. Otherwise
 // the segments read so far are a uniform sample, which is scaled up.
 func (k *Keyspace) Forecast(from, width Millis, n int) []Bucket {

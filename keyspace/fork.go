@@ -30,7 +30,7 @@ func (k *Keyspace) Fork() *Fork {
 			copied := *t
 			copied.ks, copied.spans, copied.guide = forked, slices.Clone(t.spans), slices.Clone(t.guide)
 			copied.queue, copied.cursors = slices.Clone(t.queue), nil
-			forked.dbs[db].tables[t.shard] = &copied
+			forked.dbs[db].tables[t.partition] = &copied
 			for _, sp := range t.spans {
 				held = append(held, sp.segment.hold)
 			}

@@ -16,21 +16,22 @@ const (
 	Databases = 16
 	// MaxDatabases is the number that a keyspace has room for. The log names a database in one byte.
 	MaxDatabases = 256
-	// Shards is the number of independent parts of each database.
-	Shards = 1 << shardBits
+	// Shards is the number of partitions: the independent parts of each database. They have nothing to do with the
+	// shards of a cluster.
+	Shards = 1 << partitionBits
 
-	shardBits = 4
-	// shardShift leaves the top bits of a hash, which name its shard.
-	shardShift = 64 - shardBits
+	partitionBits = 4
+	// partitionShift leaves the top bits of a hash, which name its partition.
+	partitionShift = 64 - partitionBits
 )
 
 // Keyspace is the data of one node.
 //
 // It has no lock. The caller admits many readers or one writer, except that several goroutines may
-// call Get, Mutable, Put and Delete at once if no two of them touch the same shard. A View is read
+// call Get, Mutable, Put and Delete at once if no two of them touch the same partition. A View is read
 // with no lock at all.
 //
-// A database is a table for each shard, a table is a list of segments in hash order, and a segment
+// A database is a table for each partition, a table is a list of segments in hash order, and a segment
 // is about a thousand records in a slab, with a hash index and a deadline heap over them. Growing,
 // shrinking, compacting and copying for a reader all work on one segment, so none of them pauses.
 type Keyspace struct {
@@ -39,10 +40,10 @@ type Keyspace struct {
 	hashMask  uint64
 	freshHint uint32
 	dbs       [MaxDatabases]DB
-	// extent is atomic because writers of different shards may raise it at once.
+	// extent is atomic because writers of different partitions may raise it at once.
 	extent atomic.Int32
 	memory memory
-	// used sums Entry.Size by shard, over all databases. Each has a cache line to itself.
+	// used sums Entry.Size by partition, over all databases. Each has a cache line to itself.
 	used [Shards]struct {
 		bytes int64
 		_     [56]byte
@@ -96,8 +97,8 @@ func (k *Keyspace) Used() int64 {
 	return n
 }
 
-// Shard returns the shard of key, which is the same in every database.
-func (k *Keyspace) Shard(key []byte) int { return int(k.hash(key) >> shardShift) }
+// Shard returns the partition of key, which is the same in every database.
+func (k *Keyspace) Shard(key []byte) int { return int(k.hash(key) >> partitionShift) }
 
 // SetFreshHint sets the hint that keys get when they are created. It is a write.
 func (k *Keyspace) SetFreshHint(h uint32) { k.freshHint = h }

@@ -42,11 +42,11 @@ func liveHeap() int64 {
 }
 
 // expireShard deletes what is due in batches, as the expiry cycle does.
-func expireShard(d *DB, shard int, now Millis) {
+func expireShard(d *DB, partition int, now Millis) {
 	var batch []keyer
-	for d.NextDue(shard).Passed(now) {
+	for d.NextDue(partition).Passed(now) {
 		batch = batch[:0]
-		d.Due(shard, now, func(key []byte, _ Entry) bool {
+		d.Due(partition, now, func(key []byte, _ Entry) bool {
 			batch = append(batch, keyer(key))
 			return len(batch) < 500
 		})
@@ -79,8 +79,8 @@ func TestParallelExpiryGivesSpaceBack(t *testing.T) {
 	peak := liveHeap() - before
 	v := k.Freeze()
 	var workers sync.WaitGroup
-	for shard := range Shards {
-		workers.Go(func() { expireShard(k.DB(0), shard, n*9/10+1) })
+	for partition := range Shards {
+		workers.Go(func() { expireShard(k.DB(0), partition, n*9/10+1) })
 	}
 	seen := 0
 	err := v.Each(func(int, []byte, Entry) error { seen++; return nil })

@@ -11,7 +11,7 @@ const (
 // page holds records. It has no pointers, so the collector never looks inside.
 type page [pageSize]byte
 
-// memory is what the shards of a keyspace and its views share. It is safe for concurrent use.
+// memory is what the partitions of a keyspace and its views share. It is safe for concurrent use.
 type memory struct {
 	spare chan *page
 	// views counts the open views and forks. It never rises beside a writer, so one that sees zero

@@ -329,25 +329,25 @@ func (m *model) checkDue(db int, volatile []fact, now Millis) {
 	d, want := m.k.DB(db), map[string]fact{}
 	var next [Shards]Deadline
 	for _, f := range volatile {
-		shard := m.k.Shard([]byte(f.key))
-		next[shard] = earlier(next[shard], f.due())
+		partition := m.k.Shard([]byte(f.key))
+		next[partition] = earlier(next[partition], f.due())
 		if f.due().Passed(now) {
 			want[f.key] = f
 		}
 	}
 	got, visits := map[string]fact{}, 0
-	for shard := range Shards {
+	for partition := range Shards {
 		var last Deadline
-		d.Due(shard, now, func(key []byte, e Entry) bool {
-			if e.Due() < last || m.k.Shard(key) != shard {
-				m.t.Fatalf("shard %d: %q, due at %d, came after %d", shard, key, e.Due(), last)
+		d.Due(partition, now, func(key []byte, e Entry) bool {
+			if e.Due() < last || m.k.Shard(key) != partition {
+				m.t.Fatalf("partition %d: %q, due at %d, came after %d", partition, key, e.Due(), last)
 			}
 			last, got[string(key)] = e.Due(), factOf(key, e)
 			visits++
 			return true
 		})
-		if d.NextDue(shard) != next[shard] {
-			m.t.Fatalf("NextDue(%d) = %d, want %d", shard, d.NextDue(shard), next[shard])
+		if d.NextDue(partition) != next[partition] {
+			m.t.Fatalf("NextDue(%d) = %d, want %d", partition, d.NextDue(partition), next[partition])
 		}
 	}
 	if !maps.Equal(got, want) || visits != len(want) || d.CountDue(now) != len(want) {
@@ -416,9 +416,9 @@ func TestModel(t *testing.T) {
 		universe int
 	}{
 		{"a few hot keys", math.MaxUint64, 30},
-		{"all shards", math.MaxUint64, 3000},
-		{"many segments in the first shard", math.MaxUint64 >> shardBits, 6000},
-		{"many segments in two shards", math.MaxUint64 &^ (7 << shardShift), 6000},
+		{"all partitions", math.MaxUint64, 3000},
+		{"many segments in the first partition", math.MaxUint64 >> partitionBits, 6000},
+		{"many segments in two partitions", math.MaxUint64 &^ (7 << partitionShift), 6000},
 		{"shared cursors", 1<<(cursorShift+4) - 1, 2000},
 		{"two hashes", 1 << 40, 1800},
 	} {

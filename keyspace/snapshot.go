@@ -200,10 +200,10 @@ func (f *filler) add(key []byte, e *Entry) error {
 	// Segments are left between half full and nearly full, as growth leaves them. If all were
 	// alike, they would all split at once.
 	fill := 8 + len(f.segments)%8
-	if shard := int(hash >> shardShift); f.table == nil || shard != f.table.shard {
+	if partition := int(hash >> partitionShift); f.table == nil || partition != f.table.partition {
 		f.finishTable()
-		f.table = &table{ks: k, shard: shard}
-		lo, _ := shardRange(shard)
+		f.table = &table{ks: k, partition: partition}
+		lo, _ := partitionRange(partition)
 		f.builder.start(k, lo, nil)
 	} else if s := f.builder.segment; s.keys >= maxKeys/16*fill || s.live >= maxLive/16*fill {
 		f.segments = append(f.segments, f.builder.cut(hash, key))
@@ -217,9 +217,9 @@ func (f *filler) finishTable() {
 	if f.table == nil {
 		return
 	}
-	_, hi := shardRange(f.table.shard)
+	_, hi := partitionRange(f.table.partition)
 	f.table.splice(0, 0, append(f.segments, f.builder.finish(hi))...)
 	f.db.ks.extendTo(f.db.number)
-	f.db.tables[f.table.shard] = f.table
+	f.db.tables[f.table.partition] = f.table
 	f.segments = nil
 }

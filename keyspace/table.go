@@ -2,15 +2,15 @@ package keyspace
 
 import "math/bits"
 
-// table is one shard of one database: a list of segments whose ranges cover the shard in order.
+// table is one partition of one database: a list of segments whose ranges cover the partition in order.
 //
 // A segment splits at its median key, not at a bit of the hash, so the table stays balanced and its
 // directory small even if someone learns the seed and picks keys whose hashes agree.
 type table struct {
-	ks    *Keyspace
-	shard int
-	spans []span
-	// guide cuts the shard into equal parts, about one for each span. guide[i] is the last span
+	ks        *Keyspace
+	partition int
+	spans     []span
+	// guide cuts the partition into equal parts, about one for each span. guide[i] is the last span
 	// that starts before part i, so that a search has only a span or two to choose from.
 	guide      []int32
 	guideShift uint
@@ -31,15 +31,15 @@ type span struct {
 	segment *segment
 }
 
-// shardRange returns the first and the last hash of a shard.
-func shardRange(shard int) (lo, hi uint64) {
-	lo = uint64(shard) << shardShift
-	return lo, lo + (1<<shardShift - 1)
+// partitionRange returns the first and the last hash of a partition.
+func partitionRange(partition int) (lo, hi uint64) {
+	lo = uint64(partition) << partitionShift
+	return lo, lo + (1<<partitionShift - 1)
 }
 
-func newTable(k *Keyspace, shard int) *table {
-	t := &table{ks: k, shard: shard}
-	lo, hi := shardRange(shard)
+func newTable(k *Keyspace, partition int) *table {
+	t := &table{ks: k, partition: partition}
+	lo, hi := partitionRange(partition)
 	var b builder
 	b.start(k, lo, nil)
 	t.splice(0, 0, b.finish(hi))
@@ -48,7 +48,7 @@ func newTable(k *Keyspace, shard int) *table {
 
 // locate returns the span whose range holds a key.
 func (t *table) locate(hash uint64, key []byte) int {
-	part := hash & (1<<shardShift - 1) >> t.guideShift
+	part := hash & (1<<partitionShift - 1) >> t.guideShift
 	first, last := int(t.guide[part]), int(t.guide[part+1])
 	for first < last {
 		mid := (first + last + 1) / 2
@@ -66,7 +66,7 @@ func (t *table) rebuildGuide() {
 	if size := 1<<partBits + 1; len(t.guide) != size {
 		t.guide = make([]int32, size)
 	}
-	t.guideShift = uint(shardShift - partBits)
+	t.guideShift = uint(partitionShift - partBits)
 	base, i := t.spans[0].lo, 0
 	for part := range t.guide {
 		for i+1 < len(t.spans) && t.spans[i+1].lo-base < uint64(part)<<t.guideShift {
@@ -159,7 +159,7 @@ func (t *table) remove(i, at int) {
 func (t *table) credit(size int64, d Deadline) {
 	t.keys++
 	t.used += size
-	t.ks.used[t.shard].bytes += size
+	t.ks.used[t.partition].bytes += size
 	if d != 0 {
 		t.volatile++
 		t.deadlines.add(uint64(d))
@@ -169,7 +169,7 @@ func (t *table) credit(size int64, d Deadline) {
 func (t *table) debit(size int64, d Deadline) {
 	t.keys--
 	t.used -= size
-	t.ks.used[t.shard].bytes -= size
+	t.ks.used[t.partition].bytes -= size
 	if d != 0 {
 		t.volatile--
 		t.deadlines.sub(uint64(d))
@@ -178,7 +178,7 @@ func (t *table) debit(size int64, d Deadline) {
 
 // drop settles the accounts of a table that is being thrown away.
 func (t *table) drop() {
-	t.ks.used[t.shard].bytes -= t.used
+	t.ks.used[t.partition].bytes -= t.used
 	if !t.ks.memory.viewed() {
 		return
 	}

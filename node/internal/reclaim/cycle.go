@@ -19,8 +19,8 @@ const spacing = 8 * time.Millisecond
 // cycle is the leader's periodic search for dead keys.
 //
 // A key stays in the index until its entry is applied, so a second plan over
-// the same shards would name it again. The cycle therefore waits for each entry,
-// except in a backlog: then it works on the two halves of the shards in turn,
+// the same partitions would name it again. The cycle therefore waits for each entry,
+// except in a backlog: then it works on the two halves of the partitions in turn,
 // and plans one while the other commits. No more than two of its entries are
 // ever ahead of a client's write.
 type cycle struct {
@@ -122,13 +122,13 @@ func (c *cycle) takeSample(ctx context.Context, s *setting.Values, until time.Ti
 }
 
 func (c *cycle) takeDue(ctx context.Context, s *setting.Values, until time.Time) (more bool, took time.Duration) {
-	shards := expire.Everywhere
+	partitions := expire.Everywhere
 	if c.backlog {
 		const size = keyspace.Shards / 2
-		shards = expire.Range{From: c.half * size, To: (c.half + 1) * size}
+		partitions = expire.Range{From: c.half * size, To: (c.half + 1) * size}
 	}
 	p, took := c.plan(until, func(keys *keyspace.Keyspace, now keyspace.Millis, b expire.Budget) expire.Plan {
-		return c.finder.Plan(keys, now, shards, s.ExpireWorkers, b)
+		return c.finder.Plan(keys, now, partitions, s.ExpireWorkers, b)
 	})
 	c.quietUntil = time.Time{}
 	if !c.backlog && !p.More {

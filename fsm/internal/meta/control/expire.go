@@ -34,7 +34,7 @@ type verdict struct {
 var verdictLists = sync.Pool{New: func() any { return new([]verdict) }}
 
 // expire works in two passes, however many workers there are. The first deletes
-// dead keys and touches nothing but their shards, so it can be split by shard.
+// dead keys and touches nothing but their partitions, so it can be split by partition.
 // The second does all that has an order or may reach other keys, in the order
 // of the arguments.
 func expire(c *engine.Call) error {
