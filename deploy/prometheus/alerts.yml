@@ -77,3 +77,13 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations: {summary: "An import has gone silent, and the cluster refuses writes."}
+      - alert: MayflyCertificateExpiring
+        expr: (mayfly_tls_certificate_expiry_timestamp_seconds > 0) - time() < 14 * 24 * 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "A TLS certificate expires within 14 days."}
+      - alert: MayflyMirrorLag
+        expr: max by (job) (mayfly_mirror_lag_seconds) > 60
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "A mirror is over a minute behind, or has stopped."}

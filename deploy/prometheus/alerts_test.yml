@@ -189,3 +189,28 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: mayfly}
             exp_annotations: {summary: "An import has gone silent, and the cluster refuses writes."}
+  - interval: 30s
+    input_series:
+      # It comes within 14 days at 11 minutes. Zero is for a file that the node does not have.
+      - series: 'mayfly_tls_certificate_expiry_timestamp_seconds{job="mayfly",instance="n1",file="tls-cert-file"}'
+        values: 1210260x40
+      - series: 'mayfly_tls_certificate_expiry_timestamp_seconds{job="mayfly",instance="n1",file="tls-ca-cert-file"}'
+        values: 0x40
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyCertificateExpiring, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyCertificateExpiring
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly, instance: n1, file: tls-cert-file}
+            exp_annotations: {summary: "A TLS certificate expires within 14 days."}
+  - interval: 30s
+    input_series:
+      - series: 'mayfly_mirror_lag_seconds{job="mayfly",instance="n1"}'
+        values: 1x20 30+30x19
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyMirrorLag, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyMirrorLag
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly}
+            exp_annotations: {summary: "A mirror is over a minute behind, or has stopped."}
