@@ -44,6 +44,10 @@ type Config struct {
 	ReplicaListen, ReplicaAdvertise string
 	// HTTPHosts are further host names under which browsers may open the dashboard.
 	HTTPHosts []string
+	// DashboardWithoutLogin lets users that have no password see values and take actions on the dashboard.
+	DashboardWithoutLogin bool
+	// NoKeySampling turns off the search for hot keys, busy clients and large keys.
+	NoKeySampling bool
 	// Pprof serves Go's profiles under /debug/pprof/.
 	Pprof bool
 	TLS   TLS

@@ -15,6 +15,7 @@ import (
 	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/node/internal/admin"
 	"github.com/mayfly/mayfly/node/internal/observe"
+	"github.com/mayfly/mayfly/node/internal/observe/console"
 	"github.com/mayfly/mayfly/node/internal/observe/web"
 	"github.com/mayfly/mayfly/node/internal/replica"
 	"github.com/mayfly/mayfly/node/internal/route"
@@ -119,10 +120,13 @@ func (n *Node) start(cfg *Config) (err error) {
 		Version: Version, Port: n.ports.port(), ConfigFile: cfg.ConfigFile, Logger: cfg.Logger, Monitor: monitor,
 		CertificateExpiry: n.ports.certs.expiry,
 		Backups:           cfg.backupSchedule(n.replica),
+		Dir:               cfg.measuredDir(), SampleKeys: !cfg.NoKeySampling && cfg.Host.Disk == nil,
 	})
+	dashboardPort := console.NewPort()
 	site := web.New(observed, web.Options{
 		Pprof: cfg.Pprof, Hosts: cfg.httpHosts(), CertificateRequired: n.ports.certificateRequired(),
-		MaxConnections: most.http,
+		MaxConnections: most.http, WithoutLogin: cfg.DashboardWithoutLogin, Console: dashboardPort,
+		Audit: cfg.AuditLogger,
 	})
 	n.isCommand = func(name []byte) bool { return sessions.Table().Named(name) != nil }
 	if err := n.replica.Settings().Renames.Check(n.isCommand); err != nil {
@@ -138,7 +142,6 @@ func (n *Node) start(cfg *Config) (err error) {
 	n.router.Start()
 	n.parts = append(n.parts, n.replica.Close, n.router.Close, site.Close)
 	sessions.Go(func() { observed.Run(sessions.Context()) })
-	sessions.Go(func() { observed.WatchDisk(sessions.Context(), cfg.measuredDir()) })
 	if observed.Backups != nil {
 		sessions.Go(func() { observed.Backups.Run(sessions.Context()) })
 	}
@@ -146,7 +149,7 @@ func (n *Node) start(cfg *Config) (err error) {
 		sessions.Go(func() { n.watchUnlock(sessions.Context(), cfg.Dir) })
 	}
 	sessions.Go(func() { monitor.Run(sessions.Context()) })
-	sessions.Serve(n.ports.clients, n.ports.replica...)
+	sessions.Serve(append(slices.Clone(n.ports.clients), dashboardPort), n.ports.replica...)
 	site.Serve(n.ports.http)
 	if n.ports.sentinel != nil {
 		port := sentinel.Serve(n.ports.sentinel, sentinel.Options{

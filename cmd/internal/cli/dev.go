@@ -31,7 +31,8 @@ func init() {
 		summary: "run three nodes in one process, to try Mayfly or develop against it",
 		about: `Run a cluster of three nodes in one process, on 127.0.0.1:6379, 6380 and 6381, until Ctrl-C.
 With --shards, each further shard has three more nodes, on the ports that follow.
-Its data is deleted on exit unless --dir is given. Here --client-scope is cluster unless it is given.`,
+Its data is deleted on exit unless --dir is given. Unless they are given, --client-scope is
+cluster here, and --dashboard-without-login is on.`,
 		declare: declareDev,
 	})
 }
@@ -63,6 +64,7 @@ func declareDev(f *flags) action {
 			return err
 		}
 		cfg.Settings["client-scope"] = cmp.Or(cfg.Settings["client-scope"], "cluster")
+		cfg.DashboardWithoutLogin = cfg.DashboardWithoutLogin || cfg.Sources["dashboard-without-login"] == ""
 		if f.node.file.path != "" && f.node.base.TLS != (node.TLS{}) {
 			return usagef("%s asks for TLS, which dev does not have: use serve", f.node.file.path)
 		}

@@ -47,6 +47,10 @@ func declareNodeFlags(f *flags, logLevel string) *nodeFlags {
 	g = f.group("HTTP")
 	g.StringSliceVar(&n.base.HTTPHosts, "http-hosts", nil,
 		"further host `names` under which browsers may open the dashboard")
+	g.BoolVar(&n.base.DashboardWithoutLogin, "dashboard-without-login", false,
+		"let users that have no password see values and take actions on the dashboard")
+	g.BoolVar(&n.base.NoKeySampling, "no-key-sampling", false,
+		"do not look for hot keys, busy clients, large keys and the memory of prefixes")
 	g.BoolVar(&n.base.Pprof, "pprof", false, "serve Go's profiles under /debug/pprof/")
 
 	n.settings = declareSettings(f)

@@ -16,10 +16,10 @@ type DiskUse struct{ FolderBytes, FreeBytes, TotalBytes int64 }
 // Disk returns the latest measure, or nil. It touches no disk, so that one which hangs cannot hang a scrape.
 func (n *Node) Disk() *DiskUse { return n.disk.Load() }
 
-// WatchDisk measures the data folder until ctx ends.
-func (n *Node) WatchDisk(ctx context.Context, dir string) {
-	for dir != "" {
-		n.disk.Store(measureDisk(dir))
+// watchDisk measures the data folder until ctx ends.
+func (n *Node) watchDisk(ctx context.Context) {
+	for {
+		n.disk.Store(measureDisk(n.Dir))
 		select {
 		case <-ctx.Done():
 			return

@@ -1,18 +1,28 @@
 // Package observe reports on a node and changes none of its data. It serves INFO,
-// SLOWLOG, LATENCY and MEMORY. Below it, stats holds the counters that sessions
-// write, and metrics, history and web present them over HTTP.
+// SLOWLOG, LATENCY and MEMORY, and holds what measures the node.
+//
+//	stats, traffic, sizes --> history, reports --> metrics, web, MAYFLY REPORT
+//	   (one node's)           (the cluster's, through fleet)
 package observe
 
 import (
 	"context"
 	"log/slog"
 	"slices"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/mayfly/mayfly/fsm/acl"
 	"github.com/mayfly/mayfly/fsm/command"
+	"github.com/mayfly/mayfly/fsm/level"
+	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/node/internal/backups"
+	"github.com/mayfly/mayfly/node/internal/observe/fleet"
+	"github.com/mayfly/mayfly/node/internal/observe/sizes"
 	"github.com/mayfly/mayfly/node/internal/observe/stats"
+	"github.com/mayfly/mayfly/node/internal/observe/traffic"
 	"github.com/mayfly/mayfly/node/internal/replica"
 	"github.com/mayfly/mayfly/node/internal/sentinel"
 	"github.com/mayfly/mayfly/node/internal/session"
@@ -31,6 +41,10 @@ type Options struct {
 	Monitor *sentinel.Monitor
 	// Backups is nil unless the node takes them on a schedule.
 	Backups *backups.Schedule
+	// Dir is the data folder, or empty if that is not on a real disk.
+	Dir string
+	// SampleKeys turns on the search for hot and large keys.
+	SampleKeys bool
 }
 
 // Node is the parts of a node that can be observed.
@@ -38,6 +52,13 @@ type Node struct {
 	Options
 	Replica  *replica.Replica
 	Sessions *session.Server
+	// Fleet reaches the other nodes' observers.
+	Fleet   *fleet.Fleet
+	Traffic *traffic.Sampler
+	Rates   *traffic.Meter
+	Sizes   *sizes.Survey
+	// Report gives the reply to MAYFLY REPORT. It is set before the node starts.
+	Report func(view string, user *acl.User) ([]byte, error)
 
 	started time.Time
 	runID   string
@@ -50,24 +71,48 @@ type Node struct {
 // New adds the observing commands to a server that has not started.
 func New(r *replica.Replica, sessions *session.Server, o Options) *Node {
 	n := &Node{Options: o, Replica: r, Sessions: sessions, started: time.Now(), runID: newRunID()}
-	sessions.Add(command.Server, slices.Concat(n.infoCommands(), n.diagnosticCommands()))
+	n.Fleet = fleet.New(ownGroup{r})
+	r.Handle(replica.TopicDashboard, n.Fleet.Answer)
+	n.Traffic, n.Rates = traffic.NewSampler(sessions), traffic.NewMeter(sessions)
+	n.Sizes = sizes.New(sizes.Source{
+		Inspect: func(fn func(*keyspace.Keyspace, keyspace.Millis)) bool { return r.Machine.Inspect(fn) },
+		// The size is for a snapshot from the leader, which changes no key one by one.
+		Version: func() (int64, bool) {
+			return r.Machine.Stats().Changes.Load()<<32 ^ r.Summary().UsedBytes, r.CaughtUp()
+		},
+	})
+	sessions.Add(command.Server,
+		slices.Concat(n.infoCommands(), n.diagnosticCommands(), traffic.HotKeysCommands(sessions)))
 	return n
 }
 
-// Run samples the rates once a second, until ctx ends.
+// Run measures the node until ctx ends.
 func (n *Node) Run(ctx context.Context) {
+	var measuring sync.WaitGroup
+	defer measuring.Wait()
+	if n.Dir != "" {
+		measuring.Go(func() { n.watchDisk(ctx) })
+	}
+	if n.SampleKeys {
+		n.Traffic.Start()
+		measuring.Go(func() { n.Sizes.Run(ctx) })
+	}
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
-	for {
+	for rotated := time.Now(); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick.C:
 		}
-		traffic := &n.Sessions.Counters.Traffic
+		if length := time.Since(rotated); n.SampleKeys && length.Round(time.Second) >= traffic.Window {
+			rotated = rotated.Add(length)
+			n.Traffic.Rotate(length)
+		}
+		n.Rates.Advance()
 		n.opsRate.sample(n.Sessions.Commands())
-		n.inRate.sample(traffic.In.Load())
-		n.outRate.sample(traffic.Out.Load())
+		n.inRate.sample(n.Sessions.Counters.Traffic.In.Load())
+		n.outRate.sample(n.Sessions.Counters.Traffic.Out.Load())
 		n.Replica.SaveStatus() // notes a new snapshot while its mark is still kept
 		n.peakMemory.Store(max(n.peakMemory.Load(), n.Replica.Summary().UsedBytes))
 	}
@@ -89,7 +134,18 @@ func (n *Node) infoCommands() []session.Command {
 			Summary: "Reports on this node and the cluster."},
 		{Name: "config|resetstat", Arity: 2, Flags: command.Admin | command.NoScript, Traits: session.Early,
 			Run: n.resetStats, Summary: "Zeroes this node's counters."},
+		{Name: "mayfly|report", Arity: 3, Flags: command.Admin | command.NoScript | command.NoMulti,
+			Traits: session.Waits, Level: level.Two, Run: n.report,
+			Summary: "Returns one of the dashboard's views of the whole cluster, in JSON."},
 	}
+}
+
+func (n *Node) report(c *session.Session, args [][]byte) error {
+	text, err := n.Report(strings.ToLower(string(args[2])), (*n.Replica.Users())[c.UserName()])
+	if err == nil {
+		c.Reply().Bulk(text)
+	}
+	return err
 }
 
 func (n *Node) resetStats(c *session.Session, _ [][]byte) error {

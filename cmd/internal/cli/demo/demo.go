@@ -22,12 +22,20 @@ const (
 // ends. Every key begins with "demo:" and has a deadline. Errors are passed
 // over, since stopping a node is part of trying a cluster out.
 func Run(ctx context.Context, addrs []string, password string) {
-	var clients []*redis.Client
-	for _, addr := range addrs {
-		client := redis.NewClient(&redis.Options{Addr: addr, Password: password, MaxRetries: -1, DialerRetries: 1})
-		defer func() { _ = client.Close() }()
-		clients = append(clients, client)
+	connect := func(addr, name string) *redis.Client {
+		return redis.NewClient(&redis.Options{
+			Addr: addr, Password: password, ClientName: name, MaxRetries: -1, DialerRetries: 1,
+		})
 	}
+	var clients, workers []*redis.Client
+	for _, addr := range addrs {
+		clients, workers = append(clients, connect(addr, "demo-web")), append(workers, connect(addr, "demo-worker"))
+	}
+	defer func() {
+		for _, client := range append(clients, workers...) {
+			_ = client.Close()
+		}
+	}()
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	var lastSale time.Time
@@ -42,6 +50,9 @@ func Run(ctx context.Context, addrs []string, password string) {
 				sale(ctx, pipe, now)
 			}
 			visits(ctx, pipe, 12+int(5*math.Sin(float64(turn)/120)))
+			if turn%4 == 0 {
+				order(ctx, workers[turn%len(workers)].Pipeline(), turn/4)
+			}
 		}
 	}
 }
@@ -79,6 +90,36 @@ func visits(ctx context.Context, pipe redis.Pipeliner, n int) {
 	if user%3 == 0 {
 		pipe.SAdd(ctx, cart, rand.N(products))
 		pipe.Expire(ctx, cart, between(time.Hour, 12*time.Hour)+between(0, 12*time.Hour))
+	}
+	_, _ = pipe.Exec(ctx)
+}
+
+// order keeps one key of each other type, so that each has something to show.
+func order(ctx context.Context, pipe redis.Pipeliner, number int) {
+	const (
+		orders, ranking, emails = "demo:orders", "demo:bestsellers", "demo:queue:emails"
+		seen, settings          = "demo:buyers", "demo:settings"
+	)
+	user, product := rand.N(5000), int(products*math.Pow(rand.Float64(), 3))
+	if number%100 == 0 {
+		pipe.Do(ctx, "EVAL", `if redis.call("EXISTS", KEYS[1]) == 0 then
+			redis.call("XGROUP", "CREATE", KEYS[1], "billing", "0", "MKSTREAM") end`, 1, orders)
+		pipe.Do(ctx, "JSON.SET", settings, "$", `{"currency":"EUR","shipping":{"free_from":50,"zones":["EU","UK"]}}`)
+	}
+	pipe.XAdd(ctx, &redis.XAddArgs{Stream: orders, MaxLen: 1000, Values: []any{"user", user, "product", product}})
+	if number%10 != 0 { // the consumer falls behind a little
+		pipe.XReadGroup(ctx, &redis.XReadGroupArgs{
+			Group: "billing", Consumer: "worker", Streams: []string{orders, ">"}, Count: 1, Block: -1, NoAck: true,
+		})
+	}
+	pipe.ZIncrBy(ctx, ranking, 1, fmt.Sprint("product ", product))
+	pipe.LPush(ctx, emails, fmt.Sprintf(`{"to":%d,"template":"receipt"}`, user))
+	pipe.LTrim(ctx, emails, 0, 199)
+	pipe.Do(ctx, "BF.ADD", seen, user)
+	if number%20 == 0 {
+		for _, key := range []string{orders, ranking, emails, seen, settings} {
+			pipe.Expire(ctx, key, 20*time.Hour)
+		}
 	}
 	_, _ = pipe.Exec(ctx)
 }

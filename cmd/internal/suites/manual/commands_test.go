@@ -13,8 +13,8 @@ const commandsPage = "docs/reference/commands.md"
 
 // own holds the commands that Redis 8.0 lacks. TestCommandsAgainstRedis checks it.
 var own = []string{
-	"cl.throttle", "delex", "delifeq", "digest", "expire.custom", "expire.feed", "feed", "import", "increx", "mayfly",
-	"mirror", "msetex", "once", "xackdel", "xcfgset", "xdelex", "xnack",
+	"cl.throttle", "delex", "delifeq", "digest", "expire.custom", "expire.feed", "feed", "hotkeys", "import", "increx",
+	"mayfly", "mirror", "msetex", "once", "xackdel", "xcfgset", "xdelex", "xnack",
 }
 
 // entries returns a RESP3 map by its keys. Any other reply has none.

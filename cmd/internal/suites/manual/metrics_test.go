@@ -30,12 +30,14 @@ func scrape(t *testing.T, addr string) string {
 func TestMetrics(t *testing.T) {
 	n := startNode(t)
 	// A database has no metrics until it has a key.
-	connect(t, n.Addr())("SET", "key", "value", "EX", "3600")
+	do := connect(t, n.Addr())
 	var families [][]string
 	// The figures on the data are renewed only now and then.
-	for deadline := time.Now().Add(harness.Patience); families == nil; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(harness.Patience); families == nil; time.Sleep(100 * time.Millisecond) {
+		do("SET", "key", "value", "EX", "3600")
 		text := scrape(t, n.HTTPAddr())
-		if strings.Contains(text, "mayfly_keys{") && strings.Contains(text, "mayfly_disk_used_bytes") {
+		late := []string{"mayfly_keys{", "mayfly_disk_used_bytes", "mayfly_prefix_bytes", "mayfly_prefix_writes"}
+		if !slices.ContainsFunc(late, func(name string) bool { return !strings.Contains(text, name) }) {
 			families = metricFamily.FindAllStringSubmatch(text, -1)
 		} else if time.Now().After(deadline) {
 			t.Fatalf("/metrics never showed the key: %s", text)

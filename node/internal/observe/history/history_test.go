@@ -61,9 +61,13 @@ func TestVerdict(t *testing.T) {
 }
 
 func TestMergeCountsAnExpiryOnce(t *testing.T) {
-	got := merge([]Point{{AtMs: 2000, Ops: 1, Expired: 7}, {AtMs: 4000, Ops: 9}, {AtMs: 2000, Ops: 2, Expired: 7}},
-		3000)
+	group := [][]Point{{{AtMs: 2000, Ops: 1, Expired: 7}, {AtMs: 4000, Ops: 9}}, {{AtMs: 2000, Ops: 2, Expired: 7}}}
+	got := merge([][][]Point{group}, 0, 3000, stepMs)
 	if diff := cmp.Diff([]Point{{AtMs: 2000, Ops: 3, Expired: 7}}, got); diff != "" {
+		t.Error(diff)
+	}
+	got = merge([][][]Point{group, {{{AtMs: 2000, Ops: 5, Expired: 1}}}}, 0, 3000, stepMs)
+	if diff := cmp.Diff([]Point{{AtMs: 2000, Ops: 8, Expired: 8}}, got); diff != "" {
 		t.Error(diff)
 	}
 }

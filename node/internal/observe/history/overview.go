@@ -6,11 +6,18 @@ import (
 	"time"
 
 	"github.com/mayfly/mayfly/fsm/setting"
+	"github.com/mayfly/mayfly/node/internal/observe/alerts"
+	"github.com/mayfly/mayfly/node/internal/observe/fleet"
+	"github.com/mayfly/mayfly/node/internal/observe/stats"
 	"github.com/mayfly/mayfly/node/internal/replica"
 )
 
-// overviewLife is how long an overview is reused, so many pages cost as much as one.
-const overviewLife = time.Second
+const (
+	// overviewLife is how long an overview is reused, so many pages cost as much as one.
+	overviewLife   = time.Second
+	overviewPoints = 150
+	overviewEvents = 50
+)
 
 // Overview is the cluster as one node sees it. It names no key.
 type Overview struct {
@@ -30,6 +37,9 @@ type Overview struct {
 	Points       []Point        `json:"points"`
 	Forecasts    []Forecast     `json:"forecasts"`
 	Events       []Event        `json:"events"`
+	Alerts       []alerts.Alert `json:"alerts"`
+	// Growth is null unless the data grows steadily.
+	Growth *Growth `json:"growth"`
 	// Import is null unless one keeps other writes out.
 	Import *replica.Import `json:"import"`
 }
@@ -62,43 +72,60 @@ func (r *Recorder) Overview() Overview {
 	}
 	s := r.node
 	askedMs := s.Replica.Cluster.Now()
-	answers := askAll[nodeReport](r, askReport)
+	answers, _ := r.askReport.AskAll(fleet.None{})
 	status, expiry, data := s.Replica.Cluster.Status(), s.Replica.Reclaimer.Activity(), s.Replica.Summary()
 	o := Overview{AtMs: s.Replica.Cluster.Now(), Node: status.Name, Leader: status.LeaderName, StepMs: stepMs,
-		Events: []Event{}, Import: data.Import,
-		MaxMemory: s.Replica.Settings().MaxMemory, Policy: s.Replica.Settings().Policy,
-		SlowBudgetMs: millis(expiry.Slow.Budget), FastBudgetMs: millis(expiry.Fast.Budget),
+		Import: data.Import, MaxMemory: s.Replica.Settings().MaxMemory, Policy: s.Replica.Settings().Policy,
+		SlowBudgetMs: stats.Millis(expiry.Slow.Budget), FastBudgetMs: stats.Millis(expiry.Fast.Budget),
 		Forecasts: []Forecast{forecast(data.Minute), forecast(data.Hour), forecast(data.Day)}}
 	for _, db := range data.Databases {
 		o.Keys += db.Keys
 		o.VolatileKeys += db.Volatile
 	}
-	commitIndex := answers[status.LeaderID].Figures.CommitIndex
-	for _, m := range status.Members {
-		_, fresh := answers[m.ID]
-		if old, known := r.reports[m.ID]; known && !fresh {
-			answers[m.ID] = old
+	for _, a := range answers {
+		o.Alerts = append(o.Alerts, a.Value.Alerts...)
+		if a.Value.Figures.Serving && a.Value.Growth.sooner(o.Growth) {
+			o.Growth = a.Value.Growth
 		}
-		n := Node{Name: m.Name, Role: m.Role(status.LeaderID), Addr: m.Meta.ClientAddr, Version: m.Meta.Version,
-			Stale: !fresh, voter: m.Voter}
-		if a, known := answers[m.ID]; known {
-			n.Figures, n.Behind = &a.Figures, commitIndex-min(a.Figures.AppliedIndex, commitIndex)
-			o.Points = append(o.Points, a.Points...)
-			for _, e := range a.Events {
-				if m.ID == status.ID || e.Kind == kindSnapshot { // every node sees the other kinds
-					o.Events = append(o.Events, e)
-				}
-			}
-		}
-		o.Nodes = append(o.Nodes, n)
 	}
-	o.Points = merge(o.Points, askedMs-stepMs/8) // a newer point may lack some nodes' share
-	slices.SortFunc(o.Nodes, func(a, b Node) int { return cmp.Compare(a.Name, b.Name) })
-	slices.SortStableFunc(o.Events, func(a, b Event) int { return cmp.Compare(a.AtMs, b.AtMs) })
-	o.Events = last(o.Events, eventsKept)
+	o.Alerts = alerts.Merge(o.Alerts)
+	o.Nodes, answers = r.describeMembers(answers)
+	untilMs := askedMs - stepMs/8 // a newer point may lack some nodes' share
+	points := fleet.ByGroup(fleet.Map(answers, func(report nodeReport) []Point { return report.Points }))
+	o.Points = merge(points, untilMs-overviewPoints*stepMs, untilMs, stepMs)
+	events := mergeEvents(fleet.Map(answers, func(report nodeReport) []Event { return report.Events }))
+	o.Events = last(events, overviewEvents)
 	o.Verdict, o.Reasons = o.judge()
-	r.reports, r.latest, r.latestAt = answers, o, time.Now()
+	r.latest, r.latestAt = o, time.Now()
 	return o
+}
+
+// describeMembers also returns the answers, with the last one of each member that is silent now.
+func (r *Recorder) describeMembers(fresh []fleet.Answer[nodeReport]) (nodes []Node, all []fleet.Answer[nodeReport]) {
+	reports, committed := map[string]nodeReport{}, map[string]uint64{}
+	for _, a := range fresh {
+		reports[a.ID] = a.Value
+		if a.Role == "leader" {
+			committed[a.Group] = a.Value.Figures.CommitIndex
+		}
+	}
+	for _, m := range r.node.Fleet.Members() {
+		report, answered := reports[m.ID]
+		known := answered
+		if !answered {
+			report, known = r.reports[m.ID]
+		}
+		n := Node{Name: m.Name, Role: m.Role, Addr: m.ClientAddr, Version: m.Version, Stale: !answered, voter: m.Voter}
+		if known {
+			n.Figures = &report.Figures
+			n.Behind = committed[m.Group] - min(report.Figures.AppliedIndex, committed[m.Group])
+			reports[m.ID], all = report, append(all, fleet.Answer[nodeReport]{Member: m, Value: report})
+		}
+		nodes = append(nodes, n)
+	}
+	r.reports = reports
+	slices.SortFunc(nodes, func(a, b Node) int { return cmp.Compare(a.Name, b.Name) })
+	return nodes, all
 }
 
 func forecast(of replica.Forecast) Forecast {

@@ -55,7 +55,7 @@ func (o *Overview) judge() (verdict string, reasons []string) {
 			reasons = append(reasons, fmt.Sprintf("keys are being removed %.1f s late", p.LagP99/1000))
 		}
 		// A cache that evicts is meant to be full.
-		share := float64(p.Memory) / float64(max(o.MaxMemory, 1))
+		share := p.Memory / float64(max(o.MaxMemory, 1))
 		if o.MaxMemory > 0 && (share > overShare || (share > fullShare && o.Policy == "noeviction")) {
 			reasons = append(reasons, fmt.Sprintf("memory is at %.0f%% of maxmemory", share*100))
 		}

@@ -10,21 +10,28 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/mayfly/mayfly/cluster"
+	"github.com/mayfly/mayfly/fsm/acl"
 	"github.com/mayfly/mayfly/node/internal/observe"
+	"github.com/mayfly/mayfly/node/internal/observe/history"
 	"github.com/mayfly/mayfly/node/internal/observe/stats"
 	"github.com/mayfly/mayfly/node/internal/reclaim"
 	"github.com/mayfly/mayfly/node/internal/replica"
 )
 
-// Handler serves one node's metrics. A scrape reads the node's counters and its
-// replica.Summary, and never takes the state's lock. No client can choose a
-// label's value: each comes from the command table or a fixed list.
-func Handler(node *observe.Node, expiryLag *stats.Histogram) http.Handler {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(),
+// Handler serves one node's metrics to a user. A scrape reads the node's counters and its
+// replica.Summary, and never takes the state's lock. Only in keyCollector can a client choose
+// a label's value: the others come from the command table or a fixed list.
+func Handler(node *observe.Node, past *history.Recorder) func(http.ResponseWriter, *http.Request, *acl.User) {
+	common := prometheus.NewRegistry()
+	common.MustRegister(collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		collector{node, expiryLag})
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})
+		collector{node, &past.ExpiryLag})
+	return func(w http.ResponseWriter, r *http.Request, user *acl.User) {
+		own := prometheus.NewRegistry()
+		own.MustRegister(keyCollector{node, past, node.Viewer(user)})
+		options := promhttp.HandlerOpts{DisableCompression: true}
+		promhttp.HandlerFor(prometheus.Gatherers{common, own}, options).ServeHTTP(w, r)
+	}
 }
 
 type collector struct {
@@ -89,6 +96,8 @@ func (c collector) clients(out sink) {
 	out.counter("network_sent_bytes_total", "Bytes written to clients.", float64(counters.Traffic.Out.Load()))
 	c.Sessions.EachCommand(func(name string, n *stats.Command) {
 		out.counter("commands_total", "Commands run.", float64(n.Calls.Load()), "command", name)
+		out.counter("command_seconds_total", "Time spent running commands.",
+			float64(n.Nanos.Load())/1e9, "command", name)
 		out.counter("command_errors_total", "Commands that failed or were refused.",
 			float64(n.Failed.Load()+n.Rejected.Load()), "command", name)
 	})

@@ -95,3 +95,15 @@ func (c *Counts) Quantile(q float64) time.Duration {
 	}
 	return 0
 }
+
+// Since returns the events that have been counted since an earlier moment.
+func (c *Counts) Since(then *Counts) (since Counts) {
+	for i, n := range c.Buckets {
+		since.Buckets[i] = max(n-then.Buckets[i], 0)
+		since.Total += since.Buckets[i]
+	}
+	return since
+}
+
+// Millis is a duration as reports give it.
+func Millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

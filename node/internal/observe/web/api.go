@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/mayfly/mayfly/fsm/acl"
 	"github.com/mayfly/mayfly/fsm/glob"
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/node/internal/observe/history"
+	"github.com/mayfly/mayfly/node/internal/observe/reports"
+	"github.com/mayfly/mayfly/node/internal/observe/spell"
 )
 
 // One request for keys ends once it has a page of them, or has looked at so
@@ -22,17 +25,48 @@ const (
 	patternBytes = 256
 )
 
+// linkedNameBytes is the longest name of a key that, once spelled and escaped, fits in a request's headers.
+const linkedNameBytes = 4 << 10
+
 func writeJSON[T any](w http.ResponseWriter, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(body) // it fails when the client has gone
 }
 
-func (s *Site) overview(w http.ResponseWriter, _ *http.Request, _ *acl.User) {
-	writeJSON(w, s.history.Overview())
+func serveView(view reports.View) userHandler {
+	return func(w http.ResponseWriter, _ *http.Request, user *acl.User) {
+		text, err := view.JSON(user)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		writeJSON(w, json.RawMessage(text))
+	}
 }
 
-func (s *Site) slowlog(w http.ResponseWriter, _ *http.Request, _ *acl.User) {
-	writeJSON(w, s.history.Slowlog())
+// millis reads a time or a length of time from the query, and answers one that is malformed.
+func millis(w http.ResponseWriter, r *http.Request, name string, fallback int64) (ms int64, ok bool) {
+	n, err := strconv.ParseUint(cmp.Or(r.FormValue(name), strconv.FormatInt(fallback, 10)), 10, 43)
+	if err != nil {
+		http.Error(w, name+" must be a number of milliseconds", http.StatusBadRequest)
+	}
+	return int64(n), err == nil
+}
+
+func (s *Site) memory(w http.ResponseWriter, r *http.Request, user *acl.User) {
+	if span, ok := millis(w, r, "span_ms", time.Hour.Milliseconds()); ok {
+		writeJSON(w, s.reports.Memory(user, time.Duration(span)*time.Millisecond))
+	}
+}
+
+func (s *Site) past(w http.ResponseWriter, r *http.Request, user *acl.User) {
+	span, ok := millis(w, r, "span_ms", time.Hour.Milliseconds())
+	if !ok {
+		return
+	}
+	if to, ok := millis(w, r, "to_ms", s.node.Replica.Cluster.Now()); ok {
+		writeJSON(w, s.reports.Past(user, to-span, to))
+	}
 }
 
 type keyPage struct {
@@ -41,21 +75,22 @@ type keyPage struct {
 }
 
 type keyRow struct {
-	Name  string `json:"name"`
-	Type  string `json:"type"`
-	Bytes int64  `json:"bytes"`
+	Name string `json:"name"`
+	// FullName is set if Name is cut short, and the whole fits in an address.
+	FullName string `json:"full_name,omitempty"`
+	Type     string `json:"type"`
+	Bytes    int64  `json:"bytes"`
 	// TTLMs is -1 for a key with no deadline.
 	TTLMs int64 `json:"ttl_ms"`
 }
 
 func (s *Site) keys(w http.ResponseWriter, r *http.Request, user *acl.User) {
-	db, dbErr := strconv.Atoi(cmp.Or(r.FormValue("db"), "0"))
+	db, dbErr := s.database(r)
 	cursor, cursorErr := strconv.ParseUint(cmp.Or(r.FormValue("cursor"), "0"), 10, 64)
 	pattern := cmp.Or(r.FormValue("match"), "*")
-	databases := s.node.Replica.Settings().Databases
 	switch {
-	case dbErr != nil || db < 0 || db >= databases:
-		http.Error(w, fmt.Sprintf("db must be from 0 to %d", databases-1), http.StatusBadRequest)
+	case dbErr != nil:
+		http.Error(w, dbErr.Error(), http.StatusBadRequest)
 	case cursorErr != nil || cursor >= keyspace.CursorLimit:
 		http.Error(w, "cursor must come from an earlier reply", http.StatusBadRequest)
 	case len(pattern) > patternBytes:
@@ -83,7 +118,7 @@ func (s *Site) browse(db int, cursor uint64, wanted func(key string) bool) keyPa
 				if e.Deadline.Passed(now) {
 					return
 				}
-				row := keyRow{string(key), e.Type.String(), e.Size(key), -1}
+				row := keyRow{Name: string(key), Type: e.Type.String(), Bytes: e.Size(key), TTLMs: -1}
 				if e.Deadline != 0 {
 					row.TTLMs = int64(e.Deadline) - int64(now)
 				}
@@ -94,7 +129,11 @@ func (s *Site) browse(db int, cursor uint64, wanted func(key string) bool) keyPa
 		for _, row := range live {
 			size += len(row.Name)
 			if wanted(row.Name) {
-				row.Name = history.Text(row.Name)
+				short := history.Text(row.Name)
+				if len(row.Name) <= linkedNameBytes && short != spell.Name(row.Name) {
+					row.FullName = spell.Name(row.Name)
+				}
+				row.Name = short
 				page.Keys = append(page.Keys, row)
 			}
 		}

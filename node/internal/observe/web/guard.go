@@ -35,16 +35,19 @@ func (s *Site) admit(next userHandler) http.HandlerFunc {
 		} else if user := s.user(r); user == nil && r.Header.Get("Authorization") != "" && s.behind() {
 			http.Error(w, "This node is catching up, and may not know the password.", http.StatusServiceUnavailable)
 		} else if user == nil {
-			h.Set("WWW-Authenticate", `Basic realm="Mayfly", charset="UTF-8"`)
-			http.Error(w, `a user and password are required; the user of requirepass is "default"`,
-				http.StatusUnauthorized)
+			askForPassword(w)
 		} else {
 			next(w, r, user)
 		}
 	}
 }
 
-// guard admits users who may run the command.
+func askForPassword(w http.ResponseWriter) {
+	w.Header().Set("WWW-Authenticate", `Basic realm="Mayfly", charset="UTF-8"`)
+	http.Error(w, `a user and password are required; the user of requirepass is "default"`, http.StatusUnauthorized)
+}
+
+// guard admits users who may run the command, if one is given.
 //
 // Until a node has caught up, the log may hold a password that it has not seen,
 // so it tells no more than /readyz does. A node that differs from the majority
@@ -58,7 +61,7 @@ func (s *Site) guard(next userHandler, command ...string) http.HandlerFunc {
 				why = "This node is catching up with the leader."
 			}
 			http.Error(w, why, http.StatusServiceUnavailable)
-		case !s.node.Sessions.Permits(user, command...):
+		case command != nil && !s.node.Sessions.Permits(user, command...):
 			http.Error(w, "this user may not run "+strings.Join(command, " "), http.StatusForbidden)
 		default:
 			next(w, r, user)

@@ -14,8 +14,10 @@ import (
 	"time"
 
 	"github.com/mayfly/mayfly/node/internal/observe"
-	"github.com/mayfly/mayfly/node/internal/observe/history"
+	"github.com/mayfly/mayfly/node/internal/observe/console"
+	"github.com/mayfly/mayfly/node/internal/observe/fleet"
 	"github.com/mayfly/mayfly/node/internal/observe/metrics"
+	"github.com/mayfly/mayfly/node/internal/observe/reports"
 )
 
 //go:embed page
@@ -31,6 +33,12 @@ type Options struct {
 	CertificateRequired bool
 	// MaxConnections is how many may be open at once. It is at least one.
 	MaxConnections int
+	// WithoutLogin shows values and takes actions for users that have no password.
+	WithoutLogin bool
+	// Console is a port of the node's sessions.
+	Console *console.Port
+	// Audit takes a line for each action.
+	Audit *slog.Logger
 }
 
 // Site is the HTTP server of one node.
@@ -39,21 +47,41 @@ type Site struct {
 	node *observe.Node
 	http http.Server
 
-	history  *history.Recorder
+	reports     *reports.Reports
+	tickets     tickets
+	askKill     fleet.Question[int64, bool]
+	askSnapshot fleet.Question[fleet.None, bool]
+
 	stop     context.CancelFunc
 	sampling sync.WaitGroup
 }
 
 // New is called before the replica starts.
 func New(node *observe.Node, o Options) *Site {
-	s := &Site{Options: o, node: node, history: history.New(node), stop: func() {}}
+	s := &Site{Options: o, node: node, reports: reports.New(node), stop: func() {}}
+	s.tickets.issued = map[string]ticket{}
+	s.askKill = fleet.Declare(node.Fleet, "kill/1", node.Sessions.Kill)
+	s.askSnapshot = fleet.Declare(node.Fleet, "snapshot/1", s.beginSnapshot)
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", s.ready)
-	mux.Handle("GET /api/v1/overview", s.guard(s.overview, "INFO"))
-	mux.Handle("GET /api/v1/slowlog", s.guard(s.slowlog, "SLOWLOG", "GET"))
+	for name, view := range s.reports.Views {
+		handler := serveView(view)
+		if name == "memory" {
+			handler = s.memory
+		}
+		mux.Handle("GET /api/v1/"+name, s.guard(handler, view.Needs...))
+	}
+	mux.Handle("GET /api/v1/history", s.guard(s.past, "INFO"))
 	mux.Handle("GET /api/v1/keys", s.guard(s.keys, "SCAN", "0"))
-	mux.Handle("GET /metrics", s.guard(anyUser(metrics.Handler(node, &s.history.ExpiryLag)), "INFO"))
+	mux.Handle("GET /api/v1/user", s.guard(s.whoAmI))
+	mux.Handle("GET /api/v1/key", reading(s, viewKey))
+	mux.Handle("GET /api/v1/feeds", reading(s, listFeeds))
+	mux.Handle("GET /api/v1/settings", reading(s, listSettings))
+	mux.Handle("POST /api/v1/actions", s.unlocked(s.act))
+	mux.Handle("GET /api/v1/backup", s.unlocked(s.downloadBackup))
+	mux.Handle("GET /login", s.guard(s.logIn))
+	mux.Handle("GET /metrics", s.guard(metrics.Handler(node, s.reports.History), "INFO"))
 	if o.Pprof {
 		mux.Handle("GET /debug/pprof/{name...}", s.guard(profile, "CONFIG", "GET", "*"))
 	}
@@ -71,7 +99,7 @@ func New(node *observe.Node, o Options) *Site {
 func (s *Site) Serve(l net.Listener) {
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
-	s.sampling.Go(func() { s.history.Run(ctx) })
+	s.sampling.Go(func() { s.reports.History.Run(ctx) })
 	go func() {
 		if err := s.http.Serve(l); !errors.Is(err, http.ErrServerClosed) {
 			s.node.Logger.Error("stopped serving HTTP", "error", err)
