@@ -37,7 +37,8 @@ func declareOrder(f *flags) func(ctx context.Context, args ...string) (string, e
 		if err != nil {
 			return "", err
 		}
-		logging.Disable() // go-redis would print the error that it also returns
+		logging.Disable()    // go-redis would print the error that it also returns
+		options.Protocol = 2 // with RESP3 it would try a command that Mayfly lacks, and count as an error
 		client := redis.NewClient(options)
 		defer func() { _ = client.Close() }() // the reply is all that matters
 		words := []any{"MAYFLY"}
