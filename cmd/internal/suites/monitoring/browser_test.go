@@ -35,7 +35,12 @@ func openTab(t *testing.T, lab *harness.Lab) tab {
 	check(t, err)
 	t.Cleanup(chromium.Kill)
 	browser := rod.New().ControlURL(url).WithPanic(func(err any) { t.Fatal(err) }).MustConnect()
-	return tab{browser.MustPage(), t}
+	page := browser.MustPage()
+	page.MustEvalOnNewDocument(`window.errors = [];
+		for (const kind of ["error", "unhandledrejection", "securitypolicyviolation"]) {
+			addEventListener(kind, e => errors.push(String(e.message ?? e.reason ?? e.violatedDirective)));
+		}`)
+	return tab{page, t}
 }
 
 // shows waits until the elements that match hold the text.
@@ -50,20 +55,50 @@ func (p tab) shows(selector, want string) {
 	}))
 }
 
-// fits checks that the page needs no sideways scrolling on a phone or a desk.
+// click follows the link, or presses the button, that matches and has the text. The page changes all the time, so it
+// looks and clicks in one step.
+func (p tab) click(selector, text string) {
+	p.t.Helper()
+	check(p.t, harness.Poll(func() error {
+		clicked := p.MustEval(`(s, text) => {
+			const visible = [...document.querySelectorAll(s)].filter(e => e.checkVisibility());
+			const found = visible.find(e => e.textContent.includes(text));
+			found?.click();
+			return Boolean(found);
+		}`, selector, text).Bool()
+		if !clicked {
+			return fmt.Errorf("no %s has %q", selector, text)
+		}
+		return nil
+	}))
+}
+
+// visit opens a view by its address.
+func (p tab) visit(view string) { p.MustEval(`view => { location.hash = "#/" + view }`, view) }
+
+// fits checks that the page needs no sideways scrolling on a phone or a desk, and has met no error.
 func (p tab) fits(state string) {
-	for scheme, width := range map[string]int{"light": 1280, "dark": 375} {
+	p.t.Helper()
+	for _, screen := range []struct {
+		scheme string
+		width  int
+	}{{"dark", 375}, {"light", 1280}} {
 		check(p.t, proto.EmulationSetEmulatedMedia{
-			Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+			Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}},
 		}.Call(p))
-		p.MustSetViewport(width, 900, 1, false)
-		if got := p.MustEval(`() => document.documentElement.scrollWidth`).Int(); got > width {
-			p.t.Errorf("%s: the page is %d pixels wide in a window of %d", state, got, width)
+		p.MustSetViewport(screen.width, 700, 1, false)
+		// The charts follow the window within a frame or two.
+		p.MustEval(`() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done())))`)
+		if got := p.MustEval(`() => document.documentElement.scrollWidth`).Int(); got > screen.width {
+			p.t.Errorf("%s: the page is %d pixels wide in a window of %d", state, got, screen.width)
 		}
 		if *screenshots != "" {
-			path := filepath.Join(*screenshots, state+"-"+scheme+".png")
+			path := filepath.Join(*screenshots, state+"-"+screen.scheme+".png")
 			check(p.t, os.WriteFile(path, p.MustScreenshotFullPage(), 0o644))
 		}
+	}
+	if errors := p.MustEval(`() => window.errors.join("; ")`).Str(); errors != "" {
+		p.t.Errorf("%s: %s", state, errors)
 	}
 }
 
@@ -78,8 +113,13 @@ func TestPageFollowsTheCluster(t *testing.T) {
 	viewed, other := c.Others(leader)[0], c.Others(leader)[1]
 	page.MustNavigate("http://" + viewed.HTTPAddr).MustWaitLoad()
 	page.shows("#verdict", "Healthy "+leader.Name+" leads")
-	page.shows("#keys-note", "No keys")
+	for _, figure := range []string{"Errors", "Latency", "Connections", "Resident memory", "Free disk"} {
+		page.shows("#tiles", figure)
+	}
+	page.shows("#events", leader.Name+" leads in term") // from now on, the nodes note what changes
 	page.fits("empty")
+	page.visit("keys")
+	page.shows("#keys", "No keys")
 
 	client := viewed.Client()
 	check(t, client.ConfigSet(t.Context(), "slowlog-log-slower-than", "0").Err())
@@ -91,13 +131,23 @@ func TestPageFollowsTheCluster(t *testing.T) {
 	page.shows("#keys", markup)
 	page.shows("#keys", `bin\x00\xff\u202e`)
 	page.shows("#keys", "59m")
-	page.shows("#slowlog", "<script>1</script>")
-	if page.MustHas("main img, main script") {
-		t.Error("a key or value became an element")
+	page.fits("odd-keys")
+	page.click("#keys a", markup)
+	page.shows("#value", "need a login")
+	for view, place := range map[string]string{"memory": "#largest", "hot": "#written-keys", "logs": "#slowlog"} {
+		page.visit(view)
+		page.shows(place, markup)
+		if page.MustHas("main img, main script") {
+			t.Errorf("%s: a key or value became an element", view)
+		}
+		page.fits("odd-" + view)
 	}
-	page.shows("#expiry-charts figure:nth-child(5) .legend", "Keys 3")
-	page.MustElement("#expiry-charts figure:nth-child(4) svg").MustType(input.ArrowRight)
-	page.shows("#expiry-charts figcaption", "in 0s to 1s")
+	page.visit("expiry")
+	page.shows("#forecasts figure:nth-child(2) .legend", "Keys 3")
+	page.MustElement("#forecasts canvas").MustType(input.ArrowRight)
+	page.shows("#forecasts figcaption", "in 0s to 1s")
+	page.visit("")
+	page.shows("#events", "slowlog-log-slower-than was changed from 10000 to 0")
 
 	check(t, client.Do(t.Context(), "import", "begin", markup, "run").Err())
 	check(t, client.Do(t.Context(), "import", "lock", markup, "run").Err())
