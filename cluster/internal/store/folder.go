@@ -121,7 +121,7 @@ func (f *Folder) open() error {
 	if err := f.removeLeftovers(); err != nil {
 		return err
 	}
-	if err := f.openStores(id.Cluster == ""); err != nil {
+	if err := f.openStores(id.Cluster == "", id.VotesDoubled); err != nil {
 		return err
 	}
 	if err := f.checkStores(id, fresh); err != nil {
@@ -172,14 +172,14 @@ func (f *Folder) removeLeftovers() error {
 }
 
 // openStores creates those that are missing only if it may: a voter without its log or its vote could undo a commit.
-func (f *Folder) openStores(mayCreate bool) (err error) {
+func (f *Folder) openStores(mayCreate, votesDoubled bool) (err error) {
 	if err := f.requireLog(mayCreate); err != nil {
 		return err
 	}
 	if err := f.requireDatabase(voteName, mayCreate); err != nil {
 		return err
 	}
-	f.Votes, err = openVotes(f)
+	f.Votes, err = openVotes(f, votesDoubled)
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func (f *Folder) rebuild(id Identity, skip []uint64, self raft.Server) (s Salvag
 	if err := errors.Join(f.removeStores(), f.removeLeftovers()); err != nil {
 		return s, err
 	}
-	if err := f.openStores(true); err != nil {
+	if err := f.openStores(true, true); err != nil {
 		return s, err
 	}
 	if err := f.copySnapshot(f.dir.sub(id.SetAside).sub(snapshotsName)); err != nil {

@@ -29,6 +29,10 @@ const (
 // back by one write (see disk.Disk.LastWriteInDoubt) has therefore forgotten nothing, and nor has one with a flipped
 // bit in either value. The vote's second write is its term alone. The previous release takes the whole value for a
 // candidate's name, so with that term it sees a vote that is spent.
+//
+// A term must not be too high either. Raft's leader steps down for a follower's higher term without taking it, so a
+// read replica, which never stands, would depose every leader. The term's copy is therefore written first and with a
+// check, and is believed whenever it passes that.
 type Votes struct {
 	folder *Folder
 	db     disk.Database
@@ -45,11 +49,12 @@ type vote struct {
 	candidate []byte
 }
 
-func openVotes(f *Folder) (*Votes, error) {
+// openVotes takes doubled from Identity.VotesDoubled.
+func openVotes(f *Folder, doubled bool) (*Votes, error) {
 	v := &Votes{folder: f}
 	var agree bool
 	db, err := f.dir.openChecked(voteName, disk.Synced, func(db disk.Database) (err error) {
-		agree, err = v.load(db)
+		agree, err = v.load(db, doubled)
 		return err
 	})
 	if err != nil {
@@ -65,8 +70,8 @@ func openVotes(f *Folder) (*Votes, error) {
 	return v, nil
 }
 
-// load takes the later of each two copies, which is always safe, and reports whether they all agree.
-func (v *Votes) load(db disk.Database) (agree bool, err error) {
+// load takes the later of each two copies, unless it is known to be damaged, and reports whether they all agree.
+func (v *Votes) load(db disk.Database, doubled bool) (agree bool, err error) {
 	get := func(key string) []byte {
 		value, failure := db.Get([]byte(key))
 		if failure != nil && failure.Error() != "not found" {
@@ -81,8 +86,12 @@ func (v *Votes) load(db disk.Database) (agree bool, err error) {
 		}
 		return binary.BigEndian.Uint64(value)
 	}
-	term, termCopy, voteTerm := number(termKey), number(termCopyKey), number(voteTermKey)
+	term, voteTerm := number(termKey), number(voteTermKey)
+	termCopy, intact := parseTermCopy(get(termCopyKey))
 	v.term = max(term, termCopy)
+	if intact && doubled {
+		v.term = termCopy
+	}
 	whole := parseVote(get(candidateKey))
 	// A node never votes in a term that it has not reached, so a copy that says so is damaged.
 	switch {
@@ -100,6 +109,19 @@ func (v *Votes) load(db disk.Database) (agree bool, err error) {
 	return term == termCopy && whole.term == voteTerm, err
 }
 
+// checkedTerm is the value of the term's copy: the term, and then its complement.
+func checkedTerm(term uint64) []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, term), ^term)
+}
+
+// parseTermCopy returns zero for a copy that is missing or damaged.
+func parseTermCopy(value []byte) (term uint64, intact bool) {
+	if len(value) < 8 || !bytes.Equal(value, checkedTerm(binary.BigEndian.Uint64(value))) {
+		return 0, false
+	}
+	return binary.BigEndian.Uint64(value), true
+}
+
 // parseVote returns no term for a bare candidate, which is what the previous release writes.
 func parseVote(value []byte) vote {
 	candidate, digits, _ := bytes.Cut(value, []byte("@"))
@@ -111,18 +133,18 @@ func parseVote(value []byte) vote {
 }
 
 // writeTwice needs v.mu.
-func (v *Votes) writeTwice(key string, value []byte, copyKey string, term uint64) error {
+func (v *Votes) writeTwice(key string, value []byte, secondKey string, term uint64) error {
 	return v.folder.write(voteName, func() error {
 		if err := v.db.Set([]byte(key), value); err != nil {
 			return err
 		}
-		return v.db.SetUint64([]byte(copyKey), term)
+		return v.db.SetUint64([]byte(secondKey), term)
 	})
 }
 
 func (v *Votes) writeTerm(term uint64) error {
 	v.term = term
-	return v.writeTwice(termKey, binary.BigEndian.AppendUint64(nil, term), termCopyKey, term)
+	return v.writeTwice(termCopyKey, checkedTerm(term), termKey, term)
 }
 
 func (v *Votes) writeVote(cast vote) error {

@@ -108,6 +108,25 @@ func TestFlippedBitInAValueNeverFreesAVoteOrLowersTheTerm(t *testing.T) {
 	}
 }
 
+// A read replica whose term is far too high would depose every leader, and never serve.
+func TestFlippedBitInAValueNeverRaisesTheTerm(t *testing.T) {
+	three := string(binary.BigEndian.AppendUint64(nil, 3))
+	for _, key := range []string{termKey, termCopyKey} {
+		for _, place := range []int{0, 4, 7} {
+			f := voter(t)
+			data, err := os.ReadFile(f.dir.join(voteName))
+			f.must(err)
+			flipped := []byte(key + three)
+			flipped[len(key)+place] ^= 1 << 6
+			f.must(os.WriteFile(f.dir.join(voteName), bytes.ReplaceAll(data, []byte(key+three), flipped), 0o600))
+			f.reopen()
+			if got := factsOf(t, f.Folder); got != voterFacts {
+				t.Errorf("with %q the folder holds %+v", flipped, got)
+			}
+		}
+	}
+}
+
 func TestVotesPassBetweenReleases(t *testing.T) {
 	f := voter(t)
 	f.must(f.dir.readDatabase(voteName, func(db disk.Database) error {
