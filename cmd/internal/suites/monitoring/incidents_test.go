@@ -193,7 +193,7 @@ func TestKeysAndActionsOnThePage(t *testing.T) {
 	client := c.Nodes[1].Client()
 	for _, line := range []string{
 		"FEED ADD changes EVENTS all MATCH note*", "XGROUP CREATE changes indexer 0 MKSTREAM", "SET note <b>bold</b>",
-		"HSET profile name Ann token 9f2c", "HEXPIRE profile 600 FIELDS 1 token", "SADD tags red green",
+		"HSET profile name Ann token 9f2c", "HEXPIRE profile 599 FIELDS 1 token", "SADD tags red green",
 	} {
 		check(t, do(t, client, line).Err())
 	}

@@ -8,6 +8,7 @@ package traffic
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -33,6 +34,9 @@ const (
 	commandKeys = 8
 	nameBytes   = 512
 )
+
+// introductions come while a client has only half said who it is. Counting them would make up a client for each step.
+var introductions = []string{"hello", "auth", "client|setname", "client|setinfo"}
 
 // Sampler is safe for concurrent use, but only one goroutine may call Rotate.
 type Sampler struct {
@@ -132,7 +136,9 @@ func (s *Sampler) take(c session.Sample) {
 		s.total.Misses += one.Misses * weight * float64(stride)
 	}
 	s.total.Add(whole, weight)
-	s.tables[Clients].At(append(s.scratch, client...)).Add(whole, weight)
+	if !slices.Contains(introductions, c.Row.Name) {
+		s.tables[Clients].At(append(s.scratch, client...)).Add(whole, weight)
+	}
 	s.tables[Connections].At(strconv.AppendInt(s.scratch, c.Client.ID, 10)).Add(whole, weight)
 }
 

@@ -22,7 +22,10 @@ let clearing = 0;
 export const actionButton = (action) =>
   el("button", { type: "button", class: action.harmful ? "harmful" : "", "data-action": JSON.stringify(action) }, action.label);
 
-/** What a user who has not logged in is told. @param {string} why */
+/**
+ * What a user who has not logged in is told.
+ * @param {string} why
+ */
 export const lockedOut = (why) => [`${why} `, el("a", { href: "login" }, "Log in")];
 
 /** @param {string} message */
@@ -61,7 +64,10 @@ function ask({ label, question, subject, consequence, order, input, harmful }, d
   dialog.showModal();
 }
 
-/** Serves every action's button. @param {() => void} done */
+/**
+ * Serves every action's button.
+ * @param {() => void} done
+ */
 export function listenForActions(done) {
   document.addEventListener("click", ({ target }) => {
     const action = target instanceof HTMLElement && target.dataset.action;

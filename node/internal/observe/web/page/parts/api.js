@@ -47,7 +47,10 @@ export class Refusal extends Error {
   }
 }
 
-/** The page's own address may hold credentials, which fetch refuses. @param {string} path */
+/**
+ * The page's own address may hold credentials, which fetch refuses.
+ * @param {string} path
+ */
 export const locate = (path) => new URL(path, location.origin + location.pathname);
 
 /** @template T @param {string} path @param {RequestInit} options @returns {Promise<T>} */
@@ -71,5 +74,8 @@ export function explain(error) {
   return "This node does not answer.";
 }
 
-/** Who is logged in. It is null until the node has said. @type {{current: User|null}} */
+/**
+ * Who is logged in. It is null until the node has said.
+ * @type {{current: User|null}}
+ */
 export const user = { current: null };

@@ -42,7 +42,10 @@ const EVENT_COLORS = { alert: "bad", departure: "warn", join: "good", resolved: 
 /** @param {string} name */
 const color = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
-/** Rounds the top of an axis up to a number that halves neatly. @param {number} value @param {boolean} binary */
+/**
+ * Rounds the top of an axis up to a number that halves neatly.
+ * @param {number} value @param {boolean} binary
+ */
 function roundUp(value, binary) {
   if (value <= 0) return 2;
   if (binary) return 2 ** Math.ceil(Math.log2(value));
@@ -50,7 +53,10 @@ function roundUp(value, binary) {
   return unit * ([1, 2, 4, 6, 8].find((n) => n * unit >= value) ?? 10);
 }
 
-/** Round times of the local day. @param {[number, number]} range @returns {{value: number, label: string}[]} */
+/**
+ * Round times of the local day.
+ * @param {[number, number]} range @returns {{value: number, label: string}[]}
+ */
 function timeTicks([from, to]) {
   const step = TICK_STEPS.find((s) => (to - from) / s <= (s < MINUTE ? 3 : 5)) ?? 2 * DAY, offset = new Date(to).getTimezoneOffset() * MINUTE;
   const ticks = [];
@@ -60,7 +66,10 @@ function timeTicks([from, to]) {
   return ticks;
 }
 
-/** The charts on the page. @type {Set<Chart>} */
+/**
+ * The charts on the page.
+ * @type {Set<Chart>}
+ */
 const shown = new Set();
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => shown.forEach((chart) => chart.redraw()));
 
@@ -129,7 +138,7 @@ export class Chart {
   redraw() {
     const plot = this.#plot;
     if (!plot) return;
-    const drawn = plot.series.filter((s) => !s.legendOnly), values = drawn.flatMap((s) => s.values).filter((v) => v !== null);
+    const drawn = plot.series.filter((s) => !s.legendOnly), values = drawn.flatMap((s) => s.values.flatMap((v) => v ?? []));
     const highest = Math.max(plot.format === duration ? 0 : 1.5, ...values), limit = plot.limit ?? 0;
     const top = plot.top ?? roundUp(Math.max(highest * 1.02, highest > limit / 4 ? limit : 0), [bytes, byteRate].includes(plot.format));
     this.#blank = plot.bars ? !values.some(Boolean) : values.length === 0;
@@ -188,7 +197,10 @@ export class Chart {
     drawing.draw();
   }
 
-  /** Draws what Chart.js does not: events, the limit and the cursor. @param {Drawing} drawing */
+  /**
+   * Draws what Chart.js does not: events, the limit and the cursor.
+   * @param {Drawing} drawing
+   */
   #mark({ ctx, chartArea: area, scales: { x, y } }) {
     const plot = this.#plot;
     if (!plot) return;

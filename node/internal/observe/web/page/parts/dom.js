@@ -86,7 +86,10 @@ export const keyLink = (db, name, shown = name) =>
 export const prefixLink = (db, prefix) =>
   el("span", "name", prefix ? link("keys", { db: db || undefined, match: prefix }, code(prefix)) : el("i", "", "no prefix"), inDatabase(db));
 
-/** A figure, with a bar for its share. @param {string} text @param {number} part @param {number} whole */
+/**
+ * A figure, with a bar for its share.
+ * @param {string} text @param {number} part @param {number} whole
+ */
 export const gauge = (text, part, whole) =>
   el("span", "gauge", text, el("progress", { value: String(whole > 0 ? part / whole : 0), "aria-hidden": "true" }));
 
@@ -102,7 +105,10 @@ export const tiles = (figures) =>
   el("div", { id: "tiles" }, ...figures.map(([name, value, note, href, tone]) =>
     el(href ? "a" : "div", { class: `card ${tone ?? ""}`, ...(href && { href }) }, quiet(name), el("b", "", value), quiet(note))));
 
-/** Links of which one is the current choice. @param {string} label @param {[text: string, href: string, chosen: boolean][]} options */
+/**
+ * Links of which one is the current choice.
+ * @param {string} label @param {[text: string, href: string, chosen: boolean][]} options
+ */
 export const choices = (label, options) =>
   el("div", { class: "choices", role: "group", "aria-label": label },
     ...options.map(([text, href, chosen]) => el("a", { href, "aria-current": String(chosen) }, text)));
@@ -127,7 +133,10 @@ export function table(rows, columns, empty, rowClass = () => "") {
 export const field = (label, attributes) =>
   el("label", "", label, el("input", { autocomplete: "off", spellcheck: "false", ...attributes }));
 
-/** A form that leads to a view, with its fields as the query. @param {string} view @param {...Child} children */
+/**
+ * A form that leads to a view, with its fields as the query.
+ * @param {string} view @param {...Child} children
+ */
 export function searchForm(view, ...children) {
   const form = /** @type {HTMLFormElement} */ (el("form", "", ...children));
   form.addEventListener("submit", (event) => {
@@ -138,7 +147,10 @@ export function searchForm(view, ...children) {
   return form;
 }
 
-/** Opens an address, even the one that is open. @param {string} href */
+/**
+ * Opens an address, even the one that is open.
+ * @param {string} href
+ */
 export function go(href) {
   if (href === location.hash) dispatchEvent(new HashChangeEvent("hashchange"));
   else location.hash = href;

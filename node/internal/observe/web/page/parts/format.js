@@ -21,7 +21,10 @@ export const counted = (n, thing) => `${count(n)} ${thing}${n === 1 ? "" : "s"}`
 export const clock = (ms) => new Date(ms).toLocaleTimeString("en-GB");
 /** @type {Format} */
 export const day = (ms) => new Date(ms).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
-/** A time, with its day unless that is today. @type {Format} */
+/**
+ * A time, with its day unless that is today.
+ * @type {Format}
+ */
 export const moment = (ms) => (day(ms) === day(Date.now()) ? clock(ms) : `${day(ms)} ${clock(ms)}`);
 
 /** @type {Format} */
@@ -39,7 +42,10 @@ export function duration(ms) {
   return ms > 0 && ms < 1 ? `${count(ms * 1000)} µs` : `${count(ms)} ms`;
 }
 
-/** Spells a long time in its two largest units. @type {Format} */
+/**
+ * Spells a long time in its two largest units.
+ * @type {Format}
+ */
 export function span(ms) {
   const s = Math.ceil(ms / 1000);
   const parts = [[Math.floor(s / 86400), "d"], [Math.floor(s / 3600) % 24, "h"], [Math.floor(s / 60) % 60, "m"], [s % 60, "s"]];
@@ -50,7 +56,10 @@ export function span(ms) {
 /** @type {Format} */
 export const ttl = (ms) => (ms < 0 ? "none" : span(ms));
 
-/** What is left now of a TTL that was read earlier. @param {number} ms @param {number} readAt */
+/**
+ * What is left now of a TTL that was read earlier.
+ * @param {number} ms @param {number} readAt
+ */
 export const ttlSince = (ms, readAt) => (ms >= 0 && readAt + ms <= Date.now() ? "due" : ttl(ms < 0 ? ms : readAt + ms - Date.now()));
 
 /** @type {Record<string, string>} */

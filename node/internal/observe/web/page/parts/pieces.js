@@ -39,7 +39,10 @@ export const describeGrowth = (g) =>
 export const clientLink = ({ name, user, library, host }) =>
   link("clients", { name, user, library, host }, code(name || `${user}@${host}`));
 
-/** The key that has an outsize part of the load, if one does. @param {{total: Use, keys: import("./api.js").HotKey[]}} hot */
+/**
+ * The key that has an outsize part of the load, if one does.
+ * @param {{total: Use, keys: import("./api.js").HotKey[]}} hot
+ */
 export function hotSpot({ total, keys: [key] }) {
   const LEAST_RATE = 10, LEAST_SHARE = 0.3, uses = total.reads_per_s + total.writes_per_s;
   if (!key || key.calls_per_s < Math.max(LEAST_RATE, LEAST_SHARE * uses)) return false;
@@ -49,7 +52,10 @@ export function hotSpot({ total, keys: [key] }) {
     sender && el("span", "", ` ${share(sender.calls_per_s, key.calls_per_s)} of that comes from `, clientLink(sender), "."));
 }
 
-/** A table of text, as the node has laid it out. @param {import("./api.js").Table} t @param {(text: string, row: number) => Node} [first] */
+/**
+ * A table of text, as the node has laid it out.
+ * @param {import("./api.js").Table} t @param {(text: string, row: number) => Node} [first]
+ */
 export function textTable(t, first) {
   const columns = t.columns.map((name, i) => [name, (/** @type {number} */ row) => (first && i === 0 ? first(t.rows[row][0], row) : code(t.rows[row][i]))]);
   return table([...t.rows.keys()], Object.fromEntries(columns), "None here.");

@@ -21,7 +21,10 @@ function hitRate(p) {
 
 /** @param {string} field @returns {Reader} */
 const of = (field) => (p) => p[field];
-/** For a field whose zero means that nothing was measured. @param {string} field @returns {Reader} */
+/**
+ * For a field whose zero means that nothing was measured.
+ * @param {string} field @returns {Reader}
+ */
 const measured = (field) => (p) => p[field] || null;
 /** @param {string} field @param {number} budget @returns {Reader} */
 const shareOf = (field, budget) => (p) => (p[field] && budget ? (100 * p[field]) / budget : null);
@@ -71,7 +74,10 @@ function overTime(past, { lines, ...rest }) {
   return { xs, range: [past.from_ms, end], series, events: past.events, empty: "Nothing was measured", ...rest };
 }
 
-/** Adds charts to a grid, and returns what draws them. A drag opens its range in the history. @param {HTMLElement} grid @param {string[]} titles */
+/**
+ * Adds charts to a grid, and returns what draws them. A drag opens its range in the history.
+ * @param {HTMLElement} grid @param {string[]} titles
+ */
 export function addCharts(grid, titles) {
   /** @param {number} from @param {number} to */
   const zoom = (from, to) => go(address("history", { span: Math.max(Math.round(to - from), MINUTE), to: Math.round(to) }));
@@ -79,7 +85,10 @@ export function addCharts(grid, titles) {
   return (/** @type {Past} */ past, /** @type {Overview} */ o) => charts.forEach((chart, i) => chart.show(overTime(past, RECIPES[titles[i]](o))));
 }
 
-/** The overview's own points, over as much of five minutes as they cover. @param {Overview} o @returns {Past} */
+/**
+ * The overview's own points, over as much of five minutes as they cover.
+ * @param {Overview} o @returns {Past}
+ */
 export function lately(o) {
   const to = o.points.at(-1)?.at_ms ?? o.at_ms;
   return { from_ms: Math.min(o.points[0]?.at_ms ?? to, to - MINUTE), to_ms: to, step_ms: o.step_ms, points: o.points, events: o.events, silent: [] };
@@ -94,7 +103,10 @@ export const chosenSpan = (query, fallback) => Math.round(Math.min(Math.max(Numb
 export const spanChoices = (view, chosen) =>
   choices("Range of time", Object.entries(SPANS).map(([text, span]) => [text, address(view, { span }), span === chosen]));
 
-/** The query of the history from a little before a moment until well after it. @param {number} at @param {number} now */
+/**
+ * The query of the history from a little before a moment until well after it.
+ * @param {number} at @param {number} now
+ */
 export function around(at, now) {
   const span = now - at > 20 * MINUTE ? HOUR : Math.max(5 * MINUTE, Math.ceil((2 * (now - at)) / MINUTE) * MINUTE);
   return { span, to: at + span / 2 < now ? at + span / 2 : undefined };

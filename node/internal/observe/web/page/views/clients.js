@@ -21,7 +21,10 @@ const ALL_TRAITS = /** @type {Trait[]} */ (Object.keys(TRAITS));
 const SUMMED = /** @type {const} */ (["connections", "calls_per_s", "reads_per_s", "writes_per_s", "bytes_in_per_s", "bytes_out_per_s", "output_bytes", "memory_bytes"]);
 const ROWS_SHOWN = 50;
 
-/** Adds up the clients that agree in the traits. @param {Client[]} clients @param {Trait[]} traits */
+/**
+ * Adds up the clients that agree in the traits.
+ * @param {Client[]} clients @param {Trait[]} traits
+ */
 function group(clients, traits) {
   /** @type {Map<string, Client>} */
   const groups = new Map();
@@ -38,8 +41,10 @@ function clientTable(groups, traits) {
   const calls = groups.reduce((sum, c) => sum + c.calls_per_s, 0);
   const only = (/** @type {Client} */ c) => Object.fromEntries(traits.map((trait) => [trait, c[trait]]));
   const text = (/** @type {string} */ value) => (value ? code(value) : el("i", "", "none"));
+  const [first, ...others] = traits.length > 1 ? traits.filter((trait) => trait !== "library") : traits;
   return table(groups.slice(0, ROWS_SHOWN), {
-    ...Object.fromEntries(traits.map((trait, i) => [TRAITS[trait], (/** @type {Client} */ c) => (i ? text(c[trait]) : link("clients", only(c), text(c[trait])))])),
+    [TRAITS[first]]: (c) => el("span", "", link("clients", only(c), text(c[first])), others.length > 0 && el("small", "help", c.library)),
+    ...Object.fromEntries(others.map((trait) => [TRAITS[trait], (/** @type {Client} */ c) => text(c[trait])])),
     "#Connections": (c) => count(c.connections),
     "#Commands": (c) => gauge(`≈ ${rate(c.calls_per_s)}`, c.calls_per_s, calls),
     "#Reads": (c) => rate(c.reads_per_s),

@@ -21,7 +21,10 @@ export default function open(root) {
   const slow = el("div", ""), denied = el("div", "");
   root.append(heading("Logs"), card("slowlog", "Slow commands", "the latest, on all nodes", slow), card("acllog", "Refused by ACL", "the latest, on all nodes", denied));
 
-  /** The commands that have been unfolded. @type {Set<string>} */
+  /**
+   * The commands that have been unfolded.
+   * @type {Set<string>}
+   */
   const unfolded = new Set();
   let showSlow = () => {};
   slow.addEventListener("click", ({ target }) => {

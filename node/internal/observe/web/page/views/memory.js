@@ -21,7 +21,10 @@ import { addCharts, chosenSpan, spanChoices } from "../parts/plots.js";
 /** A branch starts open if it has this share of the memory, and the line of a prefix is drawn for the largest few. */
 const OPEN_SHARE = 0.1, LINES = 5, KEYS_SHOWN = 20;
 
-/** Hangs each prefix under the narrowest that holds it. @param {Prefix[]} prefixes Largest first. */
+/**
+ * Hangs each prefix under the narrowest that holds it.
+ * @param {Prefix[]} prefixes Largest first.
+ */
 function grow(prefixes) {
   /** @type {Map<string, Branch>} */
   const all = new Map(prefixes.map((p) => [`${p.db} ${p.prefix}`, { ...p, id: `${p.db} ${p.prefix}`, depth: 0, children: [] }]));
@@ -35,13 +38,19 @@ function grow(prefixes) {
   return roots;
 }
 
-/** The narrowest prefix that has most of the growth. @param {Branch[]} branches @param {number} least @returns {Branch|undefined} */
+/**
+ * The narrowest prefix that has most of the growth.
+ * @param {Branch[]} branches @param {number} least @returns {Branch|undefined}
+ */
 function culprit(branches, least) {
   const fastest = branches.slice().sort((a, b) => (b.growth_bytes ?? 0) - (a.growth_bytes ?? 0))[0], growth = fastest?.growth_bytes ?? 0;
   return growth > least ? (culprit(fastest.children, growth / 2) ?? fastest) : undefined;
 }
 
-/** Prefixes that do not overlap: one whose children account for it gives way to them. @param {Branch[]} branches @returns {Branch[]} */
+/**
+ * Prefixes that do not overlap: one whose children account for it gives way to them.
+ * @param {Branch[]} branches @returns {Branch[]}
+ */
 const parts = (branches) =>
   branches.flatMap((b) => (b.children.reduce((sum, child) => sum + child.bytes, 0) > b.bytes * 0.8 ? parts(b.children) : [b]));
 

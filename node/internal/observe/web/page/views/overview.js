@@ -20,7 +20,10 @@ const alertCard = (a, now) =>
     el("p", "", el("b", "", "What to do: "), `${a.step} `,
       a.view === "history" ? link("history", around(a.since_ms, now), "See when it began") : link(a.view, {}, `Open ${a.view}`)));
 
-/** Whether growth is worth a line on the first page: a tenth more in a day, or full within a week. @param {import("../parts/api.js").Growth} g @param {Overview} o */
+/**
+ * Whether growth is worth a line on the first page: a tenth more in a day, or full within a week.
+ * @param {import("../parts/api.js").Growth} g @param {Overview} o
+ */
 const matters = (g, o) => (g.bytes_per_s * DAY) / 1000 > (o.points.at(-1)?.memory_bytes ?? 0) / 10 || (g.full_in_ms ?? Infinity) < 7 * DAY;
 
 /** @param {Overview} o */
