@@ -47,7 +47,7 @@ func (d *DB) scan(cursor uint64, count int, timedOnly bool, fn func(key []byte, 
 
 // walk visits in order the records whose hash is at least from, until fn returns false.
 func (d *DB) walk(from uint64, timedOnly bool, fn func(*segment, record) bool) {
-	for _, t := range d.tables[from>>shardShift:] {
+	for _, t := range d.tables[from>>partitionShift:] {
 		if t == nil || timedOnly && len(t.queue) == 0 {
 			continue
 		}

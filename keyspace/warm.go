@@ -28,7 +28,7 @@ func (w *Warmer) Add(d *DB, key []byte) {
 		return
 	}
 	h := d.ks.hash(key)
-	if t := d.tables[h>>shardShift]; t != nil {
+	if t := d.tables[h>>partitionShift]; t != nil {
 		w.probes[w.count] = probe{segment: t.spans[t.locate(h, key)].segment, hash: h}
 		w.count++
 	}
