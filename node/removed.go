@@ -40,8 +40,11 @@ func (n *Node) outliveRemoval(reason error, stopping <-chan struct{}) error {
 	case err := <-failed:
 		return errors.Join(reason, err, probes.Close())
 	case <-stopping:
-		err := probes.Close()
-		<-failed // the port is free by then
-		return err
+		closeErr := probes.Close()
+		// Serve frees the port as it returns.
+		if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return closeErr
 	}
 }

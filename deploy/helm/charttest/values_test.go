@@ -42,10 +42,12 @@ func TestBadValuesAreNamed(t *testing.T) {
 		{"{serviceMonitor: {enabled: true}, networkPolicy: {enabled: true}}", "networkPolicy.monitoring"},
 		{"{shards: 2, service: {port: 6380}}", "service.port"},
 		{"fullnameOverride: " + strings.Repeat("a", 33), "at most 32"},
-		{"clusterDomain: " + strings.Repeat("a", 80), "DNS names would be too long"},
+		{"clusterDomain: " + strings.Repeat("a", 120), "DNS names would be too long"},
+		{"shards: 2\nfullnameOverride: " + strings.Repeat("a", 32), "DNS names would be too long"},
 	} {
 		expectRefusal(t, c[0], nil, c[1])
 	}
+	render(t, "fullnameOverride: "+strings.Repeat("a", 32))
 	render(t, "{resources: null, settings: {maxmemory: 1gb}}")
 	render(t, "{settings: null, users: {rules: null}, podSecurityContext: {runAsUser: null, fsGroup: null}}")
 }

@@ -5,8 +5,11 @@
 {{- if not (regexMatch "^[a-z]([-a-z0-9]{0,30}[a-z0-9])?$" $name) }}
 {{- fail (printf "the name %q must start with a letter, and have at most 32 letters, digits and hyphens: set fullnameOverride" $name) }}
 {{- end }}
-{{- /* Gossip has room for about two DNS names of this length. */}}
-{{- if gt (len (print $name $name (include "mayfly.domain" .))) 100 }}
+{{- /* Gossip has about 300 bytes for a pod's name and its DNS name, which it carries once for each port. */}}
+{{- $prefix := (include "mayfly.shards" . | fromJsonArray | last).prefix }}
+{{- $pod := print $prefix (ternary "-replica-10" "-0" (or $values.backups.enabled (gt (int $values.readReplicas) 0))) }}
+{{- $host := print $pod "." $prefix "-peers." (include "mayfly.domain" .) }}
+{{- if gt (add (len $pod) (mul (len $host) (ternary 3 2 (gt (int $values.shards) 1)))) 300 }}
 {{- fail "the pods' DNS names would be too long for the nodes to exchange: set a shorter fullnameOverride" }}
 {{- end }}
 
