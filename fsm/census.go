@@ -15,6 +15,12 @@ type Census struct {
 	WatchedKeys int
 }
 
+// Libraries returns the sources of the libraries of functions.
+func (m *Machine) Libraries() (sources [][]byte) {
+	m.reading(0, func(step *engine.Step) { sources = script.Libraries(step.State) })
+	return sources
+}
+
 // Census takes the read lock, and scans nothing.
 func (m *Machine) Census() (c Census) {
 	m.reading(0, func(step *engine.Step) {

@@ -42,6 +42,9 @@ type Config struct {
 	// ReplicaListen, if set, is a host:port at which the node refuses writes and calls
 	// itself a replica. Sentinel lists that port, as ReplicaAdvertise if that is set.
 	ReplicaListen, ReplicaAdvertise string
+	// ClusterListen, if set, is a host:port for clients that speak Redis Cluster, and
+	// ClusterAdvertise is how they reach it. They are sent there by any node.
+	ClusterListen, ClusterAdvertise string
 	// HTTPHosts are further host names under which browsers may open the dashboard.
 	HTTPHosts []string
 	// DashboardWithoutLogin lets users that have no password see values and take actions on the dashboard.
@@ -132,7 +135,7 @@ func (c *Config) complete() error {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	c.AuditLogger = cmp.Or(c.AuditLogger, c.Logger)
 	c.Shard = cmp.Or(c.Shard, shard.Main)
-	problems := []error{c.Backups.check(), c.completeSentinelNames(), shard.CheckName(c.Shard)}
+	problems := []error{c.Backups.check(), c.completeSentinelNames(), c.checkClusterAdvertise(), shard.CheckName(c.Shard)}
 	if c.Shard != shard.Main && len(c.Join) == 0 {
 		problems = append(problems, fmt.Errorf("a node of the shard %s needs the address of a node of main to join", c.Shard))
 	}

@@ -15,6 +15,7 @@ type listeners struct {
 	clients        []net.Listener
 	replica        []net.Listener // the read-only port, if there is one
 	http, sentinel net.Listener   // sentinel may be nil
+	cluster        net.Listener   // speaks Redis Cluster, and may be nil
 	// secure is the first of clients that is meant for TLS, or nil. advertised is the one that Sentinel names.
 	secure, advertised net.Listener
 	certs              *certificates
@@ -69,6 +70,12 @@ func (ls *listeners) open(cfg *Config) (err error) {
 			return err
 		}
 		ls.replica = append(ls.replica, l)
+	}
+	if cfg.ClusterListen != "" {
+		ls.cluster, err = ls.listen("clients of Redis Cluster", cfg.ClusterListen, usual, tls.RequireAndVerifyClientCert)
+		if err != nil {
+			return err
+		}
 	}
 	if cfg.SentinelListen != "" {
 		ls.sentinel, err = ls.listen("Sentinel clients", cfg.SentinelListen, usual, tls.RequireAndVerifyClientCert)

@@ -95,6 +95,7 @@ func (n *Node) start(cfg *Config) (err error) {
 	if n.ports.sentinel != nil {
 		membership.Meta.SentinelAddr = cmp.Or(cfg.SentinelAdvertise, cfg.reachable(n.ports.sentinel))
 	}
+	membership.Meta.ClusterAddr = n.advertisedClusterAddr(cfg)
 	n.replica, err = replica.New(replica.Options{
 		Cluster: membership, Settings: cfg.startupSettings(), MostClients: most.redis, SetLogLevel: cfg.setLogLevel,
 		Sources: cfg.Sources, Audit: cfg.AuditLogger,
@@ -128,6 +129,7 @@ func (n *Node) start(cfg *Config) (err error) {
 		MaxConnections: most.http, WithoutLogin: cfg.DashboardWithoutLogin, Console: dashboardPort,
 		Audit: cfg.AuditLogger,
 	})
+	n.addClusterPort(sessions)
 	n.isCommand = func(name []byte) bool { return sessions.Table().Named(name) != nil }
 	if err := n.replica.Settings().Renames.Check(n.isCommand); err != nil {
 		return err

@@ -36,7 +36,8 @@ func (c Config) Check() error {
 
 func (c *Config) checkAddresses() error {
 	var problems []error
-	for _, list := range []string{c.Listen, c.TLS.Listen, c.HTTPListen, c.SentinelListen, c.ReplicaListen} {
+	lists := []string{c.Listen, c.TLS.Listen, c.HTTPListen, c.SentinelListen, c.ReplicaListen, c.ClusterListen}
+	for _, list := range lists {
 		for addr := range strings.SplitSeq(list, ",") {
 			if addr == "" || addr == noTCP {
 				continue

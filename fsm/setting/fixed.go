@@ -46,7 +46,7 @@ func fixedSettings() []*Setting {
 		atStart(harmless(fixed("daemonize", "Mayfly stays in the foreground, for a service manager to run", "no"))),
 		atStart(harmless(fixed("syslog-enabled", "Mayfly logs to standard error or to logfile", "no"))),
 		atStart(fixed("replicaof slaveof", joins, "", "no one")),
-		atStart(fixed("cluster-enabled", "every node holds all keys, so clients must not use cluster mode", "no")),
+		atStart(fixed("cluster-enabled", "clients in cluster mode have a port of their own, --cluster-listen", "no")),
 		fixed("acl-pubsub-default", "give a user the rule allchannels with ACL SETUSER", "resetchannels"),
 		fixed("min-replicas-to-write min-slaves-to-write",
 			"a write needs a majority of the voters: choose their number with --bootstrap-expect", "0"),

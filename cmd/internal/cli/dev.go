@@ -42,7 +42,7 @@ cluster here, and --dashboard-without-login is on.`,
 type devCluster struct {
 	dir                                    string
 	port, peerPort, httpPort, sentinelPort int
-	shards                                 int
+	clusterPort, shards                    int
 }
 
 func declareDev(f *flags) action {
@@ -54,6 +54,7 @@ func declareDev(f *flags) action {
 	g.IntVar(&d.peerPort, "peer-port", 0, "the first node's peer `port` (default --port + 1000)")
 	g.IntVar(&d.httpPort, "http-port", 0, "the first node's HTTP `port` (default --port + 2000)")
 	g.IntVar(&d.sentinelPort, "sentinel-port", 0, "the first node's Sentinel `port` (default --port + 20000)")
+	g.IntVar(&d.clusterPort, "cluster-port", 0, "the first node's Redis Cluster `port` (default --port + 3000)")
 	withDemo := g.Bool("demo", false,
 		"add a light load, under keys that begin with demo:, so that the dashboard has something to show")
 	shared := declareNodeFlags(f, "error")
@@ -98,7 +99,7 @@ func declareDev(f *flags) action {
 				logging.Disable() // go-redis would report each call to a node that was shut down
 				go demo.Run(load, addrs, cfg.Settings["requirepass"])
 			}
-			return call.print(devBanner(nodes, d.port, data))
+			return call.print(d.banner(nodes, data))
 		})
 	}
 }
@@ -107,6 +108,7 @@ func (d *devCluster) settlePorts() error {
 	d.peerPort = cmp.Or(d.peerPort, d.port+1000)
 	d.httpPort = cmp.Or(d.httpPort, d.port+2000)
 	d.sentinelPort = cmp.Or(d.sentinelPort, d.port+20000)
+	d.clusterPort = cmp.Or(d.clusterPort, d.port+3000)
 	if d.shards < 1 || d.shards > mostDevShards {
 		return usagef("--shards must be from 1 to %d", mostDevShards)
 	}
@@ -115,6 +117,9 @@ func (d *devCluster) settlePorts() error {
 	if slices.Min(ports) < 1 || slices.Max(ports) > highest {
 		return usagef("--port %d, --peer-port %d, --http-port %d and --sentinel-port %d must each be from 1 to %d",
 			d.port, d.peerPort, d.httpPort, d.sentinelPort, highest)
+	}
+	if d.clusterPort < 1 || d.clusterPort > highest {
+		return usagef("--cluster-port %d must be from 1 to %d", d.clusterPort, highest)
 	}
 	return nil
 }
@@ -126,7 +131,7 @@ func (d *devCluster) config(cfg node.Config, i int) node.Config {
 	cfg.ID = devName(i)
 	cfg.Dir = filepath.Join(d.dir, cfg.ID)
 	cfg.Listen, cfg.PeerListen, cfg.HTTPListen = loopback(d.port+i), loopback(d.peerPort+i), loopback(d.httpPort+i)
-	cfg.SentinelListen = loopback(d.sentinelPort + i)
+	cfg.SentinelListen, cfg.ClusterListen = loopback(d.sentinelPort+i), loopback(d.clusterPort+i)
 	cfg.BootstrapExpect = devNodes
 	first := i - i%devNodes
 	for peer := range devNodes {
@@ -187,14 +192,15 @@ func (d *devCluster) spread(ctx context.Context, n *node.Node) error {
 	return nil
 }
 
-func devBanner(nodes []*node.Node, port int, data string) string {
+func (d *devCluster) banner(nodes []*node.Node, data string) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "Mayfly %s is ready. Connect any Redis client to any node:\n\n", node.Version)
 	for i, n := range nodes {
 		fmt.Fprintf(&text, "  %s  redis-cli -p %d   redis://%s   Sentinel %s\n",
-			devName(i), port+i, n.Addr(), n.SentinelAddr())
+			devName(i), d.port+i, n.Addr(), n.SentinelAddr())
 	}
-	fmt.Fprintf(&text, "\nDashboard: http://%s/\n%s Press Ctrl-C to stop.\n", nodes[0].HTTPAddr(), data)
+	fmt.Fprintf(&text, "\nIn Redis Cluster mode: redis-cli -c -p %d\n", d.clusterPort)
+	fmt.Fprintf(&text, "Dashboard: http://%s/\n%s Press Ctrl-C to stop.\n", nodes[0].HTTPAddr(), data)
 	return text.String()
 }
 

@@ -90,6 +90,10 @@ func declareServeFlags(f *flags) *serveFlags {
 		"`host:port` for a read-only port that says it is a replica, and that Sentinel lists; off by default")
 	addresses.StringVar(&cfg.ReplicaAdvertise, "replica-advertise", "",
 		"`host:port` at which clients reach that port, if not --replica-listen")
+	addresses.StringVar(&cfg.ClusterListen, "cluster-listen", "",
+		"`host:port` for clients in Redis Cluster mode, which send each command to its shard; off by default")
+	addresses.StringVar(&cfg.ClusterAdvertise, "cluster-advertise", "",
+		"`host:port` at which clients reach that port, if not --cluster-listen")
 
 	membership.StringSliceVar(&cfg.Join, "join", nil,
 		"peer `addresses`, separated by commas, to try until one answers; may include this node's own")

@@ -92,6 +92,10 @@ func refusedCommands() []session.Command {
 		return session.Command{Name: name, Arity: arity, Flags: flags, Traits: session.Early | session.Secret,
 			Run: session.Refuse(message), Summary: "Is refused, with what to do instead."}
 	}
+	// Clients fall back to one server only on Redis's own words.
+	cluster, asking := refused("cluster", -2, 0, noCluster), refused("asking", 1, command.Fast, noCluster)
+	cluster.Summary = "Says which shard has which slots, on the cluster port. Other ports refuse it."
+	asking.Summary = "Does nothing, on the cluster port. Other ports refuse it."
 	return []session.Command{
 		refused("replicaof", 3, admin, noReplicas),
 		refused("slaveof", 3, admin, noReplicas),
@@ -101,16 +105,17 @@ func refusedCommands() []session.Command {
 		refused("module|load", -3, admin, noModules),
 		refused("module|loadex", -3, admin, noModules),
 		refused("module|unload", 3, admin, noModules),
-		// Clients fall back to one server only on Redis's own words.
-		refused("cluster", -2, 0, noCluster),
-		refused("asking", 1, command.Fast, noCluster),
+		cluster, asking,
 	}
 }
 
 func (a *service) role(c *session.Session, _ [][]byte) error {
 	out, offset := c.Reply(), int64(a.replica.Cluster.Status().AppliedIndex)
+	host, port, isReplica := c.ClusterPrimary()
 	if c.OnReplicaPort() {
-		host, port := a.Master()
+		host, port = a.Master()
+	}
+	if isReplica || c.OnReplicaPort() {
 		number, _ := strconv.Atoi(port) // it is 0 for a port given by name
 		out.Array(5)
 		out.BulkString("slave")

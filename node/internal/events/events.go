@@ -84,5 +84,5 @@ func (h *Hubs) Gap() {
 
 // PublishForeign delivers a message that another shard has published.
 func (h *Hubs) PublishForeign(channel, message []byte, sharded bool) {
-	h.PubSub.Publish(channel, message, sharded)
+	h.PubSub.PublishForeign(channel, message, sharded)
 }

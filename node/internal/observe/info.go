@@ -21,8 +21,8 @@ import (
 // report gathers the lines of INFO.
 type report struct {
 	strings.Builder
-	// replicaPort is set for a client of the read-only port.
-	replicaPort bool
+	// client has asked for it. What it is told depends on its port.
+	client *session.Session
 }
 
 var lineBreaks = strings.NewReplacer("\r", " ", "\n", " ")
@@ -77,7 +77,7 @@ var infoSections = []struct {
 	{"Commandstats", (*Node).infoCommandStats, true},
 	{"Errorstats", (*Node).infoErrors, false},
 	{"Latencystats", (*Node).infoLatencyStats, true},
-	{"Cluster", func(_ *Node, r *report) { r.int("cluster_enabled", 0) }, false},
+	{"Cluster", func(_ *Node, r *report) { r.flag("cluster_enabled", r.client.OnClusterPort()) }, false},
 	{"Keyspace", (*Node).infoKeyspace, false},
 }
 
@@ -86,7 +86,7 @@ func (n *Node) info(c *session.Session, args [][]byte) error {
 		return slices.ContainsFunc(args[1:], func(arg []byte) bool { return resp.Is(arg, word) })
 	}
 	all, usual := asked("all") || asked("everything"), len(args) == 1 || asked("default")
-	r := report{replicaPort: c.OnReplicaPort()}
+	r := report{client: c}
 	for _, section := range infoSections {
 		if all || (usual && !section.extra) || asked(strings.ToLower(section.title)) {
 			if r.Len() > 0 {
@@ -111,7 +111,7 @@ func (n *Node) infoServer(r *report) {
 	uptime := int64(time.Since(n.started) / time.Second)
 	r.text("redis_version", session.RedisVersion)
 	r.text("mayfly_version", n.Version)
-	r.text("redis_mode", "standalone")
+	r.text("redis_mode", r.client.Mode())
 	r.text("os", runtime.GOOS+" "+runtime.GOARCH)
 	r.int("arch_bits", strconv.IntSize)
 	r.text("go_version", runtime.Version())
@@ -242,8 +242,12 @@ func (n *Node) infoStats(r *report) {
 
 // infoReplication says master on every node, or clients would refuse to write.
 func (n *Node) infoReplication(r *report) {
-	if r.replicaPort {
-		n.infoReplica(r)
+	if host, port, isReplica := r.client.ClusterPrimary(); isReplica {
+		n.infoReplica(r, host, port)
+		return
+	} else if r.client.OnReplicaPort() {
+		host, port = n.Monitor.Master()
+		n.infoReplica(r, host, port)
 		return
 	}
 	r.text("role", "master")

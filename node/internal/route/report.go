@@ -41,15 +41,26 @@ type Usage struct {
 	NowMs int64 `json:"now_ms"`
 }
 
-// Primary returns the member to which clients are sent: the leader or, during an election, one that is alive.
+// Primary returns the member to which clients of the cluster port are sent, or the zero Member if none has that port.
+// It is the leader if possible. During an election it is the member that reports, which is sure to be alive.
 func (r *Report) Primary() cluster.Member {
-	for _, id := range []string{r.Leader, r.Node} {
-		if i := slices.IndexFunc(r.Members, func(m cluster.Member) bool { return m.ID == id }); i >= 0 {
-			return r.Members[i]
+	for _, fits := range []func(m cluster.Member) bool{
+		func(m cluster.Member) bool { return m.Alive && m.ID == r.Leader },
+		func(m cluster.Member) bool { return r.Leader == "" && m.ID == r.Node },
+		func(m cluster.Member) bool { return m.Alive },
+		func(cluster.Member) bool { return true },
+	} {
+		for _, m := range r.Members {
+			if m.Meta.ClusterAddr != "" && fits(m) {
+				return m
+			}
 		}
 	}
 	return cluster.Member{}
 }
+
+// OwnReport is what this node would say of its shard.
+func (r *Router) OwnReport() *Report { return r.ownReport() }
 
 // ownReport takes no lock.
 func (r *Router) ownReport() *Report {

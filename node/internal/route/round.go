@@ -2,6 +2,7 @@ package route
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/resp"
@@ -107,8 +108,14 @@ func (r *round) redirection(u *unit, h *holder) string {
 	if _, inSlot := u.place.Slot(); !inSlot || !u.redirectable || h.report == nil {
 		return ""
 	}
-	return h.report.Primary().Meta.ClusterAddr
+	if h.remote.current() == nil {
+		return "" // its primary may be dead, so the command waits here for an election, or fails with the shard's name
+	}
+	return noBrackets.Replace(h.report.Primary().Meta.ClusterAddr)
 }
+
+// noBrackets spells an IPv6 address as Redis does.
+var noBrackets = strings.NewReplacer("[", "", "]", "")
 
 func (r *round) redirect(i int, u *unit, addr string) bool {
 	if !r.checked {

@@ -64,7 +64,9 @@ func (c *Session) parseDB(arg []byte) (int, error) {
 	if n >= keyspace.Databases && c.srv.backend.Level() < level.Two {
 		databases = keyspace.Databases // an old build would stop at an entry for a later one
 	}
-	if err == nil && (n < 0 || n >= int64(databases)) {
+	if err == nil && n != 0 && c.clusterPort {
+		err = errOtherDatabase
+	} else if err == nil && (n < 0 || n >= int64(databases)) {
 		err = resp.ErrBadDB
 	}
 	return int(n), err
@@ -99,7 +101,7 @@ func hello(c *Session, args [][]byte) error {
 		protocol = 3
 	}
 	role := "master"
-	if c.replicaPort {
+	if _, _, isReplica := c.ClusterPrimary(); isReplica || c.replicaPort {
 		role = "replica"
 	}
 	reply.WriteMap(c.Reply(),
@@ -107,7 +109,7 @@ func hello(c *Session, args [][]byte) error {
 		reply.Field("version", reply.Text(RedisVersion)),
 		reply.Field("proto", reply.Number(protocol)),
 		reply.Field("id", reply.Number(c.id)),
-		reply.Field("mode", reply.Text("standalone")),
+		reply.Field("mode", reply.Text(c.Mode())),
 		reply.Field("role", reply.Text(role)),
 		reply.Field("modules", reply.List()))
 	return nil

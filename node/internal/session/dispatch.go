@@ -27,6 +27,8 @@ func (c *Session) dispatch(args [][]byte) {
 	}
 	if err == nil && c.replicaPort {
 		r, err = c.readOnlyForm(r, args)
+	} else if err == nil && c.clusterPort {
+		err = checkOneDatabase(r, args)
 	}
 	switch {
 	case err != nil:
@@ -64,7 +66,7 @@ func (s *Server) resolve(args [][]byte) (*Row, error) {
 
 // admit decides whether the connection may run the command now.
 func (c *Session) admit(r *Row, args [][]byte) error {
-	if !Has(r, Early) {
+	if !Has(r, Early) || c.replaced(r) {
 		// Until the node has caught up it may not know the current password.
 		if err := c.awaitCatchUp(); err != nil {
 			return err
@@ -143,8 +145,12 @@ func (c *Session) reject(r *Row, args [][]byte, err error) {
 func (c *Session) runLocal(r *Row, args [][]byte) {
 	c.publishTally() // INFO counts the commands ahead of it
 	c.monitor(r, args)
+	run := r.Run.run
+	if c.replaced(r) {
+		run = r.Run.onClusterPort
+	}
 	start := stats.Clock()
-	err := r.Run.run(c, args)
+	err := run(c, args)
 	if err != nil {
 		c.replyError(err)
 	}

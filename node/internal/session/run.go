@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/mayfly/mayfly/fsm"
+	"github.com/mayfly/mayfly/node/internal/session/reply"
 	"github.com/mayfly/mayfly/node/internal/wire"
 )
 
@@ -25,9 +26,9 @@ func (c *Session) execute() error {
 	}
 	b, request := &c.batch, &c.batch.request
 	request.Ops, request.Client, request.Local = b.ops, b, c.ReadsLocally()
-	request.ThroughLog = c.unsettled && !request.Local
+	request.ThroughLog, request.Direct = c.unsettled && !request.Local, c.clusterPort
 	request.Deadline = b.arrived.Add(c.srv.RequestTimeout())
-	if request.Writes && c.srv.clusterScope() {
+	if request.Writes && c.clusterScope() {
 		b.countRemoteReceivers()
 	}
 	for {
@@ -97,6 +98,11 @@ func (c *Session) collect(result Result) {
 		if p.outcome == fsm.Rejected && p.failed != nil {
 			p.failed(ErrUnknown)
 		}
+		var repeat reply.Value
+		if failed {
+			repeat = c.replyToRepeat(start)
+			failed = repeat == nil
+		}
 		if failed {
 			counters.countError(b.replies.Bytes(start+len("-"), min(p.end, start+errorCodeBytes)))
 		}
@@ -106,7 +112,10 @@ func (c *Session) collect(result Result) {
 		switch {
 		case b.capture != nil:
 			b.capture(start, p.end)
-		case !p.muted:
+		case p.muted:
+		case repeat != nil:
+			repeat(&c.out)
+		default:
 			if p.opens > 0 && p.outcome != fsm.Rejected {
 				c.out.Array(p.opens)
 			}

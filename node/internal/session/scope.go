@@ -45,15 +45,17 @@ var queries = map[string]query{
 	"receivers":     findReceivers,
 }
 
-func (s *Server) clusterScope() bool {
-	return s.backend.Settings().ClientScope == setting.ClusterScope && s.options.AskOthers != nil
+// clusterScope never holds on the cluster port, whose clients ask each node and add the answers up themselves.
+func (c *Session) clusterScope() bool {
+	s := c.srv
+	return s.backend.Settings().ClientScope == setting.ClusterScope && s.options.AskOthers != nil && !c.clusterPort
 }
 
 // survey runs a query on every node in scope. This node goes first, and checks the arguments.
 // The result has the sums of the counts, and all the names.
 func (c *Session) survey(name string, args [][]byte) (finding, error) {
 	total, err := queries[name](c.srv, c, args)
-	if err == nil && c.srv.clusterScope() {
+	if err == nil && c.clusterScope() {
 		c.srv.addOthers(&total, question{name, args})
 	}
 	return total, err

@@ -52,6 +52,8 @@ type Server struct {
 	monitors monitors
 	pause    pause
 	taps     []*Tap
+	// clusterPort is nil if the node has none.
+	clusterPort *ClusterPort
 
 	wires   []*wire.Server
 	ctx     context.Context // ends when the server closes
@@ -78,6 +80,15 @@ func NewServer(backend Backend, o Options) *Server {
 	return s
 }
 
+// portKind is the way by which a client has come in.
+type portKind uint8
+
+const (
+	ordinaryKind portKind = iota
+	replicaKind
+	clusterKind
+)
+
 // Serve begins to accept clients, once the backend has started. Those of replicaPorts may only read.
 func (s *Server) Serve(listeners []net.Listener, replicaPorts ...net.Listener) {
 	s.renewIDBase()
@@ -85,9 +96,16 @@ func (s *Server) Serve(listeners []net.Listener, replicaPorts ...net.Listener) {
 	if s.options.MostClients > 0 {
 		port.Sockets = make(chan struct{}, s.options.MostClients+wire.SpareSockets)
 	}
-	for i, l := range slices.Concat(listeners, replicaPorts) {
-		port.Open = func(conn *wire.Conn) (wire.Handler, error) { return s.open(conn, i >= len(listeners)) }
-		s.wires = append(s.wires, wire.Serve(l, port))
+	serve := func(kind portKind, listeners ...net.Listener) {
+		port.Open = func(conn *wire.Conn) (wire.Handler, error) { return s.open(conn, kind) }
+		for _, l := range listeners {
+			s.wires = append(s.wires, wire.Serve(l, port))
+		}
+	}
+	serve(ordinaryKind, listeners...)
+	serve(replicaKind, replicaPorts...)
+	if s.clusterPort != nil {
+		serve(clusterKind, s.clusterPort.Listener)
 	}
 	s.running.Go(s.housekeep)
 }
@@ -140,7 +158,7 @@ func (s *Server) CheckProtectedMode(addr net.Addr) error {
 	return nil
 }
 
-func (s *Server) open(conn *wire.Conn, replicaPort bool) (wire.Handler, error) {
+func (s *Server) open(conn *wire.Conn, kind portKind) (wire.Handler, error) {
 	if err := s.CheckProtectedMode(conn.RemoteAddr()); err != nil {
 		s.Counters.Rejected.Add(1)
 		return nil, err
@@ -154,7 +172,7 @@ func (s *Server) open(conn *wire.Conn, replicaPort bool) (wire.Handler, error) {
 		return nil, resp.Error("ERR max number of clients reached")
 	}
 	c := newSession(s, conn)
-	c.replicaPort = replicaPort
+	c.replicaPort, c.clusterPort = kind == replicaKind, kind == clusterKind
 	s.sessions[c.id] = c
 	s.Counters.Connections.Add(1)
 	return c, nil

@@ -19,8 +19,8 @@ type Session struct {
 	runner  Runner
 	id      int64
 	created time.Duration
-	// replicaPort is set for a client of the read-only port.
-	replicaPort bool
+	// replicaPort is set for a client of the read-only port, and clusterPort for one of the cluster port.
+	replicaPort, clusterPort bool
 
 	// mu is taken by the owner to change the profile, and by others to read it.
 	mu sync.Mutex

@@ -55,6 +55,8 @@ type Command struct {
 type Action struct {
 	run    Handler
 	traits Traits
+	// onClusterPort, if set, runs there in place of run.
+	onClusterPort Handler
 }
 
 type (
@@ -89,7 +91,7 @@ func (s *Server) Add(group command.Group, commands []Command) {
 	for _, c := range commands {
 		spec := command.Spec{Name: c.Name, Arity: c.Arity, Flags: c.Flags, Keys: c.Keys, Group: group,
 			Summary: c.Summary, Level: c.Level}
-		s.table.Add(spec, Action{c.Run, c.Traits})
+		s.table.Add(spec, Action{run: c.Run, traits: c.Traits})
 	}
 	for _, container := range s.table.TopLevel() {
 		if container.Subs != nil && container.Subs["help"] == nil {
@@ -97,7 +99,7 @@ func (s *Server) Add(group command.Group, commands []Command) {
 				Name: container.Name + "|help", Arity: 2, Group: container.Group, Summary: "Lists the subcommands.",
 				Level: firstLevel(container),
 			}
-			s.table.Add(spec, Action{help(container), Early})
+			s.table.Add(spec, Action{run: help(container), traits: Early})
 		}
 	}
 	rows := len(s.table.Rows())

@@ -26,12 +26,12 @@ type dev struct {
 func newDev(t *testing.T, flags ...string) dev {
 	d := dev{tmp: t.TempDir(), lab: newLab(t)}
 	var err error
-	d.port, err = d.lab.Ports(12)
+	d.port, err = d.lab.Ports(15)
 	must(t, err)
 	d.Process = d.lab.Mayfly("dev", append([]string{
 		"dev", "--port", strconv.Itoa(d.port), "--peer-port", strconv.Itoa(d.port + 3),
 		"--http-port", strconv.Itoa(d.port + 6),
-		"--sentinel-port", strconv.Itoa(d.port + 9),
+		"--sentinel-port", strconv.Itoa(d.port + 9), "--cluster-port", strconv.Itoa(d.port + 12),
 	}, flags...)...)
 	d.Env = []string{"TMPDIR=" + d.tmp}
 	return d
@@ -75,6 +75,9 @@ func TestDevServesOnThreePortsUntilCtrlC(t *testing.T) {
 		if got, err := d.client(i).ConfigGet(t.Context(), "hz").Result(); got["hz"] != "20" {
 			t.Errorf("CONFIG GET hz = %v, %v", got, err)
 		}
+	}
+	if slots, err := d.client(12).ClusterSlots(t.Context()).Result(); err != nil || len(slots) != 1 {
+		t.Errorf("CLUSTER SLOTS on the cluster port = %v, %v", slots, err)
 	}
 	must(t, errors.Join(d.Signal(syscall.SIGINT), d.Wait()))
 	if out := d.Output(); out != banner || strings.Count(out, "\n") > 10 {

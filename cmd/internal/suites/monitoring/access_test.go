@@ -84,10 +84,10 @@ func TestNodeThatHasNotCaughtUpOnlySaysWhy(t *testing.T) {
 func TestDemoFillsTheDashboardBehindAPassword(t *testing.T) {
 	t.Parallel()
 	lab := harness.ForTest(t, binary)
-	first, err := lab.Ports(12)
+	first, err := lab.Ports(15)
 	check(t, err)
 	args := []string{"dev", "--demo", "--requirepass", "secret", "--dir", lab.Dir()}
-	for i, flag := range []string{"--http-port", "--port", "--peer-port", "--sentinel-port"} {
+	for i, flag := range []string{"--http-port", "--port", "--peer-port", "--sentinel-port", "--cluster-port"} {
 		args = append(args, flag, fmt.Sprint(first+3*i))
 	}
 	check(t, lab.Mayfly("dev", args...).Start())

@@ -2,6 +2,7 @@
 package pubsub
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"sync"
@@ -30,6 +31,12 @@ type Subscriber interface {
 	Disconnect(reason string)
 }
 
+// ShardSubscriber is a Subscriber that may want the keyspace events of its node's shard only.
+type ShardSubscriber interface {
+	// OnClusterPort reports whether it does. As on Redis Cluster, such a client subscribes on every shard.
+	OnClusterPort() bool
+}
+
 // Hub is safe for concurrent use. Its zero value has no subscriptions.
 type Hub struct {
 	total atomic.Int64
@@ -39,6 +46,8 @@ type Hub struct {
 	topics  [kinds]map[string]*topic
 	budgets map[Subscriber]*budget // of those that have patterns
 	frames  [2]resp.Writer         // the message in hand, in RESP2 and RESP3
+	// foreignEvent is set if that message is a keyspace event of another shard.
+	foreignEvent bool
 }
 
 // topic is a channel or a pattern that has subscribers.
@@ -85,11 +94,22 @@ func (h *Hub) Unsubscribe(s Subscriber, kind Kind, name string) {
 
 // Publish delivers a message and counts the deliveries.
 func (h *Hub) Publish(channel, message []byte, sharded bool) int {
+	return h.publish(channel, message, sharded, false)
+}
+
+// PublishForeign delivers a message of another shard. It knows a keyspace event by its channel.
+func (h *Hub) PublishForeign(channel, message []byte, sharded bool) {
+	isEvent := bytes.HasPrefix(channel, []byte("__keyspace@")) || bytes.HasPrefix(channel, []byte("__keyevent@"))
+	h.publish(channel, message, sharded, isEvent && !sharded)
+}
+
+func (h *Hub) publish(channel, message []byte, sharded, foreignEvent bool) int {
 	if !h.Listening() {
 		return 0
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.foreignEvent = foreignEvent
 	if sharded {
 		return h.deliver(h.topics[Shard][string(channel)], channel, message, "smessage")
 	}
@@ -123,6 +143,9 @@ func (h *Hub) deliver(to *topic, channel, message []byte, heading ...string) int
 		return 0
 	}
 	for s := range to.subscribers {
+		if h.foreignEvent && ownShardOnly(s) {
+			continue
+		}
 		frame := &h.frames[0]
 		if s.RESP3() {
 			frame = &h.frames[1]
@@ -145,6 +168,11 @@ func (h *Hub) deliver(to *topic, channel, message []byte, heading ...string) int
 		}
 	}
 	return len(to.subscribers)
+}
+
+func ownShardOnly(s Subscriber) bool {
+	client, ok := s.(ShardSubscriber)
+	return ok && client.OnClusterPort()
 }
 
 // Names returns, in order, the channels or patterns that have a subscriber.
