@@ -88,7 +88,7 @@ func TestTransactionsThatOnlyReadAreKeptApart(t *testing.T) {
 	b := new(backend)
 	c := serve(t, b, nil).dial()
 	c.expect("MULTI ; GET a ; EXEC ; MULTI ; GET b ; EXEC", "OK", "QUEUED", `["a"]`, "OK", "QUEUED", `["b"]`)
-	b.expectRequests(t, "barrier: GET a, dbsize, GET b")
+	b.expectRequests(t, "barrier: GET a, script exists -, GET b")
 }
 
 // failOn returns a backend that fails each request whose first command names the key.
@@ -136,8 +136,11 @@ func TestAPushWaitsForTheRepliesBeingBuilt(t *testing.T) {
 	eventually(t, "the subscription end", func() bool { return b.hubs.PubSub.Topics(pubsub.Channel) == 0 })
 }
 
-func unwatched(name string) string {
-	return describe(&session.Request{Writes: true, Ops: []fsm.Op{fsm.UnwatchOp(name)}})
+// unwatched reports whether the watch that began with the key has been ended. The rest of its name is random.
+func (b *backend) unwatched(key string) bool {
+	ops := []fsm.Op{fsm.UnwatchOp(fsm.WatchName("", 0, []byte(key)))}
+	start := describe(&session.Request{Writes: true, Ops: ops})
+	return slices.ContainsFunc(b.seen(), func(request string) bool { return strings.HasPrefix(request, start) })
 }
 
 func TestAWatchIsEndedOnlyIfItMayHaveReachedTheLog(t *testing.T) {
@@ -150,10 +153,10 @@ func TestAWatchIsEndedOnlyIfItMayHaveReachedTheLog(t *testing.T) {
 		c.expect("WATCH k", `"k"`)
 		must(t, c.Close())
 		eventually(t, "the watches end", func() bool {
-			return slices.Contains(b.seen(), unwatched("2")) && slices.Contains(b.seen(), unwatched("1")) == dropped
+			return b.unwatched("k") && b.unwatched("lost") == dropped
 		})
 		s.stop()
-		if slices.Contains(b.seen(), unwatched("1")) != dropped {
+		if b.unwatched("lost") != dropped {
 			t.Errorf("after %v the backend got %q", err, b.seen())
 		}
 	}

@@ -12,6 +12,11 @@ import (
 	"github.com/mayfly/mayfly/node/internal/session"
 )
 
+// setReady makes a wait one on this shard. It is generic because fsm does not export the type of a call.
+func setReady[Call any](ready *func(Call, []byte) bool) {
+	*ready = func(Call, []byte) bool { return true }
+}
+
 func TestAPanicCostsOnlyItsConnection(t *testing.T) {
 	b := &backend{run: func(r *session.Request) (session.Result, error) {
 		switch string(r.Ops[0].Args[1]) {
@@ -21,7 +26,9 @@ func TestAPanicCostsOnlyItsConnection(t *testing.T) {
 			return echo(r, 1), session.ErrPanicked
 		case "queue":
 			r.Client.Started()
-			r.Client.Block(0, fsm.Wait{Keys: r.Ops[0].Args[1:2]})
+			wait := fsm.Wait{Keys: r.Ops[0].Args[1:2]}
+			setReady(&wait.Ready)
+			r.Client.Block(0, wait)
 			r.Client.Finished(0, fsm.Succeeded)
 			return session.Result{Answered: 1}, nil
 		}
