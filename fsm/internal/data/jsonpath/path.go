@@ -2,8 +2,11 @@
 // had before that.
 //
 // It takes what Redis takes beyond the RFC: nearly any character in a name after a dot, a dot before a
-// bracket, and the operator =~. No library serves, since a path must walk a stored document where it lies,
-// in the order of its members, and charge the meter as it goes.
+// bracket, and the operator =~.
+//
+// github.com/theory/jsonpath (v0.13.1) cannot serve, since it walks only Go maps and slices: each command
+// would have to unpack the whole document, and would get an object's members in a map's random order. Nor
+// can it be metered, since it builds each step's full list of matches, with no hook to count or stop that.
 package jsonpath
 
 import (

@@ -3,6 +3,7 @@ package jsonpath
 import (
 	"strings"
 	"testing"
+	"unicode"
 
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/document"
@@ -105,6 +106,13 @@ func TestErrorsSayWhere(t *testing.T) {
 		if _, err := Parse(nil, []byte(source)); err == nil || !strings.HasSuffix(err.Error(), want) {
 			t.Errorf("%.40s gave %v, want %s", source, err, want)
 		}
+	}
+}
+
+// Go's tables decide what \pL and (?i) match, and so which values a write changes.
+func TestUnicodeIsPinned(t *testing.T) {
+	if unicode.Version != "15.0.0" {
+		t.Errorf("this Go has Unicode %s: nodes of two builds would disagree on regular expressions", unicode.Version)
 	}
 }
 
