@@ -99,6 +99,8 @@ func memory(c *engine.Call) error {
 	switch {
 	case err != nil:
 		return err
+	case t.found && t.entry.Object == nil:
+		return t.describe(c, anyKind, func(v document.Value) { c.Out.Int(v.Len()) })
 	case t.found:
 		return t.describe(c, anyKind, func(v document.Value) { c.Out.Int64(v.Size()) })
 	case t.path.Legacy:

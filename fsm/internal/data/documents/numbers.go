@@ -78,7 +78,7 @@ func calculate(op operation) engine.Handler {
 		if !operand.Kind().IsNumber() {
 			return wrongKind(document.Float, operand.Kind())
 		}
-		u := update{kind: document.Float}
+		u := update{kind: document.Float, listsAll: c.RESP3}
 		u.change = func(ed *document.Editor, at document.Location, v document.Value) (outcome, error) {
 			result, err := op.apply(c.Meter(), v, operand.Value)
 			if err != nil {

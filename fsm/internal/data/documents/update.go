@@ -12,6 +12,8 @@ type update struct {
 	kind document.Kind
 	// twice is set if change may use the editor more than once.
 	twice bool
+	// listsAll is set if the reply has an item for each match even with a legacy path.
+	listsAll bool
 	// change is given a value that is valid until it first uses the editor.
 	change func(ed *document.Editor, at document.Location, v document.Value) (outcome, error)
 }
@@ -33,8 +35,8 @@ var lacking = map[document.Kind]string{
 	document.Array:   " or not an array",
 }
 
-// run makes the changes and returns the outcomes, in the order of the matches. With a legacy path at
-// least one applies.
+// run makes the changes and returns the outcomes, in the order of the matches. If the reply is to be a
+// legacy one, at least one applies.
 func (u update) run(c *engine.Call, path []byte) (outcomes []outcome, legacy bool, err error) {
 	t, err := open(c, c.Args[1], path)
 	if err != nil {
@@ -64,13 +66,14 @@ func (u update) run(c *engine.Call, path []byte) (outcomes []outcome, legacy boo
 		}
 		applied, changed = true, changed || outcomes[i].changed
 	}
-	if t.path.Legacy && !applied {
+	legacy = t.path.Legacy && !u.listsAll
+	if legacy && !applied {
 		return nil, false, errNoPath + resp.Error(lacking[u.kind])
 	}
 	if changed {
 		t.store(c, ed.Entry())
 	}
-	return outcomes, t.path.Legacy, nil
+	return outcomes, legacy, nil
 }
 
 // reply runs the update, and has write give the reply for each outcome that applies, or for the last of
