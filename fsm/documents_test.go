@@ -3,7 +3,9 @@ package fsm_test
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"fmt"
+	"hash/crc64"
 	"runtime"
 	"strings"
 	"testing"
@@ -13,6 +15,8 @@ import (
 	"github.com/mayfly/mayfly/fsm/rdb"
 	"github.com/mayfly/mayfly/fsm/resp"
 )
+
+const oom = "(error) OOM command not allowed when used memory > 'maxmemory'."
 
 // countOnes runs a command on the items from up to to, and counts the replies that are 1.
 func (r *rig) countOnes(name, key string, from, to int) (ones int) {
@@ -48,11 +52,67 @@ func TestAScalingFilterKeepsItsRateAndItsItems(t *testing.T) {
 	}
 }
 
+// sealed adds a payload's version and checksum.
+func sealed(body []byte) string {
+	payload := append(body, rdb.NewestVersion, 0)
+	sum := ^crc64.Update(^uint64(0), crc64.MakeTable(0x95AC9329AC4BC9B5), payload)
+	return string(binary.LittleEndian.AppendUint64(payload, sum))
+}
+
+// compressedZeros returns a string of n zeros in LZF, as Redis would write it.
+func compressedZeros(n int) []byte {
+	const longestCopy = 264
+	data := bytes.Repeat([]byte{0, 0}, 1+(n-1)%longestCopy)
+	data = append(data, bytes.Repeat([]byte{0xe0, 0xff, 0}, (n-1)/longestCopy)...)
+	text := binary.BigEndian.AppendUint32([]byte{0xc3, 0x80}, uint32(len(data)))
+	return append(binary.BigEndian.AppendUint32(append(text, 0x80), uint32(n)), data...)
+}
+
+// compressedFilter compresses the payload of a large, empty filter with one layer.
+func compressedFilter(payload string) string {
+	const lengthBytes, footerBytes = 5, 10
+	start := strings.Index(payload, "\x05\x80") + 1
+	n := int(binary.BigEndian.Uint32([]byte(payload[start+1 : start+lengthBytes])))
+	body := append([]byte(payload[:start]), compressedZeros(n)...)
+	return sealed(append(body, payload[start+lengthBytes+n:len(payload)-footerBytes]...))
+}
+
+// These payloads are of a document and of a packed set. Neither is sound, which shows only once it is expanded.
+func TestExpandingAPayloadIsMetered(t *testing.T) {
+	r := newRig(t)
+	r.configure("command-work-limit", "1000000")
+	for _, start := range []string{"\x07\x81\x45\xe2\x52\x38\xdf\x91\x2c\x03\x05", "\x14"} {
+		payload := sealed(append([]byte(start), compressedZeros(10<<20)...))
+		if got := r.run(op("RESTORE", "k", "0", payload)).Text; !strings.Contains(got, "command-work-limit") {
+			t.Errorf("%q gave %s", start, got)
+		}
+	}
+}
+
+func TestOneCommandCannotFillManyDocumentsPastMaxmemory(t *testing.T) {
+	r := newRig(t)
+	r.configure("maxmemory", "1mb")
+	r.configure("maxmemory-policy", "noeviction")
+	zeros, long := "["+strings.Repeat("0,", 999)+"0]", `"`+strings.Repeat("x", 30_000)+`"`
+	args := []string{"JSON.MSET"}
+	for _, key := range []string{"a", "b", "c"} {
+		args = append(args, key, "$", zeros, key, "$[*]", long)
+	}
+	r.expect(oom, args...)
+	r.expect("(integer) 0", "DBSIZE")
+	r.configure("maxmemory", "1gb")
+	r.expect("OK", args...)
+}
+
 func TestAFilterPastMaxmemoryIsNeverAllocated(t *testing.T) {
-	const oom = "(error) OOM command not allowed when used memory > 'maxmemory'."
 	r := newRig(t)
 	r.expect("OK", "BF.RESERVE", "source", "0.01", "10000000")
 	header, payload := r.run(op("BF.SCANDUMP", "source", "0")).Items[1].Text, r.run(op("DUMP", "source")).Text
+	compressed := compressedFilter(payload)
+	r.expect("OK", "RESTORE", "source", "0", compressed, "REPLACE")
+	if r.run(op("DUMP", "source")).Text != payload {
+		t.Error("the compressed payload gave another filter")
+	}
 	r.expect("(integer) 1", "DEL", "source")
 	for _, policy := range []string{"noeviction", "allkeys-lru", "volatile-lru"} {
 		r.apply(fsm.ConfigSetOp(map[string]string{"maxmemory": "1mb", "maxmemory-policy": policy}))
@@ -66,6 +126,12 @@ func TestAFilterPastMaxmemoryIsNeverAllocated(t *testing.T) {
 			t.Errorf("%s: allocated %d bytes", policy, allocated)
 		}
 		r.expect(oom, "RESTORE", "f", "0", payload)
+		runtime.ReadMemStats(&before)
+		r.expect(oom, "RESTORE", "f", "0", compressed)
+		runtime.ReadMemStats(&after)
+		if allocated := after.TotalAlloc - before.TotalAlloc; allocated > uint64(len(payload)/4) {
+			t.Errorf("%s: a compressed payload allocated %d bytes", policy, allocated)
+		}
 
 		// Nor is a further layer, and the items so far stay.
 		r.expect("OK", "BF.RESERVE", "f", "0.01", "100", "EXPANSION", "30000")

@@ -3,8 +3,6 @@ package fsm_test
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
-	"hash/crc64"
 	"os"
 	"strings"
 	"testing"
@@ -42,10 +40,8 @@ func FuzzRestore(f *testing.F) {
 		payload := r.run(op("DUMP", key)).Text
 		f.Add([]byte(payload[:len(payload)-10]))
 	}
-	jones := crc64.MakeTable(0x95AC9329AC4BC9B5)
 	f.Fuzz(func(t *testing.T, body []byte) {
-		payload := append(bytes.Clone(body), rdb.NewestVersion, 0)
-		payload = binary.LittleEndian.AppendUint64(payload, ^crc64.Update(^uint64(0), jones, payload))
+		payload := []byte(sealed(bytes.Clone(body)))
 		if !rdb.Intact(payload) {
 			t.Fatal("the checksum would stop every input")
 		}

@@ -123,7 +123,8 @@ func (o *output) bloom(v *Value) {
 	}
 }
 
-// bloom reads a whole filter before it gives a piece, since the shape ends after the bits.
+// bloom reads a filter to its end before it gives a piece, since the shape ends after the bits. It expands
+// those only then, so a visitor can refuse the shape before they take any memory.
 func (r *items) bloom() {
 	small := func(most int64) int64 { return min(r.integer(), most) }
 	const most = 1<<32 - 1
@@ -132,14 +133,15 @@ func (r *items) bloom() {
 		r.reject("%v", bloom.ErrTooManyLayers)
 	}
 	var layers []bloomLayer
-	var bits []byte
+	var bits []storedText
+	room := bloom.MaxBytes
 	for n := h.Layers; n > 0 && r.sound(); n-- {
 		l := bloomLayer{Capacity: r.integer(), Rate: r.double(), Probes: uint32(small(most)), BitsPerItem: r.double(),
 			Bits: r.integer(), Log: uint8(small(64))}
-		before := len(bits)
-		bits = r.appendText(bits, bloom.MaxBytes, bloom.ErrTooLarge)
-		l.Bytes, l.Items = int64(len(bits)-before), r.integer()
-		layers = append(layers, l)
+		text := r.textItem(room, bloom.ErrTooLarge)
+		room -= text.size
+		l.Bytes, l.Items = int64(text.size), r.integer()
+		layers, bits = append(layers, l), append(bits, text)
 	}
 	if !r.next(itemEnd) {
 		return
@@ -148,12 +150,29 @@ func (r *items) bloom() {
 	if err != nil {
 		r.reject("%v", err)
 	}
-	for at := 0; at < len(bits) && r.sound(); at += pieceBytes {
-		run := bits[at:min(at+pieceBytes, len(bits))]
-		if at == 0 || bytes.Count(run, []byte{0}) < len(run) {
-			r.piece.Bloom = Bloom{shape, at}
-			r.emitBytes(keyspace.Bloom, run)
+	r.emitBits(shape, bits)
+}
+
+// emitBits gives the layers' bits in pieces. After the first, it leaves out those with no bit set.
+func (r *items) emitBits(shape bloom.Shape, layers []storedText) {
+	var run []byte
+	at, total := 0, int(shape.Total().Bytes)
+	gather := func(p []byte) {
+		for len(p) > 0 && r.sound() {
+			n := min(len(p), pieceBytes-len(run))
+			run, p = append(run, p[:n]...), p[n:]
+			if len(run) < min(pieceBytes, total-at) {
+				continue
+			}
+			if at == 0 || bytes.Count(run, []byte{0}) < len(run) {
+				r.piece.Bloom = Bloom{shape, at}
+				r.emitBytes(keyspace.Bloom, run)
+			}
+			at, run = at+len(run), run[:0]
 		}
+	}
+	for _, text := range layers {
+		r.eachRun(text, gather)
 	}
 }
 
@@ -167,8 +186,8 @@ func (o *output) bloomPiece(v *Value) {
 
 func (r *items) bloomPiece() {
 	errLong := errors.New("a piece of a Bloom filter is too long")
-	header, offset := r.appendText(nil, pieceBytes, errLong), r.integer()
-	run := r.appendText(nil, pieceBytes, errLong)
+	header, offset := r.expanded(r.textItem(pieceBytes, errLong)), r.integer()
+	run := r.expanded(r.textItem(pieceBytes, errLong))
 	if !r.next(itemEnd) {
 		return
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 const (
@@ -43,6 +45,8 @@ type input struct {
 	err    error
 	// taken, if set, is given the bytes as they are taken from the source.
 	taken func([]byte)
+	// meter, if set, is charged for each byte that compressed data expands to.
+	meter *meter.Meter
 
 	word    [20]byte
 	history []byte
@@ -188,6 +192,7 @@ func (in *input) expand(compressed, size int, fn func([]byte)) {
 			}
 		}
 		size -= len(out) - before
+		in.meter.Charge(meter.Work(len(out) - before))
 		if spare := len(out) - lzfWindow; spare >= 8*lzfWindow {
 			fn(out[:spare])
 			out = append(out[:0], out[spare:]...)

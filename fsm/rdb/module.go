@@ -1,7 +1,9 @@
 package rdb
 
 import (
+	"errors"
 	"math"
+	"strconv"
 	"strings"
 
 	"github.com/mayfly/mayfly/keyspace"
@@ -103,7 +105,7 @@ func (r *items) skip(kind uint64) {
 	case itemDouble:
 		r.fixed(8)
 	case itemText:
-		r.stringRuns(func([]byte) {})
+		r.storedString(0)
 	default:
 		r.fail("a module's value has an item of the unknown kind %d", kind)
 	}
@@ -130,27 +132,86 @@ func (r *items) double() float64 {
 	return math.Float64frombits(r.uint64())
 }
 
-// appendText appends a text item, unless dst would pass the limit, for which it gives the error as the cause.
-func (r *items) appendText(dst []byte, limit int, tooLarge error) []byte {
-	if !r.next(itemText) {
-		return dst
+// storedText is a string as the input has it. Its size is known before it takes that much memory.
+type storedText struct {
+	data       []byte
+	size       int
+	compressed bool
+}
+
+// storedString reads a string without expanding it. Of one whose size is past the limit it keeps no data.
+func (r *items) storedString(limit int) (t storedText) {
+	var stored int
+	switch first := r.byte(); first {
+	case 0xc0, 0xc1, 0xc2:
+		digits := strconv.AppendInt(nil, signed(r.fixed(1<<(first&3))), 10)
+		return storedText{data: digits, size: len(digits)}
+	case 0xc3:
+		stored = r.stringLength(r.length())
+		t.size, t.compressed = r.stringLength(r.length()), true
+	default:
+		stored = r.stringLength(r.lengthFrom(first))
+		t.size = stored
 	}
-	fits := true
-	r.stringRuns(func(p []byte) {
-		fits = fits && len(dst)+len(p) <= limit
-		if fits {
-			dst = append(dst, p...)
+	r.runs(stored, func(p []byte) {
+		switch {
+		case t.size > limit:
+		case r.source == nil && t.data == nil:
+			t.data = p // a payload stays where it is
+		default:
+			t.data = append(t.data, p...)
 		}
 	})
-	if !fits {
+	return t
+}
+
+// textItem reads a text item. If its size is past the limit, it gives the error as the cause.
+func (r *items) textItem(limit int, tooLarge error) storedText {
+	if !r.next(itemText) {
+		return storedText{}
+	}
+	t := r.storedString(limit)
+	if t.size > limit {
 		r.reject("%v", tooLarge)
 	}
-	return dst
+	return t
+}
+
+// eachRun passes fn a text's bytes, never more than its size, while the value is sound.
+func (r *items) eachRun(t storedText, fn func([]byte)) {
+	if !r.sound() {
+		return
+	}
+	if !t.compressed {
+		fn(t.data)
+		return
+	}
+	in := input{window: t.data, meter: r.meter}
+	in.expand(len(t.data), t.size, func(p []byte) {
+		if in.ok() {
+			fn(p)
+		}
+		if !r.sound() {
+			in.stop(errors.New("the rest is not wanted"))
+		}
+	})
+	if fault, faulty := errors.AsType[*FormatError](in.err); faulty {
+		r.reject("%s", fault.Cause)
+	}
+}
+
+// expanded returns all of a text's bytes.
+func (r *items) expanded(t storedText) (text []byte) {
+	if !t.compressed {
+		return t.data
+	}
+	r.eachRun(t, func(p []byte) { text = append(text, p...) })
+	return text
 }
 
 // document gives the whole text as one piece, since no part of it is a document.
 func (r *items) document() {
-	text := r.appendText(nil, document.MaxBytes, document.ErrTooLarge)
+	text := r.expanded(r.textItem(document.MaxBytes, document.ErrTooLarge))
 	// A file is checked before any of it is loaded. Whoever restores a payload parses it anyway.
 	if r.next(itemEnd) && r.source != nil {
 		if err := document.Check(text); err != nil {

@@ -34,6 +34,23 @@ func TestModuleValuesAreWrittenAsTheyAreRead(t *testing.T) {
 	}
 }
 
+// Redis compresses a text item if it can, and writes one that spells an integer as that integer.
+func TestTextItemsAreReadInEveryForm(t *testing.T) {
+	const twoLayers = bloomID + "\x02\x06\x02\x02\x02\x05\x02\x02" +
+		layerStart + "\x05\xc3\x04\x08\x00x\xa0\x00\x02\x03" +
+		layerStart + "\x05\xc2\x4e\x61\xbc\x00\x02\x03\x00"
+	for value, want := range map[string]string{
+		jsonID + "\x05\xc0\x07\x00":                  "ReJSON-RL 7,",
+		jsonID + "\x05\xc3\x04\x08\x001\xa0\x00\x00": "ReJSON-RL 11111111,",
+		twoLayers: "MBbloom-- xxxxxxxx12345678,",
+	} {
+		got, err := list(unchecked("REDIS0012", "\x07\x01k"+value))
+		if err != nil || got.lines["0 k@0"] != want {
+			t.Errorf("got %q, %v; want %q", got.lines, err, want)
+		}
+	}
+}
+
 type skipList struct {
 	listing
 	skipped string
@@ -56,6 +73,11 @@ func TestModuleValuesThatCannotBeCarriedAreNamed(t *testing.T) {
 		bloomStart + layerStart + "\x05\x04bits\x02\x03\x00":     "does not have the bits that it claims",
 		bloomID + "\x02\x03\x02\x01\x02\x01\x02\x02" + layer:     "32-bit hashes",
 		bloomID + "\x02\x03\x02\x41\x01\x02\x05\x02\x02" + layer: "at most 256 layers",
+
+		// Compressed items
+		jsonID + "\x05\xc3\x03\x03\x01{}\x00":                                     "length that it claims",
+		jsonID + "\x05\xc3\x03\x80\x04\x00\x00\x01\x01{}\x00":                     "at most 64 MiB",
+		bloomStart + layerStart + "\x05\xc3\x05\x08\x00x\xe0\xff\x00\x02\x03\x00": "length that it claims",
 	} {
 		file := unchecked("REDIS0012", "\x07\x01k"+value+"\x00\x04next\x01v")
 		if _, err := list(file); err == nil || !strings.Contains(err.Error(), `key "k"`) ||

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/keyspace/meter"
 )
 
 // Visitor is given the contents of a file in order. It may not keep its
@@ -204,7 +205,15 @@ func payloadInput(payload []byte) input {
 // ReadPayload visits the pieces of the value in a DUMP payload that is Intact.
 // It refuses one that expands to more than 512 MiB, at 32 bytes extra an element.
 func ReadPayload(payload []byte, visit func(piece *Value, first bool) error) error {
-	return newDecoder(payloadInput(payload), payloadAllowance, visit).payload()
+	return ReadMeteredPayload(nil, payload, visit)
+}
+
+// ReadMeteredPayload is ReadPayload that charges for undoing compression. A visitor could not, since
+// a payload may turn out to be unsound before its first piece.
+func ReadMeteredPayload(m *meter.Meter, payload []byte, visit func(piece *Value, first bool) error) error {
+	d := newDecoder(payloadInput(payload), payloadAllowance, visit)
+	d.meter = m
+	return d.payload()
 }
 
 func (d *decoder) payload() error {

@@ -114,6 +114,7 @@ func mset(c *engine.Call) error {
 		return c.Spec.ArityError()
 	}
 	var changed []target
+	var growth int64
 	places := map[string]int{}
 	for args := c.Args[1:]; len(args) > 0; args = args[3:] {
 		c.Meter().Charge(5*meter.Allocation + meter.Copy(len(args[0])))
@@ -129,7 +130,10 @@ func mset(c *engine.Call) error {
 		if err != nil {
 			return err
 		}
-		switch done, err := t.assign(c, assignment{value: value}, false); {
+		before := t.root().Size()
+		done, err := t.assign(c, assignment{value: value}, false)
+		growth += t.root().Size() - before
+		switch {
 		case err != nil:
 			return err
 		case again:
@@ -140,6 +144,11 @@ func mset(c *engine.Call) error {
 			places[string(t.key)] = len(changed)
 			changed = append(changed, t)
 		}
+	}
+	// A value goes to every match, so short arguments can fill each of many documents. Like other
+	// writes this one may pass maxmemory, but not by more than a document.
+	if growth > document.MaxBytes && !c.HasRoom(growth, growth) {
+		return engine.ErrOutOfMemory
 	}
 	for i := range changed {
 		changed[i].store(c, changed[i].entry)

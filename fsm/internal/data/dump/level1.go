@@ -10,5 +10,5 @@ func readPayload(c *engine.Call, payload []byte, visit func(piece *rdb.Value, fi
 	if c.AtLevelOne() {
 		return rdb.ReadPayloadAtLevelOne(payload, visit)
 	}
-	return rdb.ReadPayload(payload, visit)
+	return rdb.ReadMeteredPayload(c.Meter(), payload, visit)
 }
