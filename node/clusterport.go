@@ -23,7 +23,7 @@ func (c *Config) checkClusterAdvertise() error {
 	port, err := strconv.ParseUint(digits, 10, 16)
 	splitsLine := func(r rune) bool { return r <= ' ' || r == ',' || r == '@' }
 	if err != nil || port == 0 || host == "" || strings.ContainsFunc(host, splitsLine) {
-		return fmt.Errorf("cluster-advertise is %q: it must have a host, and a port from 1 to 65535", c.ClusterAdvertise)
+		return fmt.Errorf("cluster-advertise is %q: it needs a host, and a port from 1 to 65535", c.ClusterAdvertise)
 	}
 	return nil
 }

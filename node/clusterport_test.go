@@ -128,7 +128,8 @@ func TestClusterPortHasTLSAndPasswords(t *testing.T) {
 
 func TestClusterAdvertiseIsChecked(t *testing.T) {
 	for _, addr := range []string{"host", ":7000", "host:0", "host:redis", "host:65536", "a b:7000"} {
-		if err := (node.Config{ClusterAdvertise: addr}).Check(); !strings.Contains(fmt.Sprint(err), "cluster-advertise") {
+		err := node.Config{ClusterAdvertise: addr}.Check()
+		if !strings.Contains(fmt.Sprint(err), "cluster-advertise") {
 			t.Errorf("%q: got %v", addr, err)
 		}
 	}
@@ -232,7 +233,8 @@ func directThroughMove(s *sharded, main, b *conn) {
 func directRedirections(s *sharded, main, b *conn) {
 	near, far := s.keyOn(shard.Main, "k"), s.keyOn("b", "k")
 	moved := s.moved(far, "b")
-	main.send("incr "+near, "incr "+far, "get "+near, "mget "+near+" "+far, "once t incr "+far, "eval 'return 1' 1 "+far,
+	main.send("incr "+near, "incr "+far, "get "+near, "mget "+near+" "+far,
+		"once t incr "+far, "eval 'return 1' 1 "+far,
 		"multi", "get "+far, "exec", "multi", "incr "+far, "incr "+far, "exec", "watch "+far, "unwatch", "ping")
 	for _, want := range []string{"(integer) 1", moved, `"1"`, crossSlot, moved, moved,
 		"OK", "QUEUED", moved, "OK", "QUEUED", "QUEUED", moved, moved, "OK", "PONG"} {

@@ -76,7 +76,8 @@ var refusals = []struct{ names, instead string }{
 	{"meet replicate", "add a node by starting it with --join, and --shard for its shard"},
 	{"forget reset", "take a node out with 'mayfly remove', and a shard with 'mayfly shards forget'"},
 	{"failover", "each shard elects its own leader, which 'mayfly transfer' moves"},
-	{"bumpepoch set-config-epoch saveconfig", "Mayfly numbers and saves the map by itself, and 'mayfly shards' shows it"},
+	{"bumpepoch set-config-epoch saveconfig",
+		"Mayfly numbers and saves the map by itself, and 'mayfly shards' shows it"},
 	{"links count-failure-reports", "'mayfly status' shows which nodes are up"},
 }
 

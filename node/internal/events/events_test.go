@@ -23,9 +23,16 @@ func TestALoopOfFlushesVisitsClientsAFewTimes(t *testing.T) {
 	}
 }
 
+// setReady makes a wait one on this shard. It is generic because fsm does not export the type of a call.
+func setReady[Call any](ready *func(Call, []byte) bool) {
+	*ready = func(Call, []byte) bool { return true }
+}
+
 func TestTheLastOfManySwapsWakesAWaiter(t *testing.T) {
 	hubs := New()
-	waiter := hubs.Blocked.Enter(15, fsm.Wait{Keys: [][]byte{[]byte("k")}}, true)
+	wait := fsm.Wait{Keys: [][]byte{[]byte("k")}}
+	setReady(&wait.Ready)
+	waiter := hubs.Blocked.Enter(15, wait, true)
 	for range promptReplacements {
 		hubs.Replaced(0)
 	}
