@@ -15,6 +15,8 @@ type Node struct {
 	*Server
 	HTTPAddr string
 	PeerAddr string
+	// ClusterAddr is empty until OpenClusterPorts.
+	ClusterAddr string
 }
 
 // Node prepares a node without starting it. With no flags it forms a cluster

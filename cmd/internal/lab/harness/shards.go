@@ -66,6 +66,22 @@ func (s *Sharded) Nodes() []*Node {
 	return nodes
 }
 
+// OpenClusterPorts has each node speak Redis Cluster from its next start.
+func (s *Sharded) OpenClusterPorts() error {
+	for _, n := range s.Nodes() {
+		if n.ClusterAddr != "" {
+			continue
+		}
+		port, err := n.lab.Ports(1)
+		if err != nil {
+			return err
+		}
+		n.ClusterAddr = Loopback(port)
+		n.Args = append(n.Args, "--cluster-listen", n.ClusterAddr)
+	}
+	return nil
+}
+
 // Start starts the nodes that are not running, and waits until each is a ready voter that reaches every shard.
 func (s *Sharded) Start() error {
 	for _, n := range s.Nodes() {

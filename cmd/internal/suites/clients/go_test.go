@@ -18,9 +18,12 @@ import (
 )
 
 func TestGoExamplesAreTheTestedOnes(t *testing.T) {
-	source, err := os.ReadFile("go_test.go")
-	must(t, err)
-	for _, heading := range []string{"go-redis", "go-redis with Sentinel", "rueidis"} {
+	for heading, file := range map[string]string{
+		"go-redis": "go_test.go", "go-redis with Sentinel": "go_test.go", "rueidis": "go_test.go",
+		"go-redis in cluster mode": "cluster_test.go",
+	} {
+		source, err := os.ReadFile(file)
+		must(t, err)
 		example := documented(t, heading)
 		if !strings.Contains(strings.ReplaceAll(string(source), "\n\t", "\n"), example) {
 			t.Errorf("no test holds the example for %s:\n%s", heading, example)

@@ -34,6 +34,8 @@ type site struct {
 	// The client under test is given own, a follower. No test kills witness, though one restarts it.
 	own, witness, leader *harness.Node
 	sentinelPorts        []int // in that order
+	// clusterPort is own's, if it speaks Redis Cluster.
+	clusterPort string
 	// idleWorkers is how many connections block on own when no job is in hand.
 	idleWorkers int
 	// fragileWorker, if any, must be restarted after it has lost its node.
@@ -102,7 +104,7 @@ func documented(t *testing.T, heading string) string {
 }
 
 // exampleAddress matches a host, what the language puts between, and a port.
-var exampleAddress = regexp.MustCompile(`mayfly([123])(\D{1,10})(2?6379)`)
+var exampleAddress = regexp.MustCompile(`mayfly([123])(\D{1,10})(2?6379|9379)`)
 
 // example returns a documented example with the site's addresses in it.
 func (s *site) example(heading string) string {
@@ -112,6 +114,8 @@ func (s *site) example(heading string) string {
 		port := s.own.Port()
 		if parts[3] == "26379" {
 			port = strconv.Itoa(s.sentinelPorts[parts[1][0]-'1'])
+		} else if parts[3] == "9379" {
+			port = s.clusterPort
 		}
 		return "127.0.0.1" + parts[2] + port
 	})
