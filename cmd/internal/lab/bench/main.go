@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) error
 	flags.IntVar(&o.rounds, "rounds", 5, "how many times each system takes its turn")
 	flags.Float64Var(&o.scale, "scale", 1, "multiplies the number of requests and keys; targets are meant for 1")
 	flags.StringVar(&o.binary, "mayfly", "", "`PATH` of the binary to measure (default: build it from this repository)")
+	flags.StringVar(&o.before, "before", "", "`PATH` of an earlier build, for the suite before (default: the same)")
 	check := flags.Bool("check", false, "exit 1 if a target is missed")
 	flags.Usage = func() { _, _ = io.WriteString(stdout, usage(flags)) }
 	if err := flags.Parse(args); err != nil {
@@ -67,6 +69,10 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) error
 	} else {
 		o.binary, err = filepath.Abs(o.binary) // servers run in a folder of their own
 	}
+	if err != nil {
+		return err
+	}
+	o.before, err = filepath.Abs(cmp.Or(o.before, o.binary))
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,7 @@ func register(s suite) { suites[s.name] = s }
 // options are the choices that hold for every suite.
 type options struct {
 	binary   string
+	before   string // an earlier build to compare with
 	rounds   int
 	scale    float64
 	progress io.Writer
