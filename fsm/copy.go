@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/internal/faults"
 	"github.com/mayfly/mayfly/fsm/internal/meta/feeds"
 	"github.com/mayfly/mayfly/fsm/internal/meta/once"
 	"github.com/mayfly/mayfly/fsm/internal/meta/shards"
@@ -98,6 +99,9 @@ func (c *Copy) check() error {
 func (c *Copy) NextRound() (keys int, err error) {
 	c.machine.mu.Lock()
 	changed := c.changes.keys
+	if faults.Bug("no-last-round") && c.state.Standing.Outgoing != nil {
+		changed = nil
+	}
 	c.changes.keys = map[copiedKey]struct{}{}
 	c.tokens.CatchUp(once.Of(c.state))
 	err = c.check()
@@ -182,7 +186,7 @@ func (c *Copy) write(db int, key []byte, e keyspace.Entry, hint uint32) {
 func (c *Copy) readTokens() bool {
 	for size := 0; size < ChunkBytes; {
 		token := c.tokens.Next(&c.changes.slots)
-		if token == nil {
+		if token == nil || faults.Bug("tokens-stay") {
 			return false
 		}
 		c.encoder.Uint(shards.TokenRecord)

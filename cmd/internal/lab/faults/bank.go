@@ -14,7 +14,7 @@ return 1`
 // bank moves money between accounts. Both kinds of transfer read balances and
 // write new ones, so the sum holds only if nothing comes between the two.
 func bank() workload {
-	account := func(c *client, i int) string { return c.key("account:" + strconv.Itoa(i%accounts)) }
+	account := func(c *client, i int) string { return c.tag("bank") + strconv.Itoa(i%accounts) }
 	readAll := func(c *client) command {
 		read := command{"MGET"}
 		for i := range accounts {

@@ -139,6 +139,9 @@ func (c *client) roam() bool {
 
 func (c *client) key(name string) string { return c.prefix + name }
 
+// tag begins the keys that must be in one slot, which is that of the key with the name.
+func (c *client) tag(name string) string { return "{" + c.key(name) + "}" }
+
 func (c *client) token() string {
 	c.tokens++
 	return fmt.Sprintf("%d.%d;", c.id, c.tokens)

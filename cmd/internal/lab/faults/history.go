@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -52,11 +53,21 @@ func outcomeOfError(text string) outcome {
 	switch code, _, _ := strings.Cut(text, " "); {
 	case code == "CLUSTERDOWN" || code == "LOADING" || code == "EXECABORT":
 		return refused
+	case downInPipeline.MatchString(text):
+		return refused
 	case strings.HasPrefix(text, "ERR unknown outcome"):
+		return unknown
+	}
+	if cause, partial := strings.CutPrefix(text, partialFailure); partial && outcomeOfError(cause) != unexpected {
 		return unknown
 	}
 	return unexpected
 }
+
+// The errors that only a cluster of several shards gives.
+var downInPipeline = regexp.MustCompile(`^ERR the shard \S+ is down, and the command has had no effect$`)
+
+const partialFailure = "ERR a part of the command failed, and the rest may have taken effect: "
 
 // An op is one request and what came of it. Every check is a function of ops alone.
 type op struct {

@@ -19,11 +19,10 @@ const registerKeys = 4
 // give up and ask another, so a node that thaws has reads from after its successor's writes.
 func registers() workload {
 	const writers, readers, hasty = 4, 2, 2
-	key := func(c *client, i int) string { return c.key("register:" + strconv.Itoa(i)) }
 	return workload{
 		name: "registers", clients: writers + readers + hasty, check: checkLinearizable, needs: []kind{opGet, opSet},
 		step: func(c *client, nth int) {
-			o := op{Kind: opGet, Key: key(c, c.rng.IntN(registerKeys))}
+			o := op{Kind: opGet, Key: c.register(c.rng.IntN(registerKeys))}
 			if nth < writers {
 				kinds := []kind{
 					opSet, opSet, opSet, opSetNX, opSwap, opAppend, opAppend, opDel, opExpire, opExpire, opPersist,
@@ -49,7 +48,7 @@ func registers() workload {
 		},
 		finish: func(c *client) error {
 			for i := range registerKeys {
-				o := op{Kind: opGet, Key: key(c, i), Call: now()}
+				o := op{Kind: opGet, Key: c.register(i), Call: now()}
 				values, err := c.insist(o.command()...)
 				if err != nil {
 					return err
@@ -60,6 +59,8 @@ func registers() workload {
 		},
 	}
 }
+
+func (c *client) register(i int) string { return c.key("register:" + strconv.Itoa(i)) }
 
 // limit gives an op a TTL or a deadline, and returns about when that ends.
 func (c *client) limit(o *op, leastMs, mostMs int) micros {
@@ -183,6 +184,9 @@ func drainLeases(c *client) error {
 		}
 		return err
 	})
+	if sharding := c.round.Sharding; err == nil && sharding != nil {
+		err = sharding.AwaitFeeds()
+	}
 	if err == nil {
 		err = c.readFinal("XRANGE", c.key("feed"), "-", "+")
 	}
@@ -196,7 +200,10 @@ func drainLeases(c *client) error {
 const feedID, feedKey, feedDeadline, feedValue, feedWidth = 0, 2, 6, 8, 9
 
 // checkFeed checks that the feed holds each lease once, and from no sooner than its deadline.
-func checkFeed(ops []op) error {
+func checkFeed(ops []op) error { return checkFeedBehind(ops, 0) }
+
+// checkFeedBehind is checkFeed for a stream whose shard's time may be behind that of a key's.
+func checkFeedBehind(ops []op, lag micros) error {
 	final, err := finalReply(ops)
 	if err != nil {
 		return err
@@ -220,7 +227,7 @@ func checkFeed(ops []op) error {
 		switch early := soonest[entry[feedKey]] - deadline*millisecond; {
 		case !strings.HasSuffix(entry[feedKey], ":"+entry[feedValue]):
 			return violation("the feed holds %q, whose value is another key's", entry)
-		case removed <= deadline:
+		case (removed-deadline)*millisecond+lag <= 0:
 			return violation("the feed holds %q, which was removed before its deadline had passed", entry)
 		case early > earlySlack:
 			return violation("the feed holds %q, whose deadline is %s ms early", entry, early.millis())

@@ -22,7 +22,7 @@ func ledger() workload {
 			first, firstCommand := push()
 			switch choice := c.rng.IntN(100); {
 			case choice == 0:
-				c.transact(first, firstCommand, command{"EXISTS", padding})
+				c.transact(first, firstCommand, command{"EXISTS", c.tag("ledger") + padding})
 			case choice < 30:
 				second, secondCommand := push()
 				replies := c.send(firstCommand, secondCommand)

@@ -33,6 +33,8 @@ type Round struct {
 	Untimed bool
 	// MayBeFull allows writes to be refused for lack of memory.
 	MayBeFull bool
+	// Sharding is set if the cluster has several shards.
+	Sharding *Sharding
 	// Observe, if it is set, is shown each request as it ends, on the client's goroutine.
 	Observe func(request string)
 
@@ -49,7 +51,7 @@ func (r *Round) newClient(w workload) *client {
 
 // Prepare sets up the keys, on a healthy cluster.
 func (r *Round) Prepare() error {
-	r.workloads = slices.DeleteFunc(newWorkloads(), func(w workload) bool {
+	r.workloads = slices.DeleteFunc(r.Sharding.adapt(newWorkloads()), func(w workload) bool {
 		return r.Untimed && w.timed || r.Skip != nil && r.Skip(w.name)
 	})
 	for _, w := range r.workloads {
@@ -124,7 +126,10 @@ func (r *Round) Count() map[string]int {
 }
 
 // Judge checks the history. It needs the real clock, to bound its searches.
-func (r *Round) Judge() error { return judge(r.workloads, r.history()) }
+func (r *Round) Judge() error {
+	history := r.history()
+	return errors.Join(r.Sharding.checkNoErrors(history), judge(r.workloads, history))
+}
 
 // Picture returns Porcupine's page about an error of Judge, or "" if it has none.
 func Picture(verdict error) string {

@@ -3,9 +3,15 @@
 package simulator
 
 import (
+	"os"
 	"strings"
 	"testing"
+
+	"github.com/mayfly/mayfly/fsm"
 )
+
+// The state machine cannot read the variable for itself.
+func init() { fsm.PutBugBack(os.Getenv("MAYFLY_FAULT_BUG")) }
 
 // bugs are those that a build with the tag "faults" can put back, by the variable that does so.
 var bugs = []string{
@@ -13,19 +19,25 @@ var bugs = []string{
 	"BUG=unsynced-folder", "BUG=unsynced-leader", "BUG=long-lease", "NO_DEDUP=1",
 }
 
-// TestBugsAreFound runs seeds until one fails that passes without the bug, and then sees how often it fails again.
-func TestBugsAreFound(t *testing.T) {
+var shardingBugs = []string{"BUG=routed-twice", "BUG=no-last-round", "BUG=parked-expiry", "BUG=tokens-stay"}
+
+func TestBugsAreFound(t *testing.T) { oneShard.find(t, bugs) }
+
+func TestShardingBugsAreFound(t *testing.T) { severalShards.find(t, shardingBugs) }
+
+// find runs seeds until one fails that passes without the bug, and then sees how often it fails again.
+func (s suite) find(t *testing.T, bugs []string) {
 	for _, bug := range bugs {
 		t.Run(strings.TrimPrefix(bug, "BUG="), func(t *testing.T) {
-			for r := range results(*firstSeed, longRun, 1, "MAYFLY_FAULT_"+bug) {
+			for r := range s.results(*firstSeed, longRun, 1, "MAYFLY_FAULT_"+bug) {
 				if r.Failure == "" {
 					continue
 				}
-				if unrelated := failedReruns(r.seed); len(unrelated) > 0 {
-					report(t, unrelated[0])
+				if unrelated := s.failedReruns(r.seed); len(unrelated) > 0 {
+					s.report(t, unrelated[0])
 					continue
 				}
-				again := len(failedReruns(r.seed, "MAYFLY_FAULT_"+bug))
+				again := len(s.failedReruns(r.seed, "MAYFLY_FAULT_"+bug))
 				t.Logf("seed %d found it, and in %d of %d reruns: %s", r.seed, again, reruns, r.Failure)
 				return
 			}
@@ -36,8 +48,8 @@ func TestBugsAreFound(t *testing.T) {
 
 const reruns = 10
 
-func failedReruns(seed uint64, env ...string) (failed []result) {
-	for r := range results(seed, 1, reruns, env...) {
+func (s suite) failedReruns(seed uint64, env ...string) (failed []result) {
+	for r := range s.results(seed, 1, reruns, env...) {
 		if r.Failure != "" {
 			failed = append(failed, r)
 		}

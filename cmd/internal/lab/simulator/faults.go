@@ -118,12 +118,14 @@ func (w *world) setLinks(victims, others []*machine, out, in sim.Link) {
 	}
 }
 
+func (w *world) usualLink() sim.Link { return sim.Link{Delay: w.latency} }
+
 // longestDelay is what the checks of deadlines allow for.
 const longestDelay = 200 * time.Millisecond
 
 // cutOneWay may first slow the other way, so that the two sides last hear of each other at different times.
 func cutOneWay(w *world, victims []*machine) {
-	usual := sim.Link{Delay: w.latency}
+	usual := w.usualLink()
 	open := pick(w.rng, usual, sim.Link{Delay: longestDelay})
 	if w.oneIn(3) {
 		w.setLinks(victims, w.others(victims), open, cut)

@@ -4,4 +4,6 @@ package simulator
 
 import "testing"
 
-func TestMoreSeeds(t *testing.T) { checkSeeds(t, 101, 100) }
+func TestMoreSeeds(t *testing.T) { oneShard.check(t, 101, 100) }
+
+func TestMoreShards(t *testing.T) { severalShards.check(t, 101, 50) }

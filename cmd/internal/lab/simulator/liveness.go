@@ -93,7 +93,7 @@ func (w *world) checkMembers(asked *machine, allServe bool) error {
 	if err := json.Unmarshal([]byte(text), &status); err != nil {
 		return err
 	}
-	missing := w.current()
+	missing := w.membersOf(asked.group)
 	right := len(status.Members) == len(missing)
 	for _, seen := range status.Members {
 		votes := seen.Role == "voter" || seen.Role == "leader"
@@ -102,26 +102,37 @@ func (w *world) checkMembers(asked *machine, allServe bool) error {
 		})
 	}
 	if !right || len(missing) > 0 {
-		return fmt.Errorf("%s sees %+v, and the members are %v", asked, status.Members, w.current())
+		return fmt.Errorf("%s sees %+v, and the members are %v", asked, status.Members, w.membersOf(asked.group))
 	}
 	return serves(asked)
 }
 
-// converge checks that all members reach the same state.
+// converge checks that all members of a shard reach the same state.
 func (w *world) converge() error {
 	return harness.Poll(func() error {
 		w.reviveAll()
-		holders := map[string][]*machine{}
-		for _, m := range w.current() {
-			digest, err := faults.Ask(m, "DEBUG", "DIGEST")
+		for _, g := range w.groups {
+			holders, err := digests(w.membersOf(g))
 			if err != nil {
 				return err
 			}
-			holders[digest] = append(holders[digest], m)
-		}
-		if len(holders) != 1 {
-			return fmt.Errorf("the digests do not agree: %v", holders)
+			if len(holders) != 1 {
+				return fmt.Errorf("the digests do not agree: %v", holders)
+			}
 		}
 		return nil
 	})
+}
+
+// digests returns the machines by the digest of their keys.
+func digests(machines []*machine) (map[string][]*machine, error) {
+	holders := map[string][]*machine{}
+	for _, m := range machines {
+		digest, err := faults.Ask(m, "DEBUG", "DIGEST")
+		if err != nil {
+			return nil, err
+		}
+		holders[digest] = append(holders[digest], m)
+	}
+	return holders, nil
 }

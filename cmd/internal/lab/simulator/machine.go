@@ -19,6 +19,7 @@ const dataDir, clientPort, peerPort = "/var/mayfly", ":6379", ":7379"
 // A machine is a place for a node. Its disk and its clock outlive the node's processes.
 type machine struct {
 	world *world
+	group *group
 	name  string
 	clock *sim.Clock
 	lives atomic.Int32
@@ -54,9 +55,9 @@ type process struct {
 	loaded atomic.Uint64
 }
 
-func newMachine(w *world, index int) *machine {
+func newMachine(w *world, g *group, index int) *machine {
 	m := &machine{
-		world: w, name: fmt.Sprint("n", index+1), ip: fmt.Sprint("127.0.1.", index+1),
+		world: w, group: g, name: fmt.Sprint("n", index+1), ip: fmt.Sprint("127.0.1.", index+1),
 		clock: sim.NewClock(), disk: sim.NewDisk(w.rng.Uint64()),
 	}
 	if w.oldLevel {
@@ -108,6 +109,10 @@ func (m *machine) config(p *process) node.Config {
 	for i := range w.mostAddresses() {
 		cfg.Join = append(cfg.Join, fmt.Sprint("127.0.1.", i+1, peerPort))
 	}
+	if w.moves != nil {
+		cfg.Shard = m.group.shard
+		cfg.Host.AfterMoveStep = func(step string) { w.afterMoveStep(m, p, step) }
+	}
 	if w.secret {
 		cfg.ClusterSecret = "a secret of the simulator"
 	}
@@ -129,7 +134,7 @@ func (m *machine) start() {
 		return
 	}
 	m.world.timeline.line(m.name, "starts at "+m.ip)
-	if err := m.world.elections.checkStoredVote(m.disk); err != nil && !m.mayStop {
+	if err := m.group.checkStoredVote(m.disk); err != nil && !m.mayStop {
 		m.world.timeline.fail(fmt.Errorf("%s: %w", m.name, err))
 	}
 	if m.mayStop {

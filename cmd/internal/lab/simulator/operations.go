@@ -252,9 +252,9 @@ func (w *world) recover() error {
 			survivor, best = m, found
 		}
 	}
-	w.elections.mu.Lock()
-	clear(w.elections.winners) // the new cluster may use again a term that the survivor never saw
-	w.elections.mu.Unlock()
+	w.groups[0].mu.Lock()
+	clear(w.groups[0].winners) // the new cluster may use again a term that the survivor never saw
+	w.groups[0].mu.Unlock()
 	w.event("%s is recovered, at index %d", survivor, best.Index)
 	if err := survivor.recover(1 + w.rng.IntN(100)); err != nil {
 		w.note("the recovery is run again after: %v", err)

@@ -33,6 +33,13 @@ var rarePaths = map[string]string{
 	"start from a slow clock":        "cluster time started from a slow clock",
 }
 
+// movePaths are the same for a run of several shards.
+var movePaths = map[string]string{
+	"move made":                    "moved slots",
+	"move interrupted":             "a move was interrupted",
+	"move refused by a new leader": "cause=the shard has a new leader",
+}
+
 // What the simulator counts by itself, having no line of a log to go by.
 const (
 	keysEvicted         = "keys evicted"
@@ -41,7 +48,7 @@ const (
 	crashInMigration    = "crash in the log's migration"
 )
 
-// mustReach names all the counts that a long run may not leave at zero.
+// mustReach names all the counts that a long run of one shard may not leave at zero.
 func mustReach() []string {
 	names := slices.Sorted(maps.Keys(rarePaths))
 	names = append(names, keysEvicted, recoveryInterrupted, logMigrated, crashInMigration)
@@ -51,6 +58,25 @@ func mustReach() []string {
 	}
 	for _, o := range knownOperations() {
 		names = append(names, "operation: "+o.name)
+	}
+	return names
+}
+
+// mustReachWithShards is mustReach for several shards.
+func mustReachWithShards() []string {
+	names := slices.Sorted(maps.Keys(movePaths))
+	names = append(names, "snapshot installed", "writes inside ONCE, resent in doubt", "expiries in feeds")
+	names = append(names, calmSeed, othersServed, planCancelled, drainedToMain, grownBack)
+	for _, f := range faultsOfShards() {
+		names = append(names, "fault: "+f.name)
+	}
+	for _, b := range blows {
+		names = append(names, "blow: "+b.name)
+	}
+	for _, step := range moveSteps {
+		for _, role := range roles {
+			names = append(names, struck(role, step))
+		}
 	}
 	return names
 }

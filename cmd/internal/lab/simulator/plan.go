@@ -24,6 +24,11 @@ type plan struct {
 	oldLevel bool
 	// wildClocks lets every clock be wrong, and so gives up the checks of deadlines.
 	wildClocks bool
+
+	// shardSizes has the number of nodes in each shard, and is nil for a cluster of one.
+	shardSizes []int
+	// lag is how far the clocks of the second shard are behind.
+	lag time.Duration
 }
 
 func drawPlan(rng *rand.Rand) plan {
@@ -59,6 +64,38 @@ func drawPlan(rng *rand.Rand) plan {
 		p.operations = append(p.operations, longAbsence.name)
 	}
 	return p
+}
+
+// drawShardedPlan gives one seed in five no fault at all.
+func drawShardedPlan(rng *rand.Rand) plan {
+	const ms, us = time.Millisecond, time.Microsecond
+	p := plan{
+		episodes: pick(rng, 1, 2, 2, 3), latency: pick(rng, 50*us, 500*us, 2*ms), diskLatency: pick(rng, 0, 200*us, 5*ms),
+		clientPause: pick(rng, 250*ms, 500*ms), snapshotBytes: pick[int64](rng, 8<<10, 64<<10),
+		requestTimeoutMs: pick(rng, 1000, 2500), secret: rng.IntN(25) == 0, noLease: rng.IntN(5) == 0,
+		lag: pick(rng, 0, 0, 40*ms),
+	}
+	for range pick(rng, 2, 2, 3) {
+		p.shardSizes = append(p.shardSizes, pick(rng, 1, 3))
+		p.size += p.shardSizes[len(p.shardSizes)-1]
+	}
+	calm := rng.IntN(5) == 0
+	for !calm && len(p.faults) == 0 {
+		for _, f := range faultsOfShards() {
+			if rng.IntN(3) == 0 {
+				p.faults = append(p.faults, f.name)
+			}
+		}
+	}
+	return p
+}
+
+// machinesByShard returns how many each has.
+func (p plan) machinesByShard() []int {
+	if p.shardSizes == nil {
+		return []int{places}
+	}
+	return p.shardSizes
 }
 
 // mostAddresses is how many machines may ever have a voter.

@@ -71,7 +71,8 @@ func (w *world) inflict(name string) {
 	victims := w.victims(len(w.current()))
 	w.event("fault: %s %v", name, victims)
 	w.timeline.count("fault: " + name)
-	allFaults[slices.IndexFunc(allFaults, func(f fault) bool { return f.name == name })].inflict(w, victims)
+	known := slices.Concat(allFaults, shardFaults)
+	known[slices.IndexFunc(known, func(f fault) bool { return f.name == name })].inflict(w, victims)
 }
 
 // meanwhile adds a fault to half of the operations.
@@ -91,9 +92,13 @@ func (w *world) victims(most int) []*machine {
 	return members[:1+min(w.rng.IntN(most), w.rng.IntN(most))]
 }
 
-// leader returns the member that won the latest election, or nil.
+// leader returns the member that won the latest election in one of the shards, or nil.
 func (w *world) leader() *machine {
-	if leader := w.elections.leader(); slices.Contains(w.current(), leader) {
+	g := w.groups[0]
+	if len(w.groups) > 1 {
+		g = pick(w.rng, w.groups...)
+	}
+	if leader := g.leader(); slices.Contains(w.current(), leader) {
 		return leader
 	}
 	return nil

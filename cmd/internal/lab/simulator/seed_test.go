@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"runtime/debug"
@@ -23,7 +24,21 @@ const (
 	// Each seed runs in a process of its own, which this variable names it to. So a panic costs one seed, and no seed
 	// depends on what ran before it.
 	seedVariable = "MAYFLY_SIMULATOR_SEED"
-	resultMark   = "result: "
+	// suiteVariable has the name of the seed's suite.
+	suiteVariable = "MAYFLY_SIMULATOR_SUITE"
+	resultMark    = "result: "
+)
+
+// A suite is a kind of cluster, with seeds of its own.
+type suite struct {
+	name      string
+	draw      func(*rand.Rand) plan
+	mustReach func() []string
+}
+
+var (
+	oneShard      = suite{"simulator", drawPlan, mustReach}
+	severalShards = suite{"shards", drawShardedPlan, mustReachWithShards}
 )
 
 // A result is the outcome of one seed.
@@ -37,8 +52,8 @@ type result struct {
 	timeline string
 }
 
-// playSeed is the seed's own process. It prints the timeline and then the result.
-func playSeed(t *testing.T, seed uint64) {
+// play is the seed's own process. It prints the timeline and then the result.
+func (s suite) play(t *testing.T, seed uint64) {
 	useHugePages()
 	debug.SetGCPercent(300)
 	cryptotest.SetGlobalRandom(t, seed) // for the nodes' IDs, whose order decides who founds a cluster and who stands
@@ -50,7 +65,7 @@ func playSeed(t *testing.T, seed uint64) {
 	}
 	done := make(chan outcome)
 	go synctest.Test(t, func(*testing.T) {
-		w, began := newWorld(seed, events), time.Now()
+		w, began := newWorld(seed, s.draw, events), time.Now()
 		err := cmp.Or(w.run(), events.failure())
 		done <- outcome{w.clients, time.Since(began), err}
 		// A node whose disk has failed leaves goroutines behind, for the end of its process to clear away. This wait
@@ -81,14 +96,18 @@ func TestOneSeed(t *testing.T) {
 	if err != nil {
 		t.Skip("the other tests run this in a process of its own")
 	}
-	playSeed(t, seed)
+	if os.Getenv(suiteVariable) == severalShards.name {
+		severalShards.play(t, seed)
+	} else {
+		oneShard.play(t, seed)
+	}
 }
 
 // runSeed runs a seed on one core, where the order of goroutines varies least.
-func runSeed(seed uint64, env ...string) result {
+func (s suite) runSeed(seed uint64, env ...string) result {
 	cmd := exec.Command(os.Args[0], "-test.run=^TestOneSeed$", "-test.timeout="+patience.String())
 	cmd.Env = append(os.Environ(), "GOMAXPROCS=1", "TZ=UTC", fmt.Sprint(seedVariable, "=", seed))
-	cmd.Env = append(cmd.Env, env...)
+	cmd.Env = append(append(cmd.Env, suiteVariable+"="+s.name), env...)
 	output, err := cmd.CombinedOutput()
 	timeline, encoded, finished := bytes.Cut(output, []byte("\n"+resultMark))
 	r := result{seed: seed, timeline: string(timeline)}

@@ -34,16 +34,19 @@ const (
 // A world is one seed's cluster, from its start to its verdict.
 type world struct {
 	plan
-	seed      uint64
-	rng       *rand.Rand
-	timeline  *timeline
-	elections elections
-	network   *sim.Network
-	outside   *sim.Host // where clients are
-	machines  []*machine
-	clients   *faults.Round
-	running   sync.WaitGroup // the nodes' processes
-	burst     atomic.Pointer[burst]
+	seed     uint64
+	rng      *rand.Rand
+	timeline *timeline
+	groups   []*group // main's is the first
+	network  *sim.Network
+	outside  *sim.Host // where clients are
+	machines []*machine
+	clients  *faults.Round
+	running  sync.WaitGroup // the nodes' processes
+	burst    atomic.Pointer[burst]
+
+	// moves is nil unless there are several shards.
+	moves *moves
 
 	// steady says that the members are the cluster's voters and read replicas, and that no change to that is pending.
 	steady bool
@@ -62,14 +65,23 @@ type burst struct {
 	next  chan struct{}
 }
 
-func newWorld(seed uint64, events *timeline) *world {
+// A group is one shard's Raft group.
+type group struct {
+	shard string
+	elections
+}
+
+func newWorld(seed uint64, draw func(*rand.Rand) plan, events *timeline) *world {
 	w := &world{seed: seed, rng: rand.New(rand.NewPCG(seed, 0)), timeline: events, network: sim.NewNetwork(seed)}
-	w.elections = elections{winners: map[string]*machine{}, stood: map[string]bool{}}
-	w.plan = drawPlan(w.rng)
+	w.plan = draw(w.rng)
 	w.network.SetUsual(sim.Link{Delay: w.latency, Jitter: w.latency})
 	w.outside = w.network.Host(clientsIP)
-	for i := range places {
-		w.machines = append(w.machines, newMachine(w, i))
+	for i, size := range w.machinesByShard() {
+		g := &group{shardNames[i], elections{winners: map[string]*machine{}, stood: map[string]bool{}}}
+		w.groups = append(w.groups, g)
+		for range size {
+			w.machines = append(w.machines, newMachine(w, g, len(w.machines)))
+		}
 	}
 	w.burst.Store(&burst{next: make(chan struct{})})
 	w.clients = &faults.Round{
@@ -77,6 +89,9 @@ func newWorld(seed uint64, events *timeline) *world {
 		Generator: func(client int) *rand.Rand { return rand.New(rand.NewPCG(seed, uint64(1+client))) },
 		Skip:      w.skips,
 		Observe:   func(request string) { events.detail("client", request) },
+	}
+	if len(w.groups) > 1 {
+		w.prepareShards()
 	}
 	return w
 }
@@ -92,7 +107,13 @@ func (w *world) skips(workload string) bool {
 func (w *world) run() error {
 	w.note("seed %d: %+v", w.seed, w.plan)
 	defer w.shutDown()
-	for _, stage := range []func() error{w.bootstrap, w.clients.Prepare, w.torment, w.clients.Finish, w.converge} {
+	stages := []func() error{w.bootstrap, w.clients.Prepare, w.torment, w.clients.Finish, w.converge}
+	if w.moves != nil {
+		stages = []func() error{
+			w.bootstrapShards, w.clients.Prepare, w.torment, w.clients.Finish, w.converge, w.checkNothingParked,
+		}
+	}
+	for _, stage := range stages {
 		if err := errors.Join(stage(), w.timeline.failure()); err != nil {
 			w.note("FAILED: %v", err)
 			return err
@@ -102,9 +123,13 @@ func (w *world) run() error {
 }
 
 func (w *world) torment() error {
+	episode := w.episode
+	if w.moves != nil {
+		episode = w.reshard
+	}
 	err := w.clients.Work(func() error {
 		for range w.episodes {
-			if err := errors.Join(w.episode(), w.timeline.failure()); err != nil {
+			if err := errors.Join(episode(), w.timeline.failure()); err != nil {
 				return err
 			}
 		}
@@ -166,6 +191,11 @@ func (w *world) current() []*machine {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return append([]*machine(nil), w.members...)
+}
+
+// membersOf returns the members of one shard.
+func (w *world) membersOf(g *group) []*machine {
+	return slices.DeleteFunc(w.current(), func(m *machine) bool { return m.group != g })
 }
 
 func (w *world) setMembers(members []*machine) {

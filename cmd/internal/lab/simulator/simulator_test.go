@@ -29,7 +29,7 @@ var (
 const longRun = 1000
 
 // results runs seeds side by side, and yields each result as it comes.
-func results(first uint64, count, repeat int, env ...string) iter.Seq[result] {
+func (s suite) results(first uint64, count, repeat int, env ...string) iter.Seq[result] {
 	return func(yield func(result) bool) {
 		var begun atomic.Int64
 		var running sync.WaitGroup
@@ -37,7 +37,7 @@ func results(first uint64, count, repeat int, env ...string) iter.Seq[result] {
 		for range max(*workers, 1) {
 			running.Go(func() {
 				for n := begun.Add(1); n <= runs; n = begun.Add(1) {
-					finished <- runSeed(first+uint64(n-1)/uint64(repeat), env...)
+					finished <- s.runSeed(first+uint64(n-1)/uint64(repeat), env...)
 				}
 			})
 		}
@@ -56,14 +56,17 @@ func results(first uint64, count, repeat int, env ...string) iter.Seq[result] {
 }
 
 // TestSeeds is the simulator's command. See docs/design/simulator.md.
-func TestSeeds(t *testing.T) { checkSeeds(t, *firstSeed, *seedCount) }
+func TestSeeds(t *testing.T) { oneShard.check(t, *firstSeed, *seedCount) }
 
-func checkSeeds(t *testing.T, first uint64, count int) {
+// TestShards is TestSeeds for clusters whose slots move between shards.
+func TestShards(t *testing.T) { severalShards.check(t, *firstSeed, *seedCount) }
+
+func (s suite) check(t *testing.T, first uint64, count int) {
 	var runs, failed int
 	var cpu, virtual time.Duration
 	var slowest result
 	total, seedsWith := map[string]int{}, map[string]int{}
-	for r := range results(first, count, *repeats) {
+	for r := range s.results(first, count, *repeats) {
 		runs++
 		cpu, virtual = cpu+r.cpu, virtual+r.Virtual
 		if r.Slowest > slowest.Slowest {
@@ -75,18 +78,21 @@ func checkSeeds(t *testing.T, first uint64, count int) {
 		}
 		if r.Failure != "" {
 			failed++
-			report(t, r)
+			s.report(t, r)
 		}
 	}
 	summary := fmt.Sprintf("%d of %d runs passed: %v of virtual time in %v of CPU\n",
 		runs-failed, runs, virtual.Round(time.Second), cpu.Round(time.Second))
-	summary += fmt.Sprintf("the slowest majority served after %v, in seed %d\n%9s %6s\n",
-		slowest.Slowest.Round(time.Millisecond), slowest.seed, "times", "seeds")
+	if slowest.Slowest > 0 {
+		summary += fmt.Sprintf("the slowest majority served after %v, in seed %d\n",
+			slowest.Slowest.Round(time.Millisecond), slowest.seed)
+	}
+	summary += fmt.Sprintf("%9s %6s\n", "times", "seeds")
 	for _, name := range slices.Sorted(maps.Keys(total)) {
 		summary += fmt.Sprintf("%9d %6d  %s\n", total[name], seedsWith[name], name)
 	}
 	t.Log(summary)
-	for _, path := range mustReach() {
+	for _, path := range s.mustReach() {
 		if count >= longRun && total[path] == 0 {
 			t.Errorf("no seed reached this: %s", path)
 		}
@@ -94,14 +100,14 @@ func checkSeeds(t *testing.T, first uint64, count int) {
 }
 
 // report prints a failed seed's timeline, and keeps it with its details in a file.
-func report(t *testing.T, r result) {
+func (s suite) report(t *testing.T, r result) {
 	var brief strings.Builder
 	for line := range strings.Lines(r.timeline) {
 		if !strings.HasPrefix(line, detailMark) {
 			brief.WriteString(line)
 		}
 	}
-	path := filepath.Join(*keep, fmt.Sprintf("mayfly-simulator-%d", r.seed))
+	path := filepath.Join(*keep, fmt.Sprintf("mayfly-%s-%d", s.name, r.seed))
 	t.Errorf("seed %d FAILED: %s\n%s\nWith every request and Raft's own log: %s.log", r.seed, r.Failure, &brief, path)
 	for suffix, content := range map[string]string{".log": r.timeline + "\n" + r.Failure + "\n", ".html": r.Picture} {
 		if content == "" {

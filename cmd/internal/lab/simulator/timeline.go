@@ -46,9 +46,11 @@ func (t *timeline) write(mark, who, text string) {
 	if who == "client" {
 		return
 	}
-	for path, sign := range rarePaths {
-		if strings.Contains(text, sign) {
-			t.counts[path]++
+	for _, paths := range []map[string]string{rarePaths, movePaths} {
+		for path, sign := range paths {
+			if strings.Contains(text, sign) {
+				t.counts[path]++
+			}
 		}
 	}
 }
@@ -105,7 +107,7 @@ func (l nodeLog) Handle(_ context.Context, r slog.Record) error {
 	} else {
 		l.timeline.detail(l.machine.name, text)
 	}
-	elections := &l.machine.world.elections
+	elections := &l.machine.group.elections
 	err := errors.Join(faults.CheckLog(text), elections.follow(l.machine, text), l.process.followSnapshots(text))
 	if err != nil {
 		l.timeline.fail(err)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/command"
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/internal/faults"
 	"github.com/mayfly/mayfly/keyspace"
 )
 
@@ -92,7 +93,7 @@ func deleteDead(c *engine.Call, keys [][]byte, verdicts []verdict, worker, worke
 func withoutParked(c *engine.Call, keys [][]byte) (served [][]byte) {
 	parking := engine.SectionOf[engine.Parking](c.State)
 	for _, key := range keys {
-		if c.Serves(c.DB, key) {
+		if c.Serves(c.DB, key) || faults.Bug("parked-expiry") {
 			served = append(served, key)
 		} else {
 			parking.Park(c, key)

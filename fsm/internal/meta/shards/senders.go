@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	"github.com/mayfly/mayfly/fsm/internal/engine"
+	"github.com/mayfly/mayfly/fsm/internal/faults"
 	"github.com/mayfly/mayfly/keyspace"
 )
 
@@ -22,7 +23,7 @@ func Fresh(state *engine.State, from engine.Origin, seq uint64) bool {
 	senders := sectionOf(state).Senders
 	last, known := senders[from.ID]
 	if from.Boot < last.Boot || (from.Boot == last.Boot && seq <= last.Seq) {
-		return false
+		return faults.Bug("routed-twice")
 	}
 	if !known {
 		maps.DeleteFunc(senders, func(_ string, s sender) bool { return s.Seen < state.Time-senderMemory })
