@@ -191,6 +191,9 @@ func describeFields(dead []hash.Field, withValues bool) (details [][]byte, taken
 // Flushing also rescues the stream of each feed that records the flush. Its consumers would
 // otherwise lose their groups, and the records that they have yet to read.
 func (t *changeTable) Flushing(c *engine.Call, db int) {
+	if !c.Standing.IsMain() && !c.Standing.Databases.Has(db) {
+		return // FLUSHALL comes here too, but the database and its feeds are main's alone
+	}
 	for _, f := range t.feeds[db] {
 		if !f.wants(flushEvent) {
 			continue

@@ -13,6 +13,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/internal/engine"
 	"github.com/mayfly/mayfly/fsm/level"
 	"github.com/mayfly/mayfly/fsm/resp"
+	"github.com/mayfly/mayfly/fsm/shard"
 	"github.com/mayfly/mayfly/keyspace"
 	"github.com/mayfly/mayfly/keyspace/meter"
 )
@@ -134,6 +135,10 @@ func splitRecord(record []byte) (pairs [][]byte, err error) {
 // headFields counts the names and values of a change feed's event and number. An expiry's record is longer.
 const headFields = 4
 
+// ownRecords is how many more records than it was offered a shard takes from its own outbox. It is part of the log's
+// meaning.
+const ownRecords = 8192
+
 func take(c *engine.Call) error {
 	name, sender := c.Args[1], string(c.Args[2])
 	first, ok := resp.ParseInt(c.Args[3])
@@ -148,9 +153,17 @@ func take(c *engine.Call) error {
 	if x.taken[at] == nil {
 		x.taken[at] = map[string]int64{}
 	}
+	records, own := c.Args[4:], x.outboxes[at]
+	if sender != c.Standing.Group {
+		own = nil
+	}
+	if own != nil && len(own.records) > 0 {
+		// The stream has come to this shard. New records queue behind the old, so under load only this empties the box.
+		first, records = own.gone+1, own.records[:min(len(own.records), len(records)+ownRecords)]
+	}
 	last := x.taken[at][sender]
 	skip(max(first-last-1, 0))
-	for i, record := range c.Args[4:] {
+	for i, record := range records {
 		if first+int64(i) <= last {
 			continue
 		}
@@ -162,6 +175,9 @@ func take(c *engine.Call) error {
 		last = first + int64(i)
 	}
 	x.taken[at][sender] = last
+	if own != nil {
+		own.cut(last)
+	}
 	c.Out.OK()
 	return nil
 }
@@ -232,6 +248,11 @@ func Outgoing(s *engine.State) (all []Waiting) {
 	}
 	slices.SortFunc(all, func(a, b Waiting) int { return cmp.Or(a.DB-b.DB, bytes.Compare(a.Stream, b.Stream)) })
 	return all
+}
+
+// Owes reports whether records wait here for a stream in the slots.
+func Owes(s *engine.State, slots *shard.Set) bool {
+	return slices.ContainsFunc(Outgoing(s), func(w Waiting) bool { return slots.Has(shard.Slot(w.Stream)) })
 }
 
 func (x *exchange) Fork() engine.Section { return nil }

@@ -55,9 +55,10 @@ func (r record) seal() { binary.LittleEndian.PutUint32(r[atLength:], uint32(len(
 // cutRecord returns the sealed record with which the bytes start.
 func cutRecord(b []byte) record { return b[:binary.LittleEndian.Uint32(b[atLength:])] }
 
-// whole reports whether bytes from a snapshot can be taken for a record.
+// whole reports whether bytes from a snapshot or a chunk can be taken for a record.
 func (r record) whole() bool {
-	return len(r) >= headerBytes && int(binary.LittleEndian.Uint32(r[atLength:])) == len(r) && r.keyEnd() <= len(r)
+	return len(r) >= headerBytes && int(binary.LittleEndian.Uint32(r[atLength:])) == len(r) &&
+		r.keyEnd() <= len(r) && r.slot() <= anySlot
 }
 
 func (r record) keyEnd() int { return headerBytes + int(binary.LittleEndian.Uint32(r[atKeyLength:])) }

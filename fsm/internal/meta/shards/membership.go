@@ -87,6 +87,7 @@ func (s *step) conform(slots shard.Set) {
 	s.resume(&slots)
 	s.next.FormerGroup, s.next.Leftover = "", shard.Set{}
 	s.next.Claim = shard.Claim{Version: shard.SettledVersion(s.next.Map.Epoch), Served: slots}
+	s.SweepDB, s.SweepCursor = 0, 0
 	clear(s.Parked[:])
 	if others := shard.AllSlots().Without(slots); !others.Empty() {
 		s.leave(others)

@@ -1,6 +1,7 @@
 package shards
 
 import (
+	"github.com/mayfly/mayfly/fsm/internal/meta/feeds"
 	"github.com/mayfly/mayfly/fsm/internal/meta/tx"
 	"github.com/mayfly/mayfly/fsm/shard"
 )
@@ -10,6 +11,9 @@ func (s *step) seal() error {
 	move, claim := s.order.Move, &s.next.Claim
 	if s.next.Outgoing != nil || s.next.Verdict.Move >= move.ID || !claim.Served.Contains(move.Slots) || s.Lock.Held {
 		return nil
+	}
+	if feeds.Owes(s.State, &move.Slots) {
+		return nil // the target's records would overtake them, since it would have both the keys and the stream
 	}
 	s.next.Outgoing = &move
 	*claim = shard.Claim{
