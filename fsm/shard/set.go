@@ -13,10 +13,14 @@ type Set [Slots / 64]uint64
 
 // Range returns the set of the numbers from first to last.
 func Range(first, last int) (s Set) {
-	for n := first; n <= last; n++ {
-		s.Add(n)
-	}
+	s.addRange(first, last)
 	return s
+}
+
+func (s *Set) addRange(first, last int) {
+	for n := first; n <= last; n = n/64*64 + 64 {
+		s[n/64] |= ^uint64(0) << (n % 64) & (^uint64(0) >> max(63-(last-n/64*64), 0))
+	}
 }
 
 // AllSlots returns the set of every slot.
@@ -78,11 +82,16 @@ func (s Set) All() iter.Seq[int] {
 
 // Ranges returns the first and last number of each run.
 func (s Set) Ranges() (ranges [][2]int) {
-	for n := range s.All() {
-		if last := len(ranges) - 1; last >= 0 && ranges[last][1] == n-1 {
-			ranges[last][1] = n
-		} else {
-			ranges = append(ranges, [2]int{n, n})
+	for i, word := range s {
+		for word != 0 {
+			start := bits.TrailingZeros64(word)
+			end := start + bits.TrailingZeros64(^(word >> start))
+			word &= ^uint64(0) << end
+			if last := len(ranges) - 1; last >= 0 && ranges[last][1] == 64*i+start-1 {
+				ranges[last][1] = 64*i + end - 1
+			} else {
+				ranges = append(ranges, [2]int{64*i + start, 64*i + end - 1})
+			}
 		}
 	}
 	return ranges
@@ -124,9 +133,7 @@ func ParseSet(text string, limit int) (s Set, err error) {
 		if badFirst != nil || badLast != nil || first > last || last >= limit {
 			return Set{}, fmt.Errorf("%.40q is not a number from 0 to %d, or a range such as 0-3", word, limit-1)
 		}
-		for n := first; n <= last; n++ {
-			s.Add(n)
-		}
+		s.addRange(first, last)
 	}
 	return s, nil
 }

@@ -120,3 +120,25 @@ func TestANameIsFoundedOnceAndAForgottenGroupStaysOut(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+// Ranges are read and written a word at a time, and must agree with the numbers one by one.
+func FuzzSet(f *testing.F) {
+	for _, text := range []string{"0-16383", "0,2-63,64,127-128,190-400,16383", "63-64 5", "-1", "7-3"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		set, err := ParseSet(text, Slots)
+		if err != nil {
+			return
+		}
+		var single Set
+		for _, run := range set.Ranges() {
+			for n := run[0]; n <= run[1]; n++ {
+				single.Add(n)
+			}
+		}
+		if again, err := ParseSet(set.String(), Slots); err != nil || again != set || single != set {
+			t.Fatalf("%q gave %v, and then %v, %v", text, set, again, err)
+		}
+	})
+}

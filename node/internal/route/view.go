@@ -101,8 +101,10 @@ func (v *view) assignSlots() {
 	slices.SortStableFunc(claims, func(a, b claim) int { return cmp.Compare(a.version, b.version) })
 	v.holderOf = new([shard.Slots]uint8)
 	for _, c := range claims {
-		for slot := range c.slots.All() {
-			v.holderOf[slot] = c.holder
+		for _, run := range c.slots.Ranges() {
+			for slot := run[0]; slot <= run[1]; slot++ {
+				v.holderOf[slot] = c.holder
+			}
 		}
 	}
 }
