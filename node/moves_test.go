@@ -247,6 +247,32 @@ func TestATargetWithNoRoomRefuses(t *testing.T) {
 	s.dial("b").expect("getrange "+key+" -3 -1", `"end"`)
 }
 
+// Parked keys have deadlines, which makes it seem that there is something to evict.
+func TestATargetThatCannotEvictRefuses(t *testing.T) {
+	s := startShards(t, node.Config{Settings: map[string]string{"request-timeout": "1000"}}, 1, "b", "c")
+	s.order("rebalance")
+	c, own, coming := s.dial("b"), s.keyOn("b", "k"), s.keyOn("c", "k")
+	c.expect("setrange "+own+" 3000000 end", "(integer) 3000003")
+	layout := s.admin.overview().Map
+	plan, err := layout.Drain("c")
+	must(t, err)
+	plan = slices.DeleteFunc(plan, func(move shard.Move) bool { return move.To != "b" })
+	for i := 0; !plan[0].Slots.Has(shard.Slot([]byte(coming))); i++ {
+		coming = fmt.Sprint("k", i)
+	}
+	for i := range 30 {
+		key := fmt.Sprintf("{%s}%d", coming, i)
+		c.expect("setrange "+key+" 100000 end", "(integer) 100003")
+		c.expect("expire "+key+" 3600", "(integer) 1")
+	}
+	c.expect("config set maxmemory 4mb maxmemory-policy volatile-lru", "OK")
+	c.expect("mayfly shards drain c", "OK")
+	if failure := s.admin.awaitMoves(); failure != "the shard b refused the slots: it has no room under maxmemory" {
+		t.Fatal(failure)
+	}
+	c.expect("dbsize", "(integer) 31")
+}
+
 func TestAValueOf100MBMoves(t *testing.T) {
 	s := startShards(t, node.Config{Settings: map[string]string{"proto-max-bulk-len": "128mb"}}, 1, "b")
 	key := keyInLastSlot("k")

@@ -151,7 +151,8 @@ func (l *link) poll() error {
 	return in.err
 }
 
-// hear takes a report, and says whether the shard has a new log. A member that lags cannot take a claim back.
+// hear takes a report, and says whether the shard has a new log. A member that lags cannot take a claim or the map
+// back.
 func (m *remote) hear(report *Report) (regrouped bool) {
 	r := m.router
 	r.mu.Lock()
@@ -160,6 +161,9 @@ func (m *remote) hear(report *Report) (regrouped bool) {
 	regrouped = old != nil && old.Group != report.Group
 	if old != nil && !regrouped && old.Claim.Version > report.Claim.Version {
 		report.Claim = old.Claim
+	}
+	if old != nil && !regrouped && old.Map != nil && report.Map != nil && old.Map.Epoch > report.Map.Epoch {
+		report.Map = old.Map
 	}
 	m.report.Store(report)
 	r.renewView()

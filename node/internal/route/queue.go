@@ -39,7 +39,6 @@ type queue struct {
 	filled chan struct{}
 	mu     sync.Mutex // guards what follows
 	calls  []*call
-	closed bool
 }
 
 func downError(name string) error {
@@ -60,7 +59,7 @@ func (m *remote) enqueue(c *call, writes bool) {
 	m.router.Routed.Add(int64(c.ops))
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.closed {
+	if m.ctx.Err() != nil {
 		fail([]*call{c}, downError(m.name))
 		return
 	}
@@ -102,7 +101,7 @@ func (m *remote) serve(q *queue, asked kind) {
 			q.mu.Lock()
 			defer q.mu.Unlock()
 			fail(q.calls, downError(m.name))
-			q.calls, q.closed = nil, true
+			q.calls = nil
 			return
 		}
 		batch := q.take(m.router.BatchBytes())
@@ -165,7 +164,7 @@ func (m *remote) send(batch []*call, asked kind, deadline time.Time) error {
 		case s == statusLost:
 			return unknownError(m.name)
 		case s == statusNoRoom && session.IsDown(failure):
-			return errNoRoom
+			return ErrNoRoom
 		case asked == askRead || refused || errors.Is(err, cluster.ErrNotSent) || s == statusDown || s == statusNoRoom:
 		default:
 			failure = unknownError(m.name)
@@ -175,8 +174,8 @@ func (m *remote) send(batch []*call, asked kind, deadline time.Time) error {
 	return failure
 }
 
-// errNoRoom is not OOM, which would tell the sender of a token that no copy of its command has run.
-const errNoRoom resp.Error = "ERR eviction has not made room in time, and the command has had no effect"
+// ErrNoRoom is not OOM, which would tell the sender of a token that no copy of its command has run.
+const ErrNoRoom resp.Error = "ERR eviction has not made room in time, and the command has had no effect"
 
 // distribute hands each call its result, unless the answer is malformed.
 func (m *remote) distribute(batch []*call, in *reader, from *link) error {

@@ -7,7 +7,8 @@ import (
 	"github.com/mayfly/mayfly/node/internal/session"
 )
 
-// This file takes apart replies that a state machine has written, in either protocol.
+// This file takes apart replies that a state machine has written, in either protocol. One that is cut short ends
+// where its bytes do.
 
 // header returns a reply's type, the number on its first line, and what follows that line.
 func header(reply []byte) (kind byte, n int64, rest []byte) {
@@ -19,16 +20,19 @@ func header(reply []byte) (kind byte, n int64, rest []byte) {
 	return line[0], n, rest
 }
 
+// within bounds a length by the bytes that are left.
+func within(length int64, rest []byte) int { return int(min(max(length, 0), int64(len(rest)))) }
+
 // children returns how many replies make up an array, a set or a map, and where they begin.
 func children(reply []byte) (n int, rest []byte) {
 	switch kind, length, rest := header(reply); kind {
 	case '*', '~':
-		return int(max(length, 0)), rest
+		return within(length, rest), rest
 	case '%':
-		return int(2 * length), rest
+		return 2 * within(length, rest), rest
 	case '$', '=':
 		if length >= 0 {
-			rest = rest[length+int64(len("\r\n")):]
+			rest = bytes.TrimPrefix(rest[within(length, rest):], []byte("\r\n"))
 		}
 		return 0, rest
 	default:
@@ -39,9 +43,9 @@ func children(reply []byte) (n int, rest []byte) {
 // elements returns the replies inside an array, a set or a map, and none for any other reply.
 func elements(reply []byte) (all [][]byte) {
 	n, rest := children(reply)
-	for range n {
+	for len(all) < n && len(rest) > 0 {
 		element := rest
-		for unread := 1; unread > 0; unread-- {
+		for unread := 1; unread > 0 && len(rest) > 0; unread-- {
 			var more int
 			more, rest = children(rest)
 			unread += more
@@ -54,7 +58,7 @@ func elements(reply []byte) (all [][]byte) {
 // stringIn returns a bulk string's bytes, or nil for any other reply.
 func stringIn(reply []byte) []byte {
 	if kind, length, rest := header(reply); kind == '$' && length >= 0 {
-		return rest[:length]
+		return rest[:within(length, rest)]
 	}
 	return nil
 }

@@ -70,8 +70,8 @@ func (r *Router) Start() {
 func (r *Router) Close() error {
 	r.mu.Lock()
 	r.started = false
-	r.mu.Unlock()
 	r.stop()
+	r.mu.Unlock()
 	r.running.Wait()
 	r.host.close()
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/shard"
+	"github.com/mayfly/mayfly/node/internal/route"
 )
 
 // Step is a point in a move, just after the source's leader has done something.
@@ -71,6 +72,8 @@ func (m *mover) move() (more bool) {
 		return false
 	case move.From == own.Name && own.Verdict.Move >= move.ID:
 		verdict = about(move, own.Verdict)
+	case move.From == own.Name && !own.Map.Cancelled && !m.reaches(move.To):
+		return false // each attempt would cost an entry in every shard's log
 	case move.From == own.Name && !own.Map.IsLost(own.Name):
 		verdict, err = m.conclude(move, (&attempt{leader: m.leader, move: move}).run())
 	case own.IsMain() && own.Map.IsLost(move.From):
@@ -85,6 +88,10 @@ func (m *mover) move() (more bool) {
 		m.reported = move.ID
 	}
 	return false
+}
+
+func (m *mover) reaches(name string) bool {
+	return slices.ContainsFunc(m.router.Shards(), func(k route.Known) bool { return k.Name == name && k.Up })
 }
 
 // about returns the verdict on a move. One on a later move means that this one never took place.
@@ -158,6 +165,10 @@ func (l *leader) ask(move *shard.Move, order *shard.Order, data []byte) error {
 	}
 	order.Move = *move
 	reply, err := l.router.Send(move.To, fsm.ShardOp(order, data), len(data))
+	if errors.Is(err, route.ErrNoRoom) {
+		// Its policy would evict the keys that have come, but those are parked.
+		return hopeless("the shard " + move.To + " refused the slots: it has no room under maxmemory")
+	}
 	if err != nil || reply == nil {
 		return err
 	}

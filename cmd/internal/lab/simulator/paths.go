@@ -66,7 +66,7 @@ func mustReach() []string {
 func mustReachWithShards() []string {
 	names := slices.Sorted(maps.Keys(movePaths))
 	names = append(names, "snapshot installed", "writes inside ONCE, resent in doubt", "expiries in feeds")
-	names = append(names, calmSeed, othersServed, planCancelled, drainedToMain, grownBack)
+	names = append(names, calmSeed, othersServed, moveWaited, planCancelled, drainedToMain, grownBack)
 	for _, f := range faultsOfShards() {
 		names = append(names, "fault: "+f.name)
 	}

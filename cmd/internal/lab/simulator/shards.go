@@ -21,6 +21,7 @@ var shardNames = []string{shard.Main, "b", "c"}
 const (
 	calmSeed      = "seed with no fault"
 	othersServed  = "the others served with a shard down"
+	moveWaited    = "a move waited for its target"
 	planCancelled = "plan cancelled"
 	drainedToMain = "drained back to main"
 	grownBack     = "grown again from main"
@@ -241,8 +242,34 @@ func (w *world) checkOthersServe(down *group) error {
 		}
 	}
 	w.timeline.count(othersServed)
-	_, err = w.settleShards()
+	if down.shard != shard.Main && w.moves.slots[down.shard] == 0 {
+		err = w.checkMoveWaits(asked)
+	}
+	if err == nil {
+		_, err = w.settleShards()
+	}
 	return err
+}
+
+// checkMoveWaits orders slots to a shard that is down. The move must wait for it, and not be tried again and again.
+func (w *world) checkMoveWaits(asked *machine) error {
+	if _, err := faults.Ask(asked, "MAYFLY", "SHARDS", "REBALANCE"); err != nil {
+		return err
+	}
+	var epochs [2]uint32
+	for i, wait := range []time.Duration{10 * time.Second, 2 * time.Second} {
+		time.Sleep(wait)
+		o, err := overview(asked)
+		if err != nil {
+			return err
+		}
+		epochs[i] = o.Map.Epoch
+	}
+	if epochs[0] != epochs[1] {
+		return fmt.Errorf("the map has gone from epoch %d to %d while the target is down", epochs[0], epochs[1])
+	}
+	w.timeline.count(moveWaited)
+	return nil
 }
 
 func keyIn(slots shard.Set) string {
