@@ -119,9 +119,9 @@ func (n *Node) start(cfg *Config) (err error) {
 	})
 	observed := observe.New(n.replica, sessions, observe.Options{
 		Version: Version, Port: n.ports.port(), ConfigFile: cfg.ConfigFile, Logger: cfg.Logger, Monitor: monitor,
-		CertificateExpiry: n.ports.certs.expiry,
-		Backups:           cfg.backupSchedule(n.replica),
-		Dir:               cfg.measuredDir(), SampleKeys: !cfg.NoKeySampling && cfg.Host.Disk == nil,
+		CertificateExpiry: n.ports.certs.expiry, Router: n.router,
+		Backups: cfg.backupSchedule(n.replica),
+		Dir:     cfg.measuredDir(), SampleKeys: !cfg.NoKeySampling && cfg.Host.Disk == nil,
 	})
 	dashboardPort := console.NewPort()
 	site := web.New(observed, web.Options{

@@ -214,3 +214,75 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: mayfly}
             exp_annotations: {summary: "A mirror is over a minute behind, or has stopped."}
+  - interval: 30s
+    input_series:
+      - series: 'mayfly_shards{job="mayfly",instance="n1"}'
+        values: 2x40
+      - series: 'mayfly_shard_up{job="mayfly",instance="n1",name="main"}'
+        values: 1x40
+      - series: 'mayfly_shard_up{job="mayfly",instance="n1",name="b"}'
+        values: 1x20 0x20
+      - series: 'mayfly_shards{job="alone",instance="n1"}'
+        values: 1x40
+      - series: 'mayfly_shard_up{job="alone",instance="n1",name="main"}'
+        values: 0x40
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyShardDown, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyShardDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: mayfly, name: b}
+            exp_annotations: {summary: "Half the nodes or more cannot reach a shard, so commands on its keys fail."}
+  - interval: 30s
+    input_series:
+      - series: 'mayfly_slots_to_move{job="mayfly",instance="n1"}'
+        values: 8000-100x20 6000x30
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyMoveStuck, exp_alerts: []}
+      - eval_time: 22m
+        alertname: MayflyMoveStuck
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly}
+            exp_annotations: {summary: "No move of slots has ended for ten minutes."}
+  # A sound shard hides nothing of another, whose log has its own indexes.
+  - interval: 30s
+    input_series:
+      - series: 'up{job="mayfly",instance="n1"}'
+        values: 1x40
+      - series: 'up{job="mayfly",instance="b1"}'
+        values: 1x40
+      - series: 'mayfly_raft_is_leader{job="mayfly",instance="n1"}'
+        values: 1x40
+      - series: 'mayfly_raft_is_leader{job="mayfly",instance="b1",shard="b"}'
+        values: 1x20 0x20
+      - series: 'mayfly_raft_commit_index{job="mayfly",instance="n1"}'
+        values: 9000+10x40
+      - series: 'mayfly_raft_applied_index{job="mayfly",instance="n1"}'
+        values: 9000+10x40
+      - series: 'mayfly_raft_commit_index{job="mayfly",instance="b1",shard="b"}'
+        values: 0+10x40
+      - series: 'mayfly_raft_applied_index{job="mayfly",instance="b1",shard="b"}'
+        values: 0+10x20 200x20
+      - series: 'mayfly_feed_lag_seconds{job="mayfly",instance="n1"}'
+        values: 0x40
+      - series: 'mayfly_feed_lag_seconds{job="mayfly",instance="b1",shard="b"}'
+        values: 0x20 400x20
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MayflyNoLeader, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyNoLeader
+        exp_alerts:
+          - exp_labels: {severity: critical, job: mayfly, shard: b}
+            exp_annotations: {summary: "No node leads, so writes fail."}
+      - {eval_time: 10m, alertname: MayflyReplicationLag, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyReplicationLag
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly, instance: b1, shard: b}
+            exp_annotations: {summary: "A node is over a minute behind."}
+      - {eval_time: 10m, alertname: MayflyFeedLag, exp_alerts: []}
+      - eval_time: 19m
+        alertname: MayflyFeedLag
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly, shard: b}
+            exp_annotations: {summary: "A feed's consumer group is over five minutes behind."}

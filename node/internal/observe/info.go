@@ -72,6 +72,7 @@ var infoSections = []struct {
 	{"Stats", (*Node).infoStats, false},
 	{"Replication", (*Node).infoReplication, false},
 	{"Raft", (*Node).infoRaft, false},
+	{"Shards", (*Node).infoShards, false},
 	{"CPU", (*Node).infoCPU, false},
 	{"Modules", func(*Node, *report) {}, false},
 	{"Commandstats", (*Node).infoCommandStats, true},
@@ -216,6 +217,7 @@ func (n *Node) infoStats(r *report) {
 	r.int64("once_bytes", counts.TokenBytes)
 	r.int64("once_replays", m.Replays.Load())
 	n.Replica.Reclaimer.Report().Info(r.text)
+	n.infoRouting(r)
 	r.int64("keyspace_hits", m.Hits.Load())
 	r.int64("keyspace_misses", m.Misses.Load())
 	r.int("pubsub_channels", n.Replica.Events().PubSub.Topics(pubsub.Channel))
@@ -296,7 +298,7 @@ func (n *Node) infoErrors(r *report) {
 }
 
 func (n *Node) infoKeyspace(r *report) {
-	for _, db := range n.Replica.Count().Databases {
+	for _, db := range n.allDatabases(r) {
 		r.text("db"+strconv.Itoa(db.Number),
 			fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%d", db.Keys, db.Volatile, db.MeanTTLMs))
 	}

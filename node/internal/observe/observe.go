@@ -24,6 +24,7 @@ import (
 	"github.com/mayfly/mayfly/node/internal/observe/stats"
 	"github.com/mayfly/mayfly/node/internal/observe/traffic"
 	"github.com/mayfly/mayfly/node/internal/replica"
+	"github.com/mayfly/mayfly/node/internal/route"
 	"github.com/mayfly/mayfly/node/internal/sentinel"
 	"github.com/mayfly/mayfly/node/internal/session"
 )
@@ -39,6 +40,8 @@ type Options struct {
 	CertificateExpiry func() (own, authority int64)
 	// Monitor knows which members are up, and which is called the master.
 	Monitor *sentinel.Monitor
+	// Router knows the shards.
+	Router *route.Router
 	// Backups is nil unless the node takes them on a schedule.
 	Backups *backups.Schedule
 	// Dir is the data folder, or empty if that is not on a real disk.
@@ -151,7 +154,7 @@ func (n *Node) report(c *session.Session, args [][]byte) error {
 func (n *Node) resetStats(c *session.Session, _ [][]byte) error {
 	m := n.Replica.Machine.Stats()
 	stats.Reset(&n.peakMemory, &m.Hits, &m.Misses, &m.ExpiredKeys, &m.ExpiredFields, &m.EvictedKeys, &m.HiddenKeys)
-	m.EvictedScripts.Store(0)
+	stats.Reset(&m.EvictedScripts, &n.Router.Routed, &n.Router.Redirected)
 	n.Sessions.Counters.Reset()
 	n.Sessions.Denials.ResetTotals()
 	n.Sessions.Memory.Evicted.Store(0)

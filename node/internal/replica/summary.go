@@ -28,6 +28,8 @@ type Summary struct {
 	// FeedDropped and FeedTrimmed count the records that change feeds have lost unread, and trimmed.
 	FeedDropped, FeedTrimmed int64
 	FeedLag                  fsm.FeedLag
+	// Unforwarded counts the records of feeds that wait for another shard.
+	Unforwarded int
 	// Import is nil unless one keeps other writes out.
 	Import *Import
 }
@@ -105,7 +107,10 @@ func (r *Replica) renewSummary(withForecasts bool) {
 	}
 	if withForecasts {
 		now := keyspace.Millis(r.Cluster.Now())
-		next.FeedLag = r.Machine.FeedLag(now)
+		next.FeedLag, next.Unforwarded = r.Machine.FeedLag(now), 0
+		for _, box := range r.Machine.Outboxes() {
+			next.Unforwarded += len(box.Records)
+		}
 		next.Overdue = r.forecast(0, time.Duration(now)*time.Millisecond, 1).Total()
 		next.Minute = r.forecast(now, time.Second, 60)
 		next.Hour = r.forecast(now, time.Minute, 60)

@@ -37,6 +37,8 @@ var troubles = map[string]func(*Facts){
 	"MayflyBackupStale":         func(f *Facts) { f.BackupAge, f.BackupEvery = 3*time.Hour, time.Hour },
 	"MayflyImportStalled":       func(f *Facts) { f.ImportIdle = time.Hour },
 	"MayflyCertificateExpiring": func(f *Facts) { f.CertificateExpiry = 13 * 24 * 3600 },
+	"MayflyShardDown":           func(f *Facts) { f.ShardsDown = []string{"b"} },
+	"MayflyMoveStuck":           func(f *Facts) { f.MoveIdle = time.Hour },
 	"MayflyMirrorLag":           func(f *Facts) { f.MirrorLag = 2 * time.Minute },
 }
 

@@ -25,6 +25,9 @@ type Facts struct {
 	DiskUsed, DiskFree, DiskSize   int64
 	BackupAge, BackupEvery         time.Duration
 	ImportIdle                     time.Duration
+	// ShardsDown names other shards. MoveIdle is how long slots have been moving with none arriving.
+	ShardsDown []string
+	MoveIdle   time.Duration
 	// CertificateExpiry is the first of the node's certificates', as a Unix time.
 	CertificateExpiry int64
 }
@@ -72,6 +75,13 @@ func nodesDown(f *Facts) (down []finding) {
 		if !slices.ContainsFunc(f.Status.Members, replaced) {
 			down = append(down, finding{m.Name, m.Name + " cannot be reached."})
 		}
+	}
+	return down
+}
+
+func shardsDown(f *Facts) (down []finding) {
+	for _, name := range f.ShardsDown {
+		down = append(down, finding{name, "The shard " + name + " cannot be reached, so commands on its keys fail."})
 	}
 	return down
 }
@@ -190,4 +200,12 @@ var rules = []rule{
 		},
 		step: "Start \"mayfly mirror\" again, and check its link to the target. If it is no longer wanted, send " +
 			"MIRROR END with its name to each node."},
+	{name: "MayflyShardDown", critical: true, hold: briefly, view: "history", check: shardsDown,
+		step: "Bring back a majority of that shard's voters, and check the peer port between the shards."},
+	{name: "MayflyMoveStuck", view: "history",
+		check: func(f *Facts) []finding {
+			return ofCluster(f.MoveIdle > 10*time.Minute, "No move of slots has ended for "+roughly(f.MoveIdle)+".")
+		},
+		step: "\"mayfly shards\" names the move's two shards. Both, and main, need a leader. The log of the source's " +
+			"leader has any other cause."},
 }

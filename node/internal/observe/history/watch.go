@@ -24,6 +24,7 @@ type watch struct {
 	status      cluster.Status
 	settings    *setting.Values
 	feedDropped int64
+	move        moveWatch
 	// These are when each last happened.
 	differedMs, droppedMs, snapshotMs int64
 }
@@ -120,6 +121,7 @@ func (w *watch) facts(nowMs int64) *alerts.Facts {
 		Differed: nowMs-w.differedMs < 15*minuteMs, FeedDropped: nowMs-w.droppedMs < 5*minuteMs,
 		OnceBytes: data.TokenBytes, OnceMaxBytes: settings.OnceMaxBytes,
 		FeedLag: time.Duration(data.FeedLag.AgeMs) * time.Millisecond, MirrorLag: local.Mirrors.Lag()}
+	w.addShards(f)
 	for _, p := range since(w.steps.All(), nowMs-2*minuteMs) {
 		f.Evicted = f.Evicted || p.Evicted > 0
 		f.ExpiryLag = time.Duration(p.LagP99) * time.Millisecond

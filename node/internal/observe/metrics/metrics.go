@@ -20,15 +20,15 @@ import (
 
 // Handler serves one node's metrics to a user. A scrape reads the node's counters and its
 // replica.Summary, and never takes the state's lock. Only in keyCollector can a client choose
-// a label's value: the others come from the command table or a fixed list.
+// a label's value: the others come from the command table, the map of shards or a fixed list.
 func Handler(node *observe.Node, past *history.Recorder) func(http.ResponseWriter, *http.Request, *acl.User) {
 	common := prometheus.NewRegistry()
 	common.MustRegister(collectors.NewGoCollector(),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		collector{node, &past.ExpiryLag})
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	labelled(node.Replica.Shard(), common).MustRegister(collector{node, &past.ExpiryLag})
 	return func(w http.ResponseWriter, r *http.Request, user *acl.User) {
 		own := prometheus.NewRegistry()
-		own.MustRegister(keyCollector{node, past, node.Viewer(user)})
+		labelled(node.Replica.Shard(), own).MustRegister(keyCollector{node, past, node.Viewer(user)})
 		options := promhttp.HandlerOpts{DisableCompression: true}
 		promhttp.HandlerFor(prometheus.Gatherers{common, own}, options).ServeHTTP(w, r)
 	}
@@ -44,6 +44,7 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(ch chan<- prometheus.Metric) {
 	c.raft(ch)
+	c.shards(ch)
 	c.disk(ch)
 	c.backups(ch)
 	c.imports(ch)
