@@ -18,9 +18,9 @@ func init() {
 		name:     "backup",
 		operands: []string{"FILE"},
 		summary:  "save the data, users and settings as an RDB file",
-		about: `Save the cluster's data, users and settings at one moment as an RDB file, from any node and
-without pausing it. Redis and Valkey load the file, and "mayfly import" restores it. Only its
-owner can read it. For standard output, give - as FILE.`,
+		about: `Save the cluster's data, users and settings as an RDB file, from any node and without pausing it.
+The file has every shard, each at one moment. Redis and Valkey load it, and "mayfly import" restores
+it. Only its owner can read it. For standard output, give - as FILE.`,
 		declare: declareBackup,
 	})
 }

@@ -40,7 +40,7 @@ func (e entry) operand() placeholder {
 	if len(e.operands) == 0 {
 		return ""
 	}
-	return placeholder(strings.Trim(e.operands[0], "[]"))
+	return placeholder(strings.Trim(e.operands[0], "[]."))
 }
 
 // catalog declares every command's flags, as dispatch does for one.

@@ -21,7 +21,7 @@ import (
 // A command is one subcommand of mayfly.
 type command struct {
 	name     string
-	operands []string // names of its arguments after the flags; one in brackets may be left out
+	operands []string // names of its arguments after the flags; one in brackets may be left out, or with ... repeated
 	summary  string   // one line for the list of commands
 	about    string   // the top of its --help
 
@@ -93,7 +93,7 @@ func dispatch(ctx context.Context, args []string, call invocation) error {
 		return call.print(c.help(f))
 	case err != nil:
 		return usagef("%w (see mayfly %s --help)", err, name)
-	case len(operands) > len(c.operands):
+	case len(operands) > len(c.operands) && !strings.HasSuffix(strings.Join(c.operands, " "), "..."):
 		return usagef("unexpected argument %q (see mayfly %s --help)", operands[len(c.operands)], name)
 	case len(operands) < len(c.operands) && !strings.HasPrefix(c.operands[len(operands)], "["):
 		return usagef("missing %s (see mayfly %s --help)", c.operands[len(operands)], name)

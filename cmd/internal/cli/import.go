@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -14,13 +15,15 @@ import (
 func init() {
 	register(command{
 		name:     "import",
-		operands: []string{"[FILE]"},
+		operands: []string{"[FILE]..."},
 		summary:  "load an RDB file, or copy and follow a live Redis",
 		about: `Check an RDB file, then load it into a running cluster. Its keys replace those of the same names.
-FILE may be compressed with gzip, and - means standard input.
+FILE may be compressed with gzip, and - means standard input. Several files must be a
+sharded cluster's scheduled backups, one of each shard.
 
-With --from in place of FILE, attach to a live Redis as a replica and follow its writes. Interrupt
-(Ctrl-C or SIGTERM) to cut over. If it ends in any other way, run it again and it resumes.
+With --from in place of FILE, attach to a live Redis as a replica and follow its writes. For a Redis
+Cluster, name any node. Interrupt (Ctrl-C or SIGTERM) to cut over. If it ends in any other way, run it
+again and it resumes.
 
 During an import with --from or --replace, the cluster refuses all other writes, and backups.`,
 		declare: declareImport,
@@ -56,6 +59,7 @@ func declareImport(f *flags) action {
 	users := file.Bool("users", false, "restore a backup's users and passwords; with --replace, delete the others")
 	settings := file.Bool("settings", false, "restore what CONFIG SET had given when the backup was taken")
 	skip := file.Bool("skip-unreadable", false, "leave out, and name, each key of a module or with a damaged value")
+	partial := file.Bool("partial", false, "accept a backup that has only one shard's keys")
 	dryRun := file.Bool("dry-run", false, "only check the file, which needs no cluster")
 	g := f.group("From a live Redis")
 	from := g.String("from", "", "`URL` of the source: redis://[user:password@]host:port, "+
@@ -70,6 +74,7 @@ func declareImport(f *flags) action {
 			return err
 		}
 		o.SkipUnreadable, o.Replace, o.Users, o.Settings = *skip, *replace, *users, *settings
+		o.Partial = *partial
 		var summary *importer.Summary
 		switch start := time.Now(); {
 		case *abort && (*from != "" || len(call.operands) > 0 || *dryRun):
@@ -84,8 +89,8 @@ func declareImport(f *flags) action {
 			return usagef("missing FILE or --from (see mayfly import --help)")
 		case *from != "" && (len(call.operands) > 0 || *dryRun):
 			return usagef("--from goes with neither FILE nor --dry-run")
-		case *from != "" && (*skip || *users || *settings):
-			return usagef("--skip-unreadable, --users and --settings go only with FILE")
+		case *from != "" && (*skip || *users || *settings || *partial):
+			return usagef("--skip-unreadable, --partial, --users and --settings go only with FILE")
 		case *from != "":
 			source, err := sourceFlags.parse(*from)
 			if err != nil {
@@ -105,14 +110,14 @@ func declareImport(f *flags) action {
 		case *verified:
 			return usagef("--verify goes only with --from")
 		case *dryRun:
-			summary, err = importer.Check(ctx, call.operands[0], o)
+			summary, err = importer.Check(ctx, call.operands, o)
 			if err != nil {
 				return err
 			}
 			return call.print(fmt.Sprintf("%s is sound, of RDB version %d: %v\n",
-				call.operands[0], summary.Version, summary))
+				strings.Join(call.operands, " + "), summary.Version, summary))
 		default:
-			summary, err = importer.File(ctx, call.operands[0], o)
+			summary, err = importer.File(ctx, call.operands, o)
 			if err != nil {
 				return err
 			}

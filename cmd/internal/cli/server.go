@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mayfly/mayfly/cmd/internal/importer"
+	"github.com/mayfly/mayfly/cmd/internal/topology"
 )
 
 // server is a Redis, or another Mayfly, that a URL names.
@@ -113,16 +113,11 @@ func cutSentinels(text string) (ordinary string, sentinels []string, master stri
 // alsoAt returns the options for each of some other addresses.
 func alsoAt(options *redis.Options, addrs []string) (all []*redis.Options, err error) {
 	for _, addr := range addrs {
-		host, _, err := net.SplitHostPort(addr)
+		other, err := topology.At(options, addr)
 		if err != nil {
 			return nil, err
 		}
-		other := *options
-		other.Network, other.Addr, other.TLSConfig = "tcp", addr, options.TLSConfig.Clone()
-		if other.TLSConfig != nil {
-			other.TLSConfig.ServerName = host
-		}
-		all = append(all, &other)
+		all = append(all, other)
 	}
 	return all, nil
 }

@@ -18,16 +18,13 @@ import (
 	"github.com/mayfly/mayfly/fsm/rdb"
 )
 
-// Backup saves the cluster's data, users and settings at one moment as an RDB file.
+// Backup saves the cluster's data, users and settings as an RDB file. It has each shard at one moment.
 func Backup(ctx context.Context, out Output, o Options) (*Summary, error) {
-	t, err := connect(ctx, &o)
+	layout, err := readLayout(ctx, &o)
 	if err != nil {
 		return nil, err
 	}
-	defer t.close()
-	return out.save(ctx, &o, func() (io.ReadCloser, int64, error) {
-		return download(ctx, o.Nodes[t.current], &out, &o)
-	})
+	return out.save(ctx, &o, func() (io.ReadCloser, int64, error) { return downloadShards(ctx, layout, &out, &o) })
 }
 
 // BackupOf saves what a machine holds. Which keys are dead goes by the time of its last entry.
@@ -35,6 +32,10 @@ func BackupOf(ctx context.Context, m *fsm.Machine, out Output, o Options) (*Summ
 	backup, _ := m.Backup(0) // nothing is loading a snapshot into it
 	defer backup.Release()
 	defer context.AfterFunc(ctx, backup.Release)()
+	if part := backup.Part(); part != nil {
+		o.report("warning: the folder has only the keys of the shard %s: restore the file together with one of "+
+			"each other shard", part.Shard)
+	}
 	backup.IncludeSettings()
 	if !out.NoUsers {
 		backup.IncludeUsers()
@@ -50,7 +51,7 @@ func BackupOf(ctx context.Context, m *fsm.Machine, out Output, o Options) (*Summ
 	})
 }
 
-// save checks and counts a file on its way to the output.
+// save checks and counts a file on its way to the output. Its size is only for the reports of progress.
 func (out *Output) save(ctx context.Context, o *Options, open func() (io.ReadCloser, int64, error)) (*Summary, error) {
 	var c census
 	err := out.write(func(w io.Writer) error {
@@ -59,7 +60,7 @@ func (out *Output) save(ctx context.Context, o *Options, open func() (io.ReadClo
 			return err
 		}
 		defer func() { _ = source.Close() }() // it was only read
-		m := &meter{Reader: io.LimitReader(source, size), total: size}
+		m := &meter{Reader: source, total: size}
 		defer every(time.Second, func() { o.report("saving: %v", m) })()
 		var file io.Reader = m
 		var skipped atomic.Int64
@@ -99,11 +100,10 @@ func withoutModules(file io.Reader, o *Options, skipped *atomic.Int64) io.ReadCl
 
 // transfer is a link on which a file has begun.
 type transfer struct {
+	io.Reader
 	link *link
 	stop func() bool
 }
-
-func (t transfer) Read(p []byte) (int, error) { return t.link.in.Read(p) }
 
 func (t transfer) Close() error {
 	t.stop()
@@ -116,11 +116,12 @@ func download(ctx context.Context, node *redis.Options, out *Output, o *Options)
 	if err != nil {
 		return nil, 0, err
 	}
-	t := transfer{l, context.AfterFunc(ctx, l.close)}
+	t := transfer{link: l, stop: context.AfterFunc(ctx, l.close)}
 	size, err := requestFile(l, out, o)
 	if err != nil {
 		return nil, 0, errors.Join(err, t.Close())
 	}
+	t.Reader = io.LimitReader(l.in, size)
 	return t, size, nil
 }
 
@@ -130,7 +131,12 @@ func requestFile(l *link, out *Output, o *Options) (size int64, err error) {
 	if out.Version != 0 {
 		request = append(request, "RDB-VERSION", strconv.Itoa(out.Version))
 	}
-	if out.NoUsers {
+	if out.part {
+		request = append(request, "PART")
+	}
+	if out.keysOnly {
+		extras = nil
+	} else if out.NoUsers {
 		extras = extras[1:]
 	}
 	needs := map[string]string{"users": "'acl|list'", "settings": "'config|get'"}

@@ -79,7 +79,7 @@ func (t *target) restoreSettings(settings map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		args = append(args, name, settings[name])
 	}
-	return t.do(args...).Err()
+	return t.main().do(args...).Err()
 }
 
 // restoreUsers leaves the user that it runs as until last, since that one may lose the right to go on.
@@ -90,7 +90,7 @@ func (t *target) restoreUsers(users map[string][]string) error {
 		for _, rule := range users[name] {
 			args = append(args, rule)
 		}
-		if err := t.do(args...).Err(); err != nil {
+		if err := t.main().do(args...).Err(); err != nil {
 			return fmt.Errorf("restore the user %.80q: %w", name, err)
 		}
 		return nil
@@ -115,7 +115,7 @@ func (t *target) restoreUsers(users map[string][]string) error {
 }
 
 func (t *target) deleteOtherUsers(kept map[string][]string, self string) error {
-	names, err := t.do("acl", "users").StringSlice()
+	names, err := t.main().do("acl", "users").StringSlice()
 	var others []any
 	for _, name := range names {
 		switch _, inFile := kept[name]; {
@@ -129,5 +129,5 @@ func (t *target) deleteOtherUsers(kept map[string][]string, self string) error {
 	if len(others) == 0 {
 		return err
 	}
-	return t.do(append([]any{"acl", "deluser"}, others...)...).Err()
+	return t.main().do(append([]any{"acl", "deluser"}, others...)...).Err()
 }

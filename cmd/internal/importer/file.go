@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +13,8 @@ import (
 )
 
 // Check reads a whole file and counts what an import would write now.
-func Check(ctx context.Context, path string, o Options) (*Summary, error) {
-	in, err := openInput(ctx, path)
+func Check(ctx context.Context, paths []string, o Options) (*Summary, error) {
+	in, err := openInputs(ctx, paths)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +75,7 @@ func check(ctx context.Context, in *input, o *Options) (*checker, error) {
 		err = fmt.Errorf("%w; --skip-unreadable would leave it out", err)
 	}
 	if err == nil {
-		err = c.config.check(o)
+		err = cmp.Or(checkPart(header.Part, o), c.config.check(o))
 	}
 	c.Version = header.Version
 	return c, err
@@ -84,15 +85,15 @@ func clock(ahead time.Duration) func() keyspace.Millis {
 	return func() keyspace.Millis { return keyspace.Millis(time.Now().Add(ahead).UnixMilli()) }
 }
 
-// File checks an RDB file and then loads it. Its keys replace those of the
+// File checks an RDB file, or the parts of one, and then loads it. Its keys replace those of the
 // same names, and other keys stay unless o.Replace is set.
-func File(ctx context.Context, path string, o Options) (*Summary, error) {
+func File(ctx context.Context, paths []string, o Options) (*Summary, error) {
 	t, err := connect(ctx, &o)
 	if err != nil {
 		return nil, err
 	}
 	defer t.close()
-	in, err := openInput(ctx, path)
+	in, err := openInputs(ctx, paths)
 	if err != nil {
 		return nil, err
 	}
@@ -100,6 +101,9 @@ func File(ctx context.Context, path string, o Options) (*Summary, error) {
 	checked, err := check(ctx, in, &o)
 	if err == nil {
 		err = t.fits(checked)
+	}
+	if err == nil {
+		err = t.requireStill()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; nothing was written", err)
@@ -124,12 +128,12 @@ func (t *target) restore(in *input, checked *checker) (*Summary, error) {
 	if t.Replace {
 		name = replacingName
 	}
-	position, err := t.begin(name)
+	positions, err := t.begin(name)
 	if err != nil {
 		return nil, err
 	}
 	// It is the cluster's clock that decides which keys are dead.
-	now, err := t.clients[t.current].Time(t.ctx).Result()
+	now, err := t.main().client().Time(t.ctx).Result()
 	if err != nil {
 		return nil, fmt.Errorf("ask the cluster's time: %w", err)
 	}
@@ -143,7 +147,7 @@ func (t *target) restore(in *input, checked *checker) (*Summary, error) {
 		l.Settings = checked.Settings
 	}
 	if t.Replace {
-		if err := t.empty(position); err != nil {
+		if err := t.empty(common(positions)); err != nil {
 			return nil, err
 		}
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/redis/go-redis/v9"
+
+	"github.com/mayfly/mayfly/cmd/internal/topology"
 )
 
 const (
@@ -54,9 +56,17 @@ type follower struct {
 	monitor atomic.Pointer[redis.Client]
 	// cutOver is closed when it is time to finish.
 	cutOver <-chan struct{}
+	// halt ends when it is to stop without finishing.
+	halt context.Context
+	// finder is nil unless another server may take the source's place.
+	finder finder
+	// branch is set if the source is one master of a Redis Cluster.
+	branch bool
 
 	// place is what the cluster has committed.
 	place place
+	// ahead has the offset that each shard had come to when the run began. place was then the least of them.
+	ahead []int64
 	// applied is its offset, for other goroutines, and -1 while there is none.
 	applied atomic.Int64
 	// occupied is set if the cluster has data that a snapshot must replace.
@@ -65,7 +75,35 @@ type follower struct {
 	attached bool
 }
 
-// Follow copies a live Redis and applies its writes until ctx ends. It then
+func newFollower(cutOver, halt context.Context, t *target, source *redis.Options) *follower {
+	return &follower{loader: loader{target: t, holding: true}, source: source, cutOver: cutOver.Done(), halt: halt}
+}
+
+// begin takes the import over, and finds the place from which it can go on.
+func (f *follower) begin(name string) error {
+	positions, err := f.target.begin(name)
+	if err == nil {
+		f.resume(positions)
+	}
+	return err
+}
+
+func (f *follower) resume(positions []string) {
+	least := parsePlace(positions[0])
+	for _, position := range positions {
+		p := parsePlace(position)
+		f.ahead = append(f.ahead, p.offset)
+		if p.history != least.history {
+			least = place{}
+		} else if p.offset < least.offset {
+			least = p
+		}
+	}
+	f.reach(least)
+	f.occupied = common(positions) != ""
+}
+
+// Follow copies a live Redis, or a whole Redis Cluster, and applies its writes until ctx ends. It then
 // catches up with all that the source has at that moment, and lets keys expire
 // again. Unless replace is set, it refuses a cluster with keys from elsewhere.
 func Follow(ctx context.Context, source *redis.Options, replace bool, o Options) (*Summary, error) {
@@ -74,15 +112,22 @@ func Follow(ctx context.Context, source *redis.Options, replace bool, o Options)
 		return nil, err
 	}
 	defer t.close()
-	f := &follower{loader: loader{target: t, holding: true}, source: source, cutOver: ctx.Done()}
+	if t.layout.Moving {
+		return nil, errMoving
+	}
+	f := newFollower(ctx, t.ctx, t, source)
 	defer f.closeMonitor()
+	if o.Sentinel != nil {
+		f.finder = o.Sentinel
+	}
 
-	position, err := t.begin("from " + source.Addr)
+	positions, err := t.begin("from " + source.Addr)
 	if err != nil {
 		return nil, err
 	}
-	f.reach(parsePlace(position))
-	f.occupied = position != "" || replace
+	f.resume(positions)
+	position := common(positions)
+	f.occupied = f.occupied || replace
 	if !f.occupied {
 		if err := t.requireEmpty(); err != nil {
 			return nil, errors.Join(err, t.end())
@@ -92,11 +137,12 @@ func Follow(ctx context.Context, source *redis.Options, replace bool, o Options)
 	if position == positionReleasing {
 		o.report("finishing a cut-over that was interrupted")
 	} else {
-		shortfall, err = f.follow(ctx)
+		shortfall, err = f.followAny(ctx, position)
 		if err != nil {
 			return nil, err
 		}
 	}
+	f.forgetAhead()
 	if err := t.commit(positionReleasing); err != nil {
 		return nil, err
 	}
@@ -106,13 +152,48 @@ func Follow(ctx context.Context, source *redis.Options, replace bool, o Options)
 	return &f.Summary, errors.Join(shortfall, t.end())
 }
 
-func (t *target) requireEmpty() error {
-	info, err := t.clients[t.current].InfoMap(t.ctx, "keyspace").Result()
-	if err == nil && len(info["Keyspace"]) > 0 {
-		return errors.New("the cluster has keys, and a live import makes it an exact copy of the source: " +
-			"pass --replace to delete them")
+// followAny finds out whether the source is a Redis Cluster.
+func (f *follower) followAny(ctx context.Context, position string) (shortfall, err error) {
+	t := f.target
+	if f.finder == nil {
+		clustered, err := topology.InRedisCluster(t.ctx, f.source)
+		if err != nil && f.place.history == "" {
+			return nil, fmt.Errorf("import from %s: %w", f.source.Addr, err)
+		}
+		if clustered {
+			c := &clusterFollower{holder: t}
+			defer func() { f.Summary = c.Summary }()
+			return c.follow(ctx, f.source, position)
+		}
 	}
-	return err
+	defer context.AfterFunc(ctx, t.reportCutOver)()
+	return f.follow(ctx)
+}
+
+func (t *target) reportCutOver() {
+	t.report("cutting over once caught up; interrupt again to stop here and resume later")
+}
+
+// forgetAhead has every shard take the steps that follow.
+func (f *follower) forgetAhead() {
+	f.ahead = nil
+	for _, l := range f.target.lanes {
+		l.ahead = false
+	}
+}
+
+func (t *target) requireEmpty() error {
+	for _, l := range t.lanes {
+		info, err := l.client().InfoMap(t.ctx, "keyspace").Result()
+		if err != nil {
+			return err
+		}
+		if len(info["Keyspace"]) > 0 {
+			return errors.New("the cluster has keys, and a live import makes it an exact copy of the source: " +
+				"pass --replace to delete them")
+		}
+	}
+	return nil
 }
 
 func (f *follower) reach(p place) {
@@ -126,9 +207,6 @@ func (f *follower) reach(p place) {
 // follow returns when the cut-over can go ahead, or with an error when it
 // cannot. A shortfall is the reason why it has to go ahead without catching up.
 func (f *follower) follow(ctx context.Context) (shortfall, err error) {
-	defer context.AfterFunc(ctx, func() {
-		f.target.report("cutting over once caught up; interrupt again to stop here and resume later")
-	})()
 	defer every(time.Second, f.lagReporter())()
 	var told string
 	for graceLeft := lastChance; ; time.Sleep(retryPause) {
@@ -137,6 +215,9 @@ func (f *follower) follow(ctx context.Context) (shortfall, err error) {
 		if err == nil {
 			f.reportLeftBehind()
 			return nil, nil
+		}
+		if f.halt.Err() != nil {
+			return nil, context.Cause(f.halt)
 		}
 		resumable := f.place.history != ""
 		if !errors.As(err, new(linkError)) || (!f.attached && (isReply(err) || !resumable)) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/mayfly/mayfly/fsm/rdb"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/keyspace"
@@ -57,10 +59,18 @@ func withHeldFields(v *rdb.Value) *rdb.Value {
 
 // release gives every held deadline its true value.
 func (t *target) release() error {
+	var releasing errgroup.Group
+	for _, l := range t.lanes {
+		releasing.Go(l.release)
+	}
+	return releasing.Wait()
+}
+
+func (l *lane) release() error {
 	for db := range keyspace.MaxDatabases {
 		for cursor, done := int64(0), false; !done; done = cursor == 0 {
 			var err error
-			cursor, err = t.do("import", "settle", db, cursor, holdShift, holdSpan).Int64()
+			cursor, err = l.do("import", "settle", db, cursor, holdShift, holdSpan).Int64()
 			if err != nil && db >= keyspace.Databases && strings.Contains(err.Error(), "out of range") {
 				return nil // the cluster has no more databases
 			} else if err != nil {

@@ -49,7 +49,7 @@ func openInput(ctx context.Context, path string) (in *input, err error) {
 	case info.Mode().IsRegular():
 		in.size = info.Size()
 	default:
-		err = in.spool(ctx)
+		err = in.spool(ctx, in.file)
 	}
 	if err != nil {
 		in.close()
@@ -63,12 +63,12 @@ func isTerminal(info os.FileInfo) bool {
 	return info.Mode()&os.ModeCharDevice != 0 && (err != nil || !os.SameFile(info, null))
 }
 
-func (in *input) spool(ctx context.Context) error {
+func (in *input) spool(ctx context.Context, pipe io.ReadCloser) error {
 	kept, err := os.CreateTemp("", "mayfly-import-*")
 	if err != nil {
 		return fmt.Errorf("keep a copy of %s, to check it before it is loaded: %w", in.name, err)
 	}
-	pipe, copied := in.file, make(chan error, 1)
+	copied := make(chan error, 1)
 	in.file = kept
 	// With no name, it goes when the process ends in any way.
 	if err := os.Remove(kept.Name()); err != nil {
@@ -107,18 +107,26 @@ func (in *input) read(ctx context.Context, visitor rdb.Visitor, o *Options, doin
 	return header, err
 }
 
-func readUnpacked(r *bufio.Reader, visitor rdb.Visitor) (rdb.Header, error) {
+// unpack returns r itself unless it is compressed.
+func unpack(r *bufio.Reader) (*bufio.Reader, error) {
 	if start, _ := r.Peek(len(gzipMagic)); string(start) != gzipMagic { // a failure to read is met again
-		return rdb.ReadFile(r, visitor)
+		return r, nil
 	}
 	unpacker, err := gzip.NewReader(r)
 	if err != nil {
-		return rdb.Header{}, gzipError{err}
+		return nil, gzipError{err}
 	}
-	r = bufio.NewReaderSize(gzipReader{unpacker}, readBufferBytes)
-	header, err := rdb.ReadFile(r, visitor)
-	if err == nil {
-		_, err = io.Copy(io.Discard, r) // gzip's own checksum comes last
+	return bufio.NewReaderSize(gzipReader{unpacker}, readBufferBytes), nil
+}
+
+func readUnpacked(r *bufio.Reader, visitor rdb.Visitor) (rdb.Header, error) {
+	file, err := unpack(r)
+	if err != nil {
+		return rdb.Header{}, err
+	}
+	header, err := rdb.ReadFile(file, visitor)
+	if err == nil && file != r {
+		_, err = io.Copy(io.Discard, file) // gzip's own checksum comes last
 	}
 	return header, err
 }

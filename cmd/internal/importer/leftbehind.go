@@ -15,8 +15,11 @@ import (
 // reportLeftBehind names the source's users and settings that the cluster lacks. Redis sends
 // neither to a replica, and to copy them unasked could lock the cluster's own users out.
 func (f *follower) reportLeftBehind() {
+	if f.keysOnly {
+		return
+	}
 	t := f.target
-	source, cluster := f.monitor.Load(), t.clients[t.current]
+	source, cluster := f.monitor.Load(), t.main().client()
 	for _, kind := range []struct {
 		name    string
 		compare func(ctx context.Context, source, cluster *redis.Client) ([]string, error)

@@ -121,6 +121,8 @@ type loader struct {
 	target *target
 	// holding puts every deadline off until the cut-over.
 	holding bool
+	// keysOnly leaves out the functions, of which each master of a Redis Cluster has a copy.
+	keysOnly bool
 	// scratch holds a piece's payload.
 	scratch []byte
 }
@@ -153,28 +155,25 @@ func (l *loader) putPayload(key *rdb.Key, deadline keyspace.Deadline, payload []
 	if key.Channel != nil {
 		args = append(args, []byte("channel"), key.Channel)
 	}
-	l.target.add(key.DB, args...)
+	l.target.laneOf(key.DB, key.Name).add(key.DB, args...)
 }
 
 func decimal(n int64) []byte { return strconv.AppendInt(nil, n, 10) }
 
 func (l *loader) Function(code []byte) error {
+	if l.keysOnly {
+		return nil
+	}
 	l.Functions++
-	l.target.add(0, []byte("function"), []byte("load"), []byte("replace"), code)
+	l.target.main().add(0, []byte("function"), []byte("load"), []byte("replace"), code)
 	return l.sendIfFull()
 }
 
 func (l *loader) Feed(db int, args [][]byte) error {
-	l.target.add(db, append([][]byte{[]byte(l.countFeed(args)), []byte("add")}, args...)...)
-	return l.sendIfFull()
+	return l.target.changeFeeds(db, append([][]byte{[]byte(l.countFeed(args)), []byte("add")}, args...)...)
 }
 
-func (l *loader) sendIfFull() error {
-	if !l.target.full() {
-		return nil
-	}
-	return l.target.send(positionLoading)
-}
+func (l *loader) sendIfFull() error { return l.target.sendFull() }
 
 // meter counts the bytes that pass through it, for another goroutine to report.
 type meter struct {

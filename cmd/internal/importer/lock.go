@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,16 +13,19 @@ const positionAborting = "aborting"
 
 // lock keeps all other writes, and backups, out until the import ends. A cluster that cannot do so yet, or
 // a user who may not ask, gets a warning: such an import worked before there was a lock.
+// The lock also keeps slots from moving.
 func (t *target) lock() error {
-	err := t.do("import", "lock", t.name, t.token).Err()
-	if unavailable(err) || (err != nil && strings.HasPrefix(err.Error(), "NOPERM")) {
-		t.report("warning: other writes and backups are not kept out, so make none until the import ends: %v", err)
-		return nil
+	for _, l := range t.lanes {
+		err := l.do("import", "lock", t.name, t.token).Err()
+		if unavailable(err) || (err != nil && strings.HasPrefix(err.Error(), "NOPERM")) {
+			t.report("warning: other writes and backups are not kept out, so make none until the import ends: %v", err)
+			break
+		}
+		if err != nil {
+			return fmt.Errorf("keep other writes out: %w", err)
+		}
 	}
-	if err != nil {
-		return fmt.Errorf("keep other writes out: %w", err)
-	}
-	return nil
+	return t.requireStill()
 }
 
 // unavailable reports whether the error is that of a command which is newer than the cluster.
@@ -33,15 +37,23 @@ func unavailable(err error) bool {
 
 // takeLock comes once the source has accepted this run, so that a wrong address costs the cluster no write.
 func (f *follower) takeLock() error {
-	if f.attached {
+	if f.attached || f.branch {
 		return nil
 	}
-	if err := f.target.lock(); err != nil || f.occupied {
+	return f.target.lockEmpty(f.occupied)
+}
+
+// lockEmpty takes the lock. Unless the cluster may have keys, it gives the lock back if anything is amiss.
+func (t *target) lockEmpty(mayHaveKeys bool) error {
+	err := t.lock()
+	if mayHaveKeys {
 		return err
 	}
-	// A write may have come since the first look.
-	if err := f.target.requireEmpty(); err != nil {
-		return errors.Join(err, f.target.end())
+	if err == nil {
+		err = t.requireEmpty() // a write may have come since the first look
+	}
+	if err != nil {
+		return errors.Join(err, t.end())
 	}
 	return nil
 }
@@ -54,15 +66,17 @@ func Abort(ctx context.Context, o Options) (name string, err error) {
 		return "", err
 	}
 	defer t.close()
-	_ = t.do("dbsize").Err() // only to bring the node up to date, which INFO does not wait for
-	info, err := t.clients[t.current].InfoMap(ctx, "persistence").Result()
-	if err != nil {
-		return "", fmt.Errorf("ask which import is in progress: %w", err)
+	for _, l := range t.lanes {
+		_ = l.do("import", "end", "", "").Err() // only to bring the node up to date, which INFO does not wait for
+		info, err := l.client().InfoMap(ctx, "persistence").Result()
+		if err != nil {
+			return "", fmt.Errorf("ask which import is in progress: %w", err)
+		}
+		name = cmp.Or(name, info["Persistence"]["import_name"])
 	}
-	if info["Persistence"]["import_in_progress"] != "1" {
+	if name == "" {
 		return "", errors.New("no import is in progress")
 	}
-	name = info["Persistence"]["import_name"]
 	if _, err := t.begin(name); err != nil {
 		return "", err
 	}

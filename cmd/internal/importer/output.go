@@ -24,6 +24,9 @@ type Output struct {
 	NoUsers bool
 	// SkipModules leaves out JSON documents and Bloom filters, for a server that cannot load them.
 	SkipModules bool
+
+	// part asks a node for its shard's part, and keysOnly for no users or settings.
+	part, keysOnly bool
 }
 
 // ownerOnly is the mode of every backup.

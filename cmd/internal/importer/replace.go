@@ -16,12 +16,13 @@ const replacingName = "restore"
 // empty takes the lock, and deletes all that a file can hold: keys, function libraries and feeds. If it
 // cannot begin to, and no earlier run has, it gives the lock back.
 func (t *target) empty(earlierPosition string) error {
-	if err := t.lock(); err != nil {
-		return err
-	}
-	feeds, err := t.feeds()
+	var feeds []feedName
+	err := t.lock()
 	if err == nil {
-		t.add(0, []byte("flushall"))
+		feeds, err = t.feeds()
+	}
+	if err == nil {
+		t.addToAll(0, []byte("flushall"))
 		err = t.commit(positionLoading)
 	}
 	if err != nil && earlierPosition == "" {
@@ -30,10 +31,11 @@ func (t *target) empty(earlierPosition string) error {
 		return t.partlyLoaded(err)
 	}
 	for _, f := range feeds {
-		t.add(f.db, []byte(f.command), []byte("del"), []byte(f.stream))
+		if err := t.changeFeeds(f.db, []byte(f.command), []byte("del"), []byte(f.stream)); err != nil {
+			return t.partlyLoaded(err)
+		}
 	}
-	t.add(0, []byte("flushall")) // the stream of a feed that records flushes has survived the first
-	t.add(0, []byte("function"), []byte("flush"))
+	t.addFlush() // the stream of a feed that records flushes has survived the first
 	return nil
 }
 
@@ -44,7 +46,7 @@ type feedName struct {
 
 func (t *target) feeds() (all []feedName, err error) {
 	for db := range keyspace.MaxDatabases {
-		options := *t.Nodes[t.current]
+		options := *t.layout.Shards[0].Ways[t.main().current]
 		options.DB, options.Protocol = db, 2
 		client := redis.NewClient(&options)
 		found, err := listFeeds(t, client)

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -40,6 +41,7 @@ func (f *follower) attach() (err error) {
 		return err
 	}
 	defer l.close()
+	defer context.AfterFunc(f.halt, l.close)()
 	stopWatching := f.watchSentinel(server, l)
 	defer func() { err = stopWatching(err) }()
 	if _, err := l.call("REPLCONF", "capa", "eof", "capa", "psync2"); err != nil {
@@ -58,6 +60,9 @@ func (f *follower) attach() (err error) {
 	if _, err := fmt.Sscanf(reply, "+FULLRESYNC %s %d", &start.history, &start.offset); err != nil && !resuming {
 		return fmt.Errorf("it answered PSYNC with %.80q", reply)
 	}
+	if !resuming && f.branch && f.occupied {
+		return afresh("a master cannot go on from where the import was")
+	}
 	if err := f.takeLock(); err != nil {
 		return err
 	}
@@ -65,6 +70,10 @@ func (f *follower) attach() (err error) {
 		f.reportLeftBehind()
 	}
 	f.attached = true
+	if resuming && !f.mayContinue(strings.TrimSpace(newHistory)) {
+		f.reach(place{})
+		return linkError{errors.New("some shards have had writes that the source's new master may lack")}
+	}
 	if resuming {
 		f.target.report("resuming at offset %d", f.place.offset)
 		if newHistory != "" {
@@ -80,6 +89,12 @@ func (f *follower) attach() (err error) {
 		}
 	}
 	return f.applyWrites(l)
+}
+
+// mayContinue reports whether the source's word that place is in its history holds for every shard.
+func (f *follower) mayContinue(history string) bool {
+	isAhead := func(offset int64) bool { return offset > f.place.offset }
+	return history == "" || history == f.place.history || !slices.ContainsFunc(f.ahead, isAhead)
 }
 
 // acknowledge also keeps the source from giving up on a long load.
@@ -113,12 +128,16 @@ func (f *follower) loadSnapshot(l *link, start place) error {
 	defer every(time.Second, func() { f.target.report("loading: %v", m) })()
 
 	f.reach(place{})
+	f.forgetAhead()
 	f.Summary = Summary{}
 	if f.occupied {
-		f.target.add(0, []byte("flushall"))
-		f.target.add(0, []byte("function"), []byte("flush"))
+		f.target.addFlush()
 	}
 	f.occupied = true
+	// No shard may keep a position that the others have left behind.
+	if err := f.target.commit(positionLoading); err != nil {
+		return err
+	}
 	header, err := rdb.ReadFile(l.in, &f.loader)
 	if err != nil {
 		return fmt.Errorf("its snapshot: %w", err)
@@ -164,7 +183,11 @@ func (f *follower) applyWrites(l *link) error {
 	defer close(done)
 	go receive(l, arrivals, done)
 	// The source sends again whatever has not been committed.
-	defer func() { f.target.gathering = step{} }()
+	defer func() {
+		for _, l := range f.target.lanes {
+			l.gathering = step{}
+		}
+	}()
 
 	s := stream{follower: f, read: f.place}
 	cutOver, goal := f.cutOver, int64(math.MaxInt64)
@@ -200,17 +223,24 @@ type stream struct {
 
 func (s *stream) take(commands []redcon.Command) error {
 	for _, c := range commands {
+		for i, offset := range s.ahead {
+			s.target.lanes[i].ahead = s.read.offset < offset
+		}
 		if err := s.translate(c.Args); err != nil {
 			return fmt.Errorf("its %.40q at offset %d: %w", c.Args[0], s.read.offset, err)
 		}
 		s.read.offset += int64(len(c.Raw))
-		if (s.target.full() && !s.inTransaction) || len(s.target.gathering.arena) >= transactionBytes {
+		if slices.ContainsFunc(s.target.lanes, s.mustCommit) {
 			if err := s.commit(); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (s *stream) mustCommit(l *lane) bool {
+	return (l.full() && !s.inTransaction) || len(l.gathering.arena) >= transactionBytes
 }
 
 func (s *stream) commit() error {
@@ -226,12 +256,18 @@ func (s *stream) commit() error {
 }
 
 func (s *stream) translate(args [][]byte) (err error) {
-	switch name := lower(args[0]); {
+	name := lower(args[0])
+	if s.branch {
+		if admitted, err := s.admitFromMaster(name); !admitted {
+			return err
+		}
+	}
+	switch {
 	case name == "ping" || name == "replconf":
 	case name == "pfcount": // Redis passes it on because it caches the count in the value
 	case name == "publish" && len(args) == 3 && string(args[1]) == helloChannel:
 	case name == "multi" || name == "exec":
-		s.inTransaction = name == "multi" // a step is atomic by itself
+		s.inTransaction = name == "multi" // a step is atomic by itself, within its shard
 	case name == "select" && len(args) == 2:
 		s.read.db, err = strconv.Atoi(string(args[1]))
 	case (name == "restore" || name == "restore-asking") && len(args) >= 4:
@@ -239,7 +275,7 @@ func (s *stream) translate(args [][]byte) (err error) {
 		err = s.restore(args)
 	default:
 		s.writes++
-		s.target.add(s.read.db, withHeldDeadline(args, clock(0)())...)
+		err = s.target.route(s.read.db, withHeldDeadline(args, clock(0)()))
 	}
 	return err
 }

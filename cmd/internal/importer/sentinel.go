@@ -21,12 +21,20 @@ const (
 	helloChannel = "__sentinel__:hello"
 )
 
+// finder says which server is the source at the moment.
+type finder interface {
+	Locate(ctx context.Context, server *redis.Options) (*redis.Options, error)
+	name() string
+}
+
 // Sentinel says which Redis is the source at the moment.
 type Sentinel struct {
 	// Master is the name under which the Sentinels know the source.
 	Master    string
 	Sentinels []*redis.Options
 }
+
+func (*Sentinel) name() string { return "Sentinel" }
 
 // Locate returns the server's options with the present master's address. It asks every Sentinel,
 // since one that is cut off still names the old master, and believes the one with the latest epoch.
@@ -71,9 +79,9 @@ func (s *Sentinel) ask(ctx context.Context, sentinel redis.Options) (map[string]
 // locate points the monitor at the server that is to be followed now, and returns its options.
 func (f *follower) locate() (*redis.Options, error) {
 	server, old := f.source, f.monitor.Load()
-	if sentinel := f.target.Sentinel; sentinel != nil {
+	if f.finder != nil {
 		var err error
-		server, err = sentinel.Locate(f.target.ctx, f.source)
+		server, err = f.finder.Locate(f.target.ctx, f.source)
 		if err != nil && old == nil {
 			return nil, err
 		} else if err != nil {
@@ -88,7 +96,7 @@ func (f *follower) locate() (*redis.Options, error) {
 	f.located = server
 	f.monitor.Store(redis.NewClient(&monitoring))
 	if old != nil {
-		f.target.report("Sentinel has moved the source from %s to %s", old.Options().Addr, server.Addr)
+		f.target.report("%s has moved the source from %s to %s", f.finder.name(), old.Options().Addr, server.Addr)
 		_ = old.Close() // it has only read
 	}
 	return server, nil
@@ -100,10 +108,10 @@ func (f *follower) closeMonitor() {
 	}
 }
 
-// deposed returns an error if Sentinel now names another master than the server.
+// deposed returns an error if the finder now names another master than the server.
 func (f *follower) deposed(server *redis.Options) error {
-	if sentinel := f.target.Sentinel; sentinel != nil {
-		if master, err := sentinel.Locate(f.target.ctx, f.source); err == nil && master.Addr != server.Addr {
+	if f.finder != nil {
+		if master, err := f.finder.Locate(f.target.ctx, f.source); err == nil && master.Addr != server.Addr {
 			return linkError{fmt.Errorf("%s is no longer the master", server.Addr)}
 		}
 	}
@@ -113,7 +121,7 @@ func (f *follower) deposed(server *redis.Options) error {
 // watchSentinel closes the link to a master that has been replaced. It may be frozen, or may go on
 // taking writes that are about to be lost. The caller calls stop with the outcome of following it.
 func (f *follower) watchSentinel(server *redis.Options, l *link) (stop func(error) error) {
-	if f.target.Sentinel == nil {
+	if f.finder == nil {
 		return func(err error) error { return err }
 	}
 	var moved atomic.Pointer[error]

@@ -8,10 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/mayfly/mayfly/cmd/internal/topology"
 )
 
 const (
@@ -35,6 +38,8 @@ type Options struct {
 	SkipUnreadable bool
 	// Replace makes the cluster hold a file's keys, libraries and feeds and no others.
 	Replace bool
+	// Partial allows a file that has only one shard's keys.
+	Partial bool
 	// Users and Settings restore those of a file too.
 	Users, Settings bool
 	// Sentinel, if set, finds a live source, whose Addr is then only a name.
@@ -45,59 +50,55 @@ func (o *Options) report(format string, args ...any) {
 	_, _ = fmt.Fprintf(o.Progress, format+"\n", args...) // the job matters more than its commentary
 }
 
-// target is the cluster being written to.
-//
-// Writes go in numbered steps, each one IMPORT APPLY. The cluster remembers the
-// last number, so a step whose fate is unknown is simply sent again, to any node,
-// and takes effect once. With the number it stores a position, which tells a
-// later run where to go on. One step is in flight while the next is gathered.
+// target is the cluster being written to, through a lane for each shard.
 type target struct {
 	*Options
-	ctx     context.Context
-	clients []*redis.Client
-	current int
+	ctx    context.Context
+	layout *topology.Layout
+	// lanes are in the order of the layout's shards.
+	lanes []*lane
 
 	// name identifies the import, and token this run of it.
 	name, token string
-	steps       int
-
-	gathering step
-	// sent delivers the outcome of the step in flight, if there is one.
-	sent chan error
 }
 
-type step struct {
-	args     []any
-	arena    []byte
-	commands int
+// readLayout fails at once if no node answers.
+func readLayout(ctx context.Context, o *Options) (*topology.Layout, error) {
+	l, err := openLane(ctx, o.Nodes)
+	if err != nil {
+		return nil, err
+	}
+	l.close()
+	return topology.Read(ctx, slices.Concat(o.Nodes[l.current:], o.Nodes[:l.current]))
 }
 
-// connect fails at once if no node answers: a wrong address is not worth waiting for.
 func connect(ctx context.Context, o *Options) (*target, error) {
-	t := &target{Options: o, ctx: ctx, token: rand.Text()}
-	for _, node := range o.Nodes {
-		options := *node
-		options.MaxRetries, options.DialerRetries = -1, 1
-		options.ReadTimeout, options.WriteTimeout = patience/4, patience/4
-		t.clients = append(t.clients, redis.NewClient(&options))
+	layout, err := readLayout(ctx, o)
+	if err == nil {
+		err = layout.RequireUp()
 	}
-	var failures []error
-	for i, client := range t.clients {
-		err := client.Ping(ctx).Err()
-		t.current = i
-		if err == nil {
-			return t, nil
+	if err != nil {
+		return nil, err
+	}
+	return connectTo(ctx, o, layout)
+}
+
+func connectTo(ctx context.Context, o *Options, layout *topology.Layout) (*target, error) {
+	t := &target{Options: o, ctx: ctx, layout: layout, token: rand.Text()}
+	for _, s := range layout.Shards {
+		l, err := openLane(ctx, s.Ways)
+		if err != nil {
+			t.close()
+			return nil, err
 		}
-		failures = append(failures, fmt.Errorf("connect to %s: %w", client.Options().Addr, err))
+		l.target, t.lanes = t, append(t.lanes, l)
 	}
-	t.close()
-	return nil, errors.Join(failures...)
+	return t, nil
 }
 
 func (t *target) close() {
-	_ = t.wait() // the job has already ended, with its own error
-	for _, client := range t.clients {
-		_ = client.Close() // nothing is in flight
+	for _, l := range t.lanes {
+		l.close()
 	}
 }
 
@@ -108,101 +109,79 @@ func passing(err error) bool {
 		strings.HasPrefix(err.Error(), "ERR unknown outcome")
 }
 
-// do sends a command that is safe to repeat until some node answers it.
-func (t *target) do(args ...any) *redis.Cmd {
-	for start, told := time.Now(), false; ; told = true {
-		client := t.clients[t.current]
-		cmd := client.Do(t.ctx, args...)
-		err := cmd.Err()
-		if err == nil || !passing(err) || t.ctx.Err() != nil {
-			return cmd
-		}
-		if time.Since(start) > patience {
-			cmd.SetErr(fmt.Errorf("the cluster has not answered for %v: %w", patience, err))
-			return cmd
-		}
-		if !told {
-			t.report("%s: %v; trying again", client.Options().Addr, err)
-		}
-		t.current = (t.current + 1) % len(t.clients)
-		time.Sleep(retryPause)
-	}
-}
-
-// begin takes the named import over from any earlier run, and returns its position.
-func (t *target) begin(name string) (string, error) {
+// begin takes the named import over from any earlier run, and returns its position on each shard.
+func (t *target) begin(name string) (positions []string, err error) {
 	t.name = name
-	position, err := t.do("import", "begin", name, t.token).Text()
-	if err != nil {
-		return "", fmt.Errorf("begin the import: %w", err)
+	for _, l := range t.lanes {
+		position, err := l.do("import", "begin", name, t.token).Text()
+		if err != nil {
+			return nil, fmt.Errorf("begin the import: %w", err)
+		}
+		positions = append(positions, position)
 	}
-	return position, nil
+	return positions, nil
 }
 
-func (t *target) end() error { return t.do("import", "end", t.name, t.token).Err() }
-
-// stepHeader is the number of arguments ahead of a step's commands.
-const stepHeader = 6
-
-// add copies a command into the step being gathered.
-func (t *target) add(db int, args ...[]byte) {
-	s := &t.gathering
-	if s.args == nil {
-		s.args = make([]any, stepHeader, 1024)
+// common returns the position that stands for those of all shards. They differ if a run ended between two lanes.
+func common(positions []string) string {
+	switch {
+	case slices.Contains(positions, positionAborting):
+		return positionAborting
+	case slices.Contains(positions, positionReleasing):
+		return positionReleasing
+	case slices.Min(positions) != slices.Max(positions):
+		return positionLoading
 	}
-	s.args = append(s.args, db, len(args))
-	for _, arg := range args {
-		start := len(s.arena)
-		s.arena = append(s.arena, arg...)
-		s.args = append(s.args, s.arena[start:])
-	}
-	s.commands++
+	return positions[0]
 }
 
-func (t *target) full() bool {
-	return t.gathering.commands >= stepCommands || len(t.gathering.arena) >= stepBytes
-}
-
-// send starts the gathered step on its way, once the one before has landed.
-func (t *target) send(position string) error {
-	if err := t.wait(); err != nil {
-		return err
-	}
-	t.steps++
-	args := t.gathering.args
-	if args == nil {
-		args = make([]any, stepHeader)
-	}
-	copy(args, []any{"import", "apply", t.name, t.token, t.steps, position})
-	sent := make(chan error, 1)
-	t.gathering, t.sent = step{}, sent
-	go func() { sent <- t.do(args...).Err() }()
-	return nil
-}
-
-func (t *target) wait() error {
-	if t.sent == nil {
-		return nil
-	}
-	err := <-t.sent
-	t.sent = nil
-	if err != nil {
-		return fmt.Errorf("write to the cluster: %w", err)
+// end comes to main last, so that main shows an import for as long as any shard has it.
+func (t *target) end() error {
+	for _, l := range slices.Backward(t.lanes) {
+		if err := l.do("import", "end", t.name, t.token).Err(); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// commit sends the gathered step and waits for it.
+// addFlush deletes all keys and function libraries.
+func (t *target) addFlush() {
+	t.addToAll(0, []byte("flushall"))
+	t.main().add(0, []byte("function"), []byte("flush"))
+}
+
+// sendFull starts those of a snapshot's steps that are full on their way.
+func (t *target) sendFull() error {
+	for _, l := range t.lanes {
+		if !l.full() {
+			continue
+		}
+		if err := l.send(positionLoading); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// commit sends the gathered steps and waits for them.
 func (t *target) commit(position string) error {
-	if err := t.send(position); err != nil {
-		return err
+	for _, l := range t.lanes {
+		if err := l.send(position); err != nil {
+			return err
+		}
 	}
-	return t.wait()
+	for _, l := range t.lanes {
+		if err := l.wait(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // setting reads one of the cluster's settings.
 func (t *target) setting(name string) (string, error) {
-	values, err := t.clients[t.current].ConfigGet(t.ctx, name).Result()
+	values, err := t.main().client().ConfigGet(t.ctx, name).Result()
 	return values[name], err
 }
 

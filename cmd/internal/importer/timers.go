@@ -91,7 +91,7 @@ func (l *loader) loadWithTimers(in *input, checked *checker) error {
 		soon := l.now() + imminent
 		err := read(pass{piece: func(key *rdb.Key, _ *rdb.Value, first bool) error {
 			if first && key.Deadline.Passed(soon) && checked.timers.Key(key) {
-				t.add(key.DB, []byte("persist"), key.Name)
+				t.laneOf(key.DB, key.Name).add(key.DB, []byte("persist"), key.Name)
 			}
 			return l.sendIfFull()
 		}}, "stopping timers")
@@ -111,7 +111,9 @@ func (l *loader) loadWithTimers(in *input, checked *checker) error {
 		timers.putWaiting(true)
 	}
 	for _, f := range rest.narrowed {
-		t.add(f.db, slices.Concat([][]byte{[]byte("feed"), []byte("add")}, f.args)...)
+		if err := t.changeFeeds(f.db, slices.Concat([][]byte{[]byte("feed"), []byte("add")}, f.args)...); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/mayfly/mayfly/cmd/internal/topology"
 	"github.com/mayfly/mayfly/fsm/rdb"
 	"github.com/mayfly/mayfly/keyspace"
 )
@@ -21,7 +22,9 @@ const fetchBytes = 4 << 20
 type reader struct {
 	ctx    context.Context
 	side   Side
-	client *redis.Client
+	client redis.UniversalClient
+	// masters each have some of the keys. Only a Redis Cluster has more than one.
+	masters []*redis.Client
 	// absent is set if the server has no such database, which then counts as empty.
 	absent bool
 	// spansOnly is set for Redis before 7.0, which can tell a TTL but not a deadline.
@@ -32,8 +35,16 @@ func open(ctx context.Context, side Side, db int) (*reader, error) {
 	options := *side.Server
 	options.DB, options.Protocol, options.MaxRetries, options.DialerRetries = db, 2, 2, 1
 	options.ReadTimeout, options.WriteTimeout = time.Minute, time.Minute
-	r := &reader{ctx: ctx, side: side, client: redis.NewClient(&options)}
-	err := r.client.PExpireTime(ctx, "").Err()
+	server := redis.NewClient(&options)
+	r := &reader{ctx: ctx, side: side, client: server, masters: []*redis.Client{server}}
+	var err error
+	// If the server does not answer this, it does not answer what follows.
+	if clustered, _ := topology.InRedisCluster(ctx, side.Server); clustered && db == 0 {
+		err = r.openCluster(&options)
+	}
+	if err == nil {
+		err = r.client.PExpireTime(ctx, "").Err()
+	}
 	r.absent, r.spansOnly = says(err, "DB index is out of range") || says(err, "SELECT is not allowed"), unknown(err)
 	if err != nil && !r.absent && !r.spansOnly {
 		r.close()
@@ -42,13 +53,43 @@ func open(ctx context.Context, side Side, db int) (*reader, error) {
 	return r, nil
 }
 
+// openCluster turns the reader from one node of a Redis Cluster to all.
+func (r *reader) openCluster(options *redis.Options) error {
+	masters, err := topology.ReadRedisCluster(r.ctx, []*redis.Options{options})
+	if err != nil {
+		return err
+	}
+	r.close()
+	r.masters = nil
+	for _, m := range masters {
+		r.masters = append(r.masters, redis.NewClient(new(*m.Ways[0])))
+	}
+	r.client = redis.NewClusterClient(&redis.ClusterOptions{
+		Addrs: []string{options.Addr},
+		NewClient: func(node *redis.Options) *redis.Client {
+			way, err := topology.At(options, node.Addr)
+			if err != nil {
+				way = node // which fails in the same way when it is dialled
+			}
+			return redis.NewClient(way)
+		},
+	})
+	return nil
+}
+
 func says(err error, text string) bool { return err != nil && strings.Contains(err.Error(), text) }
 
 func unknown(err error) bool { return says(err, "unknown command") }
 
 func isReply(err error) bool { return errors.As(err, new(redis.Error)) }
 
-func (r *reader) close() { _ = r.client.Close() } // it has only read
+// close ignores errors, since it has only read.
+func (r *reader) close() {
+	_ = r.client.Close()
+	for _, master := range r.masters {
+		_ = master.Close()
+	}
+}
 
 func (r *reader) failed(err error) error {
 	if err == nil {
@@ -67,7 +108,7 @@ func databases(ctx context.Context, side Side) (all []int, err error) {
 	for db := range keyspace.Databases {
 		all = append(all, db)
 	}
-	info, err := r.client.InfoMap(ctx, "keyspace").Result()
+	info, err := r.masters[0].InfoMap(ctx, "keyspace").Result()
 	for name := range info["Keyspace"] {
 		var db int
 		if _, err := fmt.Sscanf(name, "db%d", &db); err == nil {
@@ -78,8 +119,17 @@ func databases(ctx context.Context, side Side) (all []int, err error) {
 }
 
 func (r *reader) scan(visit func(keys []string) error) error {
+	for _, master := range r.masters {
+		if err := r.scanOne(master, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) scanOne(master *redis.Client, visit func(keys []string) error) error {
 	for cursor, done := uint64(0), r.absent; !done; done = cursor == 0 {
-		keys, next, err := r.client.Scan(r.ctx, cursor, "", scanKeys).Result()
+		keys, next, err := master.Scan(r.ctx, cursor, "", scanKeys).Result()
 		if err != nil {
 			return r.failed(err)
 		}
@@ -171,7 +221,7 @@ func (r *reader) fetch(keys []string, until keyspace.Millis) ([]fingerprint, err
 
 // libraries returns the sources of the functions, in order.
 func (r *reader) libraries() (sources []string, err error) {
-	payload, err := r.client.FunctionDump(r.ctx).Bytes()
+	payload, err := r.masters[0].FunctionDump(r.ctx).Bytes()
 	if unknown(err) {
 		return nil, nil
 	}
