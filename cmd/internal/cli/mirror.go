@@ -16,6 +16,7 @@ func init() {
 		summary: "keep a Redis, or another Mayfly, equal to the cluster",
 		about: `Copy all the cluster's keys and functions to a target, and then each change as it happens.
 Name every node with --addr and --fallback, so that the loss of one costs no second copy.
+The nodes of a sharded cluster are found from any one.
 
 To cut over, stop the writes and interrupt (Ctrl-C or SIGTERM): it catches up and compares every key.
 If it ends in any other way, run it again and it resumes.`,

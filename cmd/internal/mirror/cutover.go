@@ -16,7 +16,7 @@ const lastChance = 5 * time.Second
 var errWritten = errors.New("clients are still writing to the cluster")
 
 // cutOver leaves the target equal to the cluster and ready for clients, or says why it is not.
-func (m *mirror) cutOver(k *keepers) (string, error) {
+func (m *mirror) cutOver() (string, error) {
 	m.report("cutting over once caught up; interrupt again to stop here and resume later")
 	err := m.catchUp()
 	if s := m.status.Load(); errors.As(err, new(sourceError)) && !s.sweeping {
@@ -38,7 +38,9 @@ func (m *mirror) cutOver(k *keepers) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("not cut over: %w; run the mirror again, and it resumes", err)
 	}
-	k.end()
+	for _, l := range m.lanes {
+		l.keepers.end()
+	}
 	if m.SkipModules {
 		summary += "; JSON documents and Bloom filters are left out"
 	}
@@ -72,9 +74,10 @@ func (m *mirror) catchUpUnwritten() error {
 // verify compares every key. One that differs is copied again, since only the target can be wrong.
 func (m *mirror) verify() (string, error) {
 	m.verifying.Store(true)
+	source := m.main().source
 	result, err := verify.Compare(context.Background(), verify.Options{
 		Sides: [2]verify.Side{
-			{Name: "the cluster", Server: m.Nodes[m.source.current]},
+			{Name: "the cluster", Server: source.nodes[source.current]},
 			{Name: "the target", Server: m.Targets[m.target.current]},
 		},
 		SkipModules: m.SkipModules,
@@ -82,7 +85,7 @@ func (m *mirror) verify() (string, error) {
 		Meanwhile:   m.catchUpUnwritten,
 		Mend: func(keys []verify.Key) error {
 			for _, k := range keys {
-				m.backlog.add(keyOf(k.DB, []byte(k.Name)), m.place)
+				m.want(keyOf(k.DB, []byte(k.Name)))
 			}
 			m.needsDefinitions = true
 			return m.catchUpUnwritten()

@@ -16,6 +16,11 @@
 //
 // When all else is lost it sweeps, which is also how it makes the first copy.
 //
+// # Shards
+//
+// Each shard has a lane, with its own journal, place and backlog. The lanes take turns, and a shard speaks only of
+// keys that it serves at that moment, so a later value is always a newer one. Slots that a shard has gained are swept.
+//
 // # Goroutines
 //
 // One runs the rounds. The others only read the status that it publishes: one reports the lag, and
@@ -28,11 +33,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/mayfly/mayfly/cmd/internal/topology"
+	"github.com/mayfly/mayfly/fsm/shard"
 )
 
 const (
@@ -58,20 +67,16 @@ type Options struct {
 
 type mirror struct {
 	Options
-	source *source
 	target *target
+	// lanes has one for each shard with slots, main's first. renewed is when that was last checked.
+	lanes   []*lane
+	renewed time.Time
 
-	// place is how far the rounds have come. The target has every change up to it, but for the backlog's keys.
-	place   *place
-	backlog backlog
-	// sweep is nil unless one is under way.
-	sweep *sweep
-	// doubtful is set while the target may have had some of the changes that follow place.
-	doubtful bool
-	// lacking counts the nodes in a row whose journals did not reach back to place.
-	lacking int
-	// served is how many wanted keys the latest round took.
-	served int
+	// sweep is nil unless one is under way. unswept has the slots that wait for the next.
+	sweep   *sweep
+	unswept shard.Set
+	// littered is set while the target may have a value that is half put together.
+	littered bool
 
 	needsDefinitions bool
 	// feeds are the cluster's, which a Mayfly target gets at the cut-over.
@@ -93,61 +98,90 @@ type mirror struct {
 
 // Run mirrors the cluster until ctx ends, and then cuts over. It returns a summary in one line.
 func Run(ctx context.Context, o Options) (string, error) {
-	m := &mirror{Options: o, source: &source{nodes: o.Nodes}, needsDefinitions: true}
-	defer m.source.close()
-	if err := m.source.connect(); err != nil {
+	m := &mirror{Options: o, needsDefinitions: true}
+	defer m.close()
+	if err := m.connect(); err != nil {
 		return "", err
 	}
-	m.target = &target{nodes: o.Targets, sourceID: m.source.clusterID, run: rand.Text()}
+	m.target = &target{nodes: o.Targets, sourceID: m.main().source.clusterID, run: rand.Text()}
 	defer m.target.close()
-	keepers := newKeepers(m)
-	defer keepers.close()
-	if err := m.start(keepers); err != nil {
+	if err := m.start(); err != nil {
 		return "", err
 	}
 	m.publish()
-	keepers.start()
+	stopReports := m.startReports()
+	defer stopReports()
+	for _, l := range m.lanes {
+		l.keepers.start()
+	}
 	for ctx.Err() == nil {
 		if err := m.turn(); errors.As(err, new(finalError)) {
 			return "", err
 		}
 	}
-	return m.cutOver(keepers)
+	return m.cutOver()
 }
 
-// start fails at once if either side does not answer: a wrong address is not worth waiting for.
-func (m *mirror) start(k *keepers) error {
-	if err := m.target.dial(); err != nil {
+// connect finds the shards.
+func (m *mirror) connect() error {
+	first := &source{nodes: m.Nodes}
+	defer first.close()
+	if err := first.connect(); err != nil {
 		return err
 	}
-	known, index, err := k.recall(m.target.identity)
-	if err == nil && !known && !m.Replace {
-		err = m.target.requireEmpty()
-	}
-	if err == nil {
-		err = m.target.claim()
-	}
+	layout, err := topology.Read(context.Background(), slices.Concat(m.Nodes[first.current:], m.Nodes[:first.current]))
 	if err != nil {
 		return err
 	}
-	m.place = &place{index: index, at: time.Now()}
-	m.status.Store(&status{place: *m.place})
-	if index == 0 {
+	for _, s := range layout.Shards {
+		m.lanes = append(m.lanes, m.newLane(layout, &s))
+	}
+	return m.main().source.connect()
+}
+
+func (m *mirror) close() {
+	for _, l := range m.lanes {
+		l.close()
+	}
+}
+
+// start fails at once if either side does not answer: a wrong address is not worth waiting for.
+func (m *mirror) start() error {
+	if err := m.target.dial(); err != nil {
+		return err
+	}
+	var known bool
+	for _, l := range m.lanes {
+		noted, index, err := l.keepers.recall(m.target.identity)
+		if err != nil {
+			return err
+		}
+		known, l.place.index, l.lost = known || noted, index, index == 0 && l != m.main()
+	}
+	if !known && !m.Replace {
+		if err := m.target.requireEmpty(); err != nil {
+			return err
+		}
+	}
+	if err := m.target.claim(); err != nil {
+		return err
+	}
+	m.status.Store(&status{at: m.main().place.at})
+	if index := m.main().place.index; index == 0 {
 		m.startSweep("the target has no copy that can be continued")
 	} else {
 		m.report("resuming after log entry %d", index)
-		m.doubt()
+	}
+	for _, l := range m.lanes {
+		if l.place.index != 0 {
+			m.doubt(l)
+		}
 	}
 	return nil
 }
 
 // doubt follows a step that may have run in part. That can also leave a value half put together.
-func (m *mirror) doubt() {
-	m.doubtful = true
-	for db := range m.target.databases {
-		m.backlog.add(keyOf(db, m.target.staging()), m.place)
-	}
-}
+func (m *mirror) doubt(l *lane) { l.doubtful, m.littered = true, true }
 
 // turn runs one round, and waits until the next is due.
 func (m *mirror) turn() error {
@@ -181,13 +215,14 @@ func (m *mirror) work() (more bool, err error) {
 	if err := m.reachTarget(); err != nil {
 		return false, err
 	}
-	if err := m.source.connect(); err != nil {
-		return false, err
-	}
-	more, err = m.runRound()
-	// A scan counts only while a journal covers it, which a round that ended well has shown.
-	if err != nil || m.sweep == nil || m.lacking > 0 {
+	more, err = m.runRounds()
+	// A scan counts only while the journals cover it, which rounds that ended well have shown.
+	if err != nil || slices.ContainsFunc(m.lanes, func(l *lane) bool { return l.lacking > 0 || l.lost }) {
 		return more, err
+	}
+	m.startUnswept()
+	if m.sweep == nil {
+		return more, nil
 	}
 	return true, m.advanceSweep()
 }
@@ -203,7 +238,9 @@ func (m *mirror) reachTarget() error {
 	if t.identity != t.claimed {
 		m.startSweep("the target has restarted or been replaced")
 	}
-	m.doubt()
+	for _, l := range m.lanes {
+		m.doubt(l)
+	}
 	return t.claim()
 }
 

@@ -22,6 +22,7 @@ func (r refusal) passing() bool {
 	return slices.ContainsFunc([]string{
 		"OOM ", "LOADING ", "READONLY ", "MISCONF ", "BUSY ", "MASTERDOWN ", "NOREPLICAS ", "CLUSTERDOWN ",
 		"TRYAGAIN ", "NOAUTH ", "ERR unknown outcome", "ERR max number of clients", "ERR client evicted",
+		"ERR the shard ",
 	}, func(prefix string) bool { return strings.HasPrefix(string(r), prefix) })
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mayfly/mayfly/fsm/rdb"
+	"github.com/mayfly/mayfly/fsm/shard"
 )
 
 const (
@@ -18,9 +19,13 @@ const (
 // errStale says that the target lacked what a step built on. The next round repairs that.
 var errStale = errors.New("the target has dropped a key that was being changed")
 
-// round takes one answer of the cluster's to the target.
+// round takes one answer of a shard's to the target.
 type round struct {
 	*mirror
+	*lane
+	// now is what the shard serves, and gained the slots that it has begun to serve since the last round.
+	now    claim
+	gained shard.Set
 	// editing is the key that the latest edit frame named. It is empty if its edits are to be passed over.
 	editing key
 	// edited and swapped say what the round has held, and begun that the target may have a part of it.
@@ -31,8 +36,8 @@ type round struct {
 }
 
 // wanted returns the oldest of the backlog: not many more than the last round could take.
-func (m *mirror) wanted() []waiting {
-	wanted, bytes := m.backlog.queue[:min(len(m.backlog.queue), 2*m.served+64, maxWanted)], 0
+func (l *lane) wanted() []waiting {
+	wanted, bytes := l.backlog.queue[:min(len(l.backlog.queue), 2*l.served+64, maxWanted)], 0
 	for i, w := range wanted {
 		bytes += len(w.key)
 		if bytes > maxWantedBytes {
@@ -57,53 +62,62 @@ func (m *mirror) options() string {
 }
 
 // runRound reports whether more work is known to be waiting.
-func (m *mirror) runRound() (more bool, err error) {
-	asked, wanted := time.Now(), m.wanted()
-	first, err := m.source.ask(m.place.index, m.options(), wanted)
+func (m *mirror) runRound(l *lane) (more bool, err error) {
+	asked, wanted := time.Now(), l.wanted()
+	first, err := l.source.ask(l.place.index, m.options(), wanted)
 	if err != nil {
 		return false, err
 	}
-	reached := place{index: uint64(first.args[0].number()), at: m.place.at}
+	reached := place{index: uint64(first.args[0].number()), at: l.place.at}
 	if first.name != "begin" {
-		m.placeLost(reached)
+		m.placeLost(l, reached)
 		return true, nil
 	}
 	complete, served := first.args[1].flag(), min(int(first.args[3].number()), len(wanted))
 	m.written = m.written || first.args[2].flag()
-	r, sweep := round{mirror: m}, m.sweep
+	r, sweep := round{mirror: m, lane: l, now: claim{main: l.claim.main, slots: shard.AllSlots()}}, m.sweep
 	if err := r.run(); err != nil {
-		m.source.close() // the rest of the round is still on its way
+		l.source.close() // the rest of the round is still on its way
 		return false, r.failed(err)
 	}
 	// After a swap the wanted names may be those of other keys, and a new sweep has emptied the backlog.
 	if !r.swapped && m.sweep == sweep {
-		m.backlog.remove(served)
+		l.backlog.remove(served)
 	}
 	if complete {
-		reached.at, m.doubtful = asked, false
+		reached.at, l.doubtful = asked, false
 	}
 	if r.feeds != nil {
 		m.feeds, m.needsDefinitions = r.feeds, false
 	}
-	m.place, m.lacking, m.changes = &reached, 0, m.changes+r.changes
-	if len(wanted) > 0 {
-		m.served = served
+	if l.lost {
+		r.gained = r.now.slots
 	}
-	if m.backlog.bytes > maxBacklogBytes && len(m.backlog.queue) > maxWanted {
+	m.sweepSlots(r.gained)
+	l.claim, l.place, l.lacking, l.lost = r.now, &reached, 0, false
+	m.littered, m.changes = false, m.changes+r.changes
+	if len(wanted) > 0 {
+		l.served = served
+	}
+	if l.backlog.bytes > maxBacklogBytes && len(l.backlog.queue) > maxWanted {
 		m.startSweep("the target has fallen too far behind")
 	}
-	return !complete || len(m.backlog.queue) > 0, nil
+	return !complete || len(l.backlog.queue) > 0, nil
 }
 
 // placeLost follows a node's answer that its journal does not reach back far enough. Another's may.
-func (m *mirror) placeLost(present place) {
-	m.lacking++
-	if m.place.index != 0 && m.lacking < len(m.source.nodes) {
-		m.source.next()
+func (m *mirror) placeLost(l *lane, present place) {
+	l.lacking++
+	if l.place.index != 0 && l.lacking < len(l.source.nodes) {
+		l.source.next()
 		return
 	}
-	m.startSweep("no node has kept the changes that the target lacks")
-	m.place, m.lacking = &present, 0
+	if l == m.main() {
+		m.startSweep("no node has kept the changes that the target lacks")
+	} else {
+		l.lost = true
+	}
+	l.place, l.lacking = &present, 0
 	m.written = true // for all that is known
 }
 
@@ -111,7 +125,7 @@ func (m *mirror) placeLost(present place) {
 func (r *round) failed(err error) error {
 	r.target.step.reset()
 	if r.begun || r.swapped {
-		r.doubt()
+		r.doubt(r.lane)
 	}
 	cause, refused := errors.AsType[refusal](err)
 	switch {
@@ -126,6 +140,9 @@ func (r *round) failed(err error) error {
 }
 
 func (r *round) run() error {
+	for db := 0; r.littered && db < r.target.databases; db++ {
+		r.target.add(db, "unlink", r.target.staging())
+	}
 	for {
 		f, err := r.source.frame()
 		if err != nil {
@@ -147,6 +164,8 @@ func (r *round) run() error {
 func (r *round) take(f frame) error {
 	t := r.target
 	switch f.name {
+	case "slots":
+		return r.takeSlots(f)
 	case "flush", "swap":
 		return r.shuffle(f)
 	case "functions":
@@ -185,10 +204,26 @@ func (r *round) take(f frame) error {
 	return nil
 }
 
+func (r *round) takeSlots(f frame) error {
+	for i, set := range []*shard.Set{&r.now.slots, &r.now.databases, &r.gained} {
+		if err := set.UnmarshalText(f.args[i].text); err != nil {
+			return finalf("%s sent slots that this mirror cannot read: %w", r.source.addr(), err)
+		}
+	}
+	return nil
+}
+
 func (r *round) shuffle(f frame) error {
 	t := r.target
 	r.changes++
 	switch {
+	case f.name == "flush" && !r.now.hasAll(f.db()):
+		// The target cannot flush one shard's share.
+		if r.now.databases.Has(f.db()) {
+			r.sweepSlots(r.now.slots)
+		}
+	case f.name == "swap" && !(r.now.hasAll(f.db()) && r.now.hasAll(int(f.args[1].number())) && r.gained.Empty()):
+		r.startSweep("a database was swapped just before slots moved")
 	case r.doubtful:
 		// A second swap would undo the first, and a second flush would drop what has been written since.
 		r.startSweep("a database was flushed or swapped while the mirror was cut off")

@@ -28,7 +28,7 @@ func (e finalError) Unwrap() error { return e.error }
 
 func finalf(format string, args ...any) error { return finalError{fmt.Errorf(format, args...)} }
 
-// source is the cluster being mirrored, through one node at a time.
+// source is a shard of the cluster being mirrored, through one node at a time.
 type source struct {
 	nodes   []*redis.Options
 	current int
@@ -124,7 +124,7 @@ type frame struct {
 
 // frameArgs has the least arguments of each frame.
 var frameArgs = map[string]int{
-	"lost": 1, "begin": 4, "flush": 1, "swap": 2, "functions": 1, "feed": 2,
+	"lost": 1, "begin": 4, "slots": 3, "flush": 1, "swap": 2, "functions": 1, "feed": 2,
 	"name": 2, "edit": 2, "do": 2, "value": 6, "gone": 2, "end": 0,
 }
 

@@ -20,8 +20,10 @@ const (
 
 // status is what the rounds publish.
 type status struct {
-	// The target has every change up to place. Its index is zero during a sweep.
-	place
+	// The target has every change that was acknowledged by the time at, and by each shard's name all up to an index.
+	// There are no indexes during a sweep.
+	at       time.Time
+	indexes  map[string]uint64
 	identity string
 	sweeping bool
 	// swept counts the keys that the sweep has come to, and waiting those of the backlog.
@@ -29,11 +31,26 @@ type status struct {
 }
 
 func (m *mirror) publish() {
-	s := status{place: *m.place, identity: m.target.claimed, waiting: int64(len(m.backlog.queue)), changes: m.changes}
+	s := status{at: time.Now(), identity: m.target.claimed, sweeping: m.sweeping(), changes: m.changes}
+	s.indexes = map[string]uint64{}
+	for _, l := range m.lanes {
+		reached := l.place
+		if len(l.backlog.queue) > 0 {
+			reached = l.backlog.queue[0].since
+		}
+		if reached.at.Before(s.at) {
+			s.at = reached.at
+		}
+		if !s.sweeping {
+			s.indexes[l.name] = reached.index
+		}
+		s.waiting += int64(len(l.backlog.queue))
+	}
+	if s.sweeping || !m.covered() {
+		s.at = m.status.Load().at
+	}
 	if m.sweep != nil {
-		s.place, s.sweeping, s.swept = place{at: m.status.Load().at}, true, m.sweep.keys
-	} else if s.waiting > 0 {
-		s.place = *m.backlog.queue[0].since
+		s.swept = m.sweep.keys
 	}
 	m.status.Store(&s)
 }
@@ -43,6 +60,17 @@ func counted(n int64, noun string) string {
 		noun += "s"
 	}
 	return humanize.Comma(n) + " " + noun
+}
+
+// startReports runs reportLag until stop is called.
+func (m *mirror) startReports() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { m.reportLag(ctx) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 // reportLag prints a line each second, unless the mirror is idle and up to date.
@@ -73,20 +101,20 @@ func pause(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// keepers has every node keep a journal, so that any can take over, and a note of the mirror's
+// keepers has every node of a shard keep a journal, so that any can take over, and a note of the mirror's
 // place, so that a later run can. A note that is out of date only has more keys copied again.
 type keepers struct {
-	mirror  *mirror
-	name    string
-	clients []*redis.Client
+	mirror      *mirror
+	shard, name string
+	clients     []*redis.Client
 
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 }
 
-func newKeepers(m *mirror) *keepers {
-	k := &keepers{mirror: m, name: m.Targets[0].Addr, cancel: func() {}}
-	for _, node := range m.Nodes {
+func newKeepers(m *mirror, l *lane) *keepers {
+	k := &keepers{mirror: m, shard: l.name, name: m.Targets[0].Addr, cancel: func() {}}
+	for _, node := range l.source.nodes {
 		options := *node
 		options.MaxRetries, options.DialerRetries = -1, 1
 		options.DialTimeout, options.ReadTimeout, options.WriteTimeout = dialPatience, dialPatience, dialPatience
@@ -119,7 +147,6 @@ func (k *keepers) recall(identity string) (known bool, index uint64, err error) 
 func (k *keepers) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	k.cancel = cancel
-	k.running.Go(func() { k.mirror.reportLag(ctx) })
 	for _, client := range k.clients {
 		k.keep(client) // before anything is written, so that a next run knows the target
 		k.running.Go(func() {
@@ -132,7 +159,7 @@ func (k *keepers) start() {
 
 func (k *keepers) keep(client *redis.Client) {
 	s := k.mirror.status.Load()
-	note := fmt.Sprintf(noteFormat, s.identity, s.index)
+	note := fmt.Sprintf(noteFormat, s.identity, s.indexes[k.shard])
 	// A node that is down has lost its journal anyway, and the rounds report the one that they need.
 	_ = client.Do(context.Background(), "mirror", "keep", k.name, note, time.Since(s.at).Milliseconds()).Err()
 }

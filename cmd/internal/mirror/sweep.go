@@ -1,6 +1,11 @@
 package mirror
 
-import "github.com/mayfly/mayfly/keyspace"
+import (
+	"slices"
+
+	"github.com/mayfly/mayfly/fsm/shard"
+	"github.com/mayfly/mayfly/keyspace"
+)
 
 // scanKeys is how many keys a sweep looks at in one go.
 const scanKeys = 2048
@@ -12,6 +17,8 @@ const scanKeys = 2048
 // So it holds no snapshot open and needs no memory of its own, and a standby that is being copied
 // again keeps its data until each key is replaced.
 type sweep struct {
+	// slots are those whose keys it copies.
+	slots shard.Set
 	// clusterDatabases is zero until the cluster has been asked.
 	clusterDatabases int
 
@@ -19,9 +26,9 @@ type sweep struct {
 	ofCluster bool
 	db        int
 	cursor    string
-	// end is set once the scans are over: it is the backlog's count of removed keys when they are all in.
-	end  *int
-	keys int64
+	// scanned is set once the scans are over.
+	scanned bool
+	keys    int64
 }
 
 // startSweep starts again from the beginning, and so needs nothing that the backlog has.
@@ -29,27 +36,51 @@ func (m *mirror) startSweep(reason string) {
 	if m.sweep == nil {
 		m.report("copying every key: %s", reason)
 	}
-	m.sweep, m.needsDefinitions = &sweep{cursor: "0"}, true
-	m.backlog.remove(len(m.backlog.queue))
+	m.sweep, m.unswept, m.needsDefinitions = &sweep{slots: shard.AllSlots(), cursor: "0"}, shard.Set{}, true
+	for _, l := range m.lanes {
+		l.backlog.remove(len(l.backlog.queue))
+	}
 }
 
-// advanceSweep feeds the backlog until it has enough for a round.
+// sweepSlots has some slots swept. A sweep that has begun goes on, or a long series of moves would never let one end.
+func (m *mirror) sweepSlots(slots shard.Set) {
+	if m.sweep != nil && m.sweep.clusterDatabases == 0 {
+		m.sweep.slots = m.sweep.slots.With(slots)
+	} else {
+		m.unswept = m.unswept.With(slots)
+	}
+}
+
+func (m *mirror) startUnswept() {
+	if m.sweep == nil && !m.unswept.Empty() {
+		m.report("copying the keys of %s, which no journal covers", counted(int64(m.unswept.Len()), "slot"))
+		m.sweep, m.unswept = &sweep{slots: m.unswept, cursor: "0"}, shard.Set{}
+	}
+}
+
+// sweeping reports whether a sweep is under way or called for.
+func (m *mirror) sweeping() bool {
+	return m.sweep != nil || !m.unswept.Empty() || slices.ContainsFunc(m.lanes, func(l *lane) bool { return l.lost })
+}
+
+// advanceSweep feeds the backlogs until one has enough for a round.
 func (m *mirror) advanceSweep() error {
-	s := m.sweep
+	s, source := m.sweep, m.main().source
 	if s.clusterDatabases == 0 {
-		count, err := m.source.link.countDatabases()
+		count, err := source.link.countDatabases()
 		if err != nil {
-			return m.source.failed(err)
+			return source.failed(err)
 		}
 		s.clusterDatabases = count
 	}
-	for scans := 0; s.end == nil && len(m.backlog.queue) < scanKeys && scans < 2*keyspace.Databases; scans++ {
+	fed := func(l *lane) bool { return len(l.backlog.queue) >= scanKeys }
+	for scans := 0; !s.scanned && !slices.ContainsFunc(m.lanes, fed) && scans < 2*keyspace.Databases; scans++ {
 		keys, next, err := m.scan()
 		if err != nil {
 			return err
 		}
 		for _, k := range keys {
-			m.backlog.add(keyOf(s.db, k.text), m.place)
+			m.want(keyOf(s.db, k.text))
 		}
 		s.cursor = next
 		if next == "0" {
@@ -58,35 +89,42 @@ func (m *mirror) advanceSweep() error {
 		switch {
 		case s.ofCluster:
 			s.keys += int64(len(keys))
-			if s.db == s.clusterDatabases {
-				s.end = new(m.backlog.removed + len(m.backlog.queue))
-			}
+			s.scanned = s.db == s.clusterDatabases
 		case s.db >= m.target.databases:
 			s.ofCluster, s.db = true, 0
 		}
+		for _, l := range m.lanes {
+			l.sweptAt = l.backlog.removed + len(l.backlog.queue)
+		}
 	}
-	if s.end != nil && m.backlog.removed >= *s.end {
+	if s.scanned && !slices.ContainsFunc(m.lanes, func(l *lane) bool { return l.backlog.removed < l.sweptAt }) {
 		m.sweep = nil
 		m.report("copied %s; interrupt (Ctrl-C or SIGTERM) to cut over", counted(s.keys, "key"))
 	}
 	return nil
 }
 
+// pick leaves out the keys of other slots.
+func (s *sweep) pick(keys []reply) []reply {
+	return slices.DeleteFunc(keys, func(k reply) bool { return !s.slots.Has(shard.Slot(k.text)) })
+}
+
 func (m *mirror) scan() (keys []reply, next string, err error) {
-	s := m.sweep
+	s, source := m.sweep, m.main().source
 	if s.ofCluster {
-		keys, next, err = m.source.link.scan(s.db, s.cursor)
+		keys, next, err = source.link.scan(s.db, s.cursor)
 		if err != nil {
-			return nil, "", m.source.failed(err)
+			return nil, "", source.failed(err)
 		}
-		return keys, next, nil
+		return s.pick(keys), next, nil
 	}
 	keys, next, err = m.target.link.scan(s.db, s.cursor)
 	if err != nil {
 		return nil, "", m.target.failed(err)
 	}
+	keys = s.pick(keys)
 	if s.db < s.clusterDatabases {
-		keys, err = m.source.lacking(s.db, keys)
+		keys, err = source.lacking(s.db, keys)
 	}
 	return keys, next, err
 }

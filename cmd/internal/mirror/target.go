@@ -99,6 +99,9 @@ func (t *target) inspect() (err error) {
 		return finalf("a mirror needs Redis 7.0 or later, and it has version %q", info["redis_version"])
 	case info["cluster_enabled"] == "1" || info["redis_mode"] == "sentinel":
 		return finalf("a mirror cannot write to a Redis Cluster or to a Sentinel")
+	case info["sharded"] == "1":
+		return finalf("a mirror cannot write to a Mayfly that has several shards: give it a target of one, " +
+			"and add the shards after the cut-over")
 	case info["role"] != "master":
 		return errors.New("it is a replica")
 	case t.identity == "" || info["loading"] == "1":

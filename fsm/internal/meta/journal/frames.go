@@ -57,8 +57,7 @@ func (r *Round) Send(w io.Writer) error {
 	}
 	s.send("begin", reached, flag(r.complete), flag(r.written), decimal(r.served))
 	if own := r.standing; !own.Whole() || !r.gained.Empty() {
-		s.send("slots", decimal(int64(own.Claim.Version)), []byte(own.Claim.Served.String()), []byte(r.gained.String()),
-			[]byte(own.Databases.String()))
+		s.send("slots", []byte(own.Claim.Served.String()), []byte(own.Databases.String()), []byte(r.gained.String()))
 	}
 	s.raw(r.shuffles)
 	if r.Definitions {
