@@ -16,7 +16,7 @@ import (
 
 const addressTemplate = "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}"
 
-// The two projects share their images, so that Mayfly is compiled once.
+// The projects share their images, so that Mayfly is compiled once.
 func TestCompose(t *testing.T) {
 	requireDocker(t)
 	images := []string{
@@ -24,6 +24,7 @@ func TestCompose(t *testing.T) {
 		"BUILD_VERSION=" + testVersion,
 	}
 	t.Run("development", func(t *testing.T) { checkDevelopmentProject(t, images) })
+	t.Run("shards", func(t *testing.T) { checkShardedProject(t, images) })
 	t.Run("guide", func(t *testing.T) { checkComposeGuide(t, images) })
 }
 
