@@ -32,7 +32,7 @@ redis.register_function('count', function(keys) return redis.call('incr', keys[1
 var tallies = [][]any{
 	{"GET", "string"}, {"HGET", "hash", "rounds"}, {"ZSCORE", "zset", "rounds"}, {"LLEN", "list"}, {"SCARD", "set"},
 	{"XLEN", "stream"}, {"BITCOUNT", "bitmap"}, {"ZCARD", "places"},
-	{"GET", "by-script"}, {"GET", "by-function"}, {"GET", "by-transaction"},
+	{"GET", "by-script"}, {"GET", "by-function"}, {"GET", "{by-transaction}"},
 	// The feed gains an entry as each round's short-lived key expires.
 	{"XLEN", "expired"},
 }
@@ -42,6 +42,8 @@ type load struct {
 	script string       // the digest of counterScript
 	begun  atomic.Int64 // rounds, which also numbers them
 	ended  atomic.Int64
+	// moving allows for a move of slots, which may fail an EXEC after WATCH as another client would.
+	moving bool
 
 	mu       sync.Mutex
 	failures []error
@@ -85,14 +87,19 @@ func (l *load) round(ctx context.Context, client *redis.Client) error {
 	if seen, err := client.SIsMember(ctx, "set", name).Result(); !seen {
 		return errors.Join(fmt.Errorf("a read did not see round %s", name), err)
 	}
-	return client.Watch(ctx, func(tx *redis.Tx) error {
-		_, err := tx.TxPipelined(ctx, func(p redis.Pipeliner) error {
-			p.Incr(ctx, "by-transaction")
-			p.Set(ctx, "last-round", name, 0)
-			return nil
-		})
-		return err
-	}, "never-written")
+	for {
+		err := client.Watch(ctx, func(tx *redis.Tx) error {
+			_, err := tx.TxPipelined(ctx, func(p redis.Pipeliner) error {
+				p.Incr(ctx, "{by-transaction}")
+				p.Set(ctx, "{by-transaction}last-round", name, 0)
+				return nil
+			})
+			return err
+		}, "{by-transaction}never-written")
+		if !l.moving || !errors.Is(err, redis.TxFailedErr) {
+			return err
+		}
+	}
 }
 
 // during runs a step while a client of each of the nodes makes rounds.
