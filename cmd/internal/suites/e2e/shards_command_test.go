@@ -169,13 +169,12 @@ func TestALostShardIsShownAndCanBeGivenUp(t *testing.T) {
 func TestDevWithThreeShards(t *testing.T) {
 	const nodes = 9
 	d := dev{tmp: t.TempDir(), lab: newLab(t)}
-	kinds := []string{"--port", "--peer-port", "--http-port", "--sentinel-port", "--cluster-port"}
-	var err error
-	d.port, err = d.lab.Ports(nodes * len(kinds))
-	must(t, err)
 	args := []string{"dev", "--shards", "3", "--dir", t.TempDir()}
-	for i, kind := range kinds {
-		args = append(args, kind, strconv.Itoa(d.port+i*nodes))
+	for _, flag := range []string{"--peer-port", "--http-port", "--sentinel-port", "--cluster-port", "--port"} {
+		var err error
+		d.port, err = d.lab.Ports(nodes)
+		must(t, err)
+		args = append(args, flag, strconv.Itoa(d.port))
 	}
 	d.Process = d.lab.Mayfly("dev", args...)
 	for run := range 2 {
