@@ -214,6 +214,13 @@ func shardedMessages(s *sharded, c *conn) {
 
 func shardedTracking(s *sharded, c *conn) {
 	key, other := s.keyOn("c", "t"), s.keyOn("main", "prefix:")
+	// News of the flush before this test must have come. It does so no later than with the first of two messages.
+	fence := s.dial("b")
+	fence.do("subscribe fence")
+	for _, name := range []string{"c", "c", "main", "main"} {
+		s.dial(name).do("publish fence passed")
+		fence.next(`["message", "fence", "passed"]`)
+	}
 	c.do("hello 3")
 	c.expect("client tracking on", "OK")
 	c.expect("get "+key, "(null)")
@@ -268,6 +275,32 @@ func TestAShardThatIsDownCostsOnlyItsOwnKeys(t *testing.T) {
 			c.expect("dbsize", "(error) CLUSTERDOWN The shard "+down+" is down")
 			c.expectMatch("mset "+lost+" 2 "+own+" 2", `\(error\) ERR a part of the command failed.*`+down+` is down`)
 		})
+	}
+}
+
+// Each node caches for the other, so what one passed on from the other would go round for ever.
+func TestInvalidationsDoNotEchoBetweenShards(t *testing.T) {
+	s := startShards(t, node.Config{}, 1, "b").order("rebalance")
+	caches := []*conn{s.dial("main"), s.dial("b")}
+	for _, c := range caches {
+		c.do("hello 3")
+		c.expect("client tracking on bcast prefix k", "OK")
+	}
+	const writes = 30
+	for i := range writes {
+		s.admin.expect(fmt.Sprint("set k", i, " v"), "OK")
+		for _, c := range caches {
+			c.next(fmt.Sprintf(`(push) ["invalidate", ["k%d"]]`, i))
+		}
+	}
+	s.admin.expect("flushdb", "OK")
+	flushes := 0
+	for i := range writes {
+		s.admin.expect(fmt.Sprint("set k", i, " v"), "OK")
+		flushes += strings.Count(caches[0].read(), "(null)")
+	}
+	if flushes != len(s.shards) {
+		t.Errorf("one flush of each shard was announced %d times", flushes)
 	}
 }
 

@@ -58,7 +58,7 @@ func (h *host) enter(id string, opens bool) (*guest, error) {
 		return nil, errors.New("the link has ended")
 	case g == nil:
 		g = &guest{host: h, news: make(chan struct{}, 1), changed: map[string]struct{}{}, watches: map[string]struct{}{}}
-		g.tracker.Invalidate = g.invalidate
+		g.tracker.Invalidate, g.tracker.Relay = g.invalidate, true
 		g.expiry = time.AfterFunc(guestPatience, func() { h.dismiss(id) })
 		h.guests[id] = g
 		h.leaving.Add(1)
@@ -123,7 +123,7 @@ func (g *guest) follow(prefixes []string) {
 	table := &g.host.router.Events().Tracking
 	var next *tracking.Tracker
 	if len(prefixes) > 0 {
-		next = &tracking.Tracker{Invalidate: g.invalidate}
+		next = &tracking.Tracker{Invalidate: g.invalidate, Relay: true}
 		table.Add(next, prefixes)
 	}
 	g.mu.Lock()

@@ -244,12 +244,12 @@ func (m *remote) announce(keys []string, flushed bool) {
 func (r *Router) tell(keys []string, flushed bool) {
 	hubs := r.Events()
 	if flushed {
-		hubs.Tracking.Flush()
+		hubs.Tracking.FlushElsewhere()
 		hubs.Blocked.LostTrack()
 		return
 	}
 	for _, key := range keys {
-		hubs.Tracking.Changed([]byte(key), nil)
+		hubs.Tracking.ChangedElsewhere([]byte(key))
 		hubs.Blocked.ChangedElsewhere([]byte(key))
 	}
 	hubs.Tracking.Broadcast()

@@ -1,7 +1,6 @@
 package tracking
 
 import (
-	"maps"
 	"slices"
 	"strings"
 )
@@ -47,7 +46,7 @@ func (t *Table) broadcast() {
 		for tr := range t.prefixes[prefix] {
 			var keys []string
 			for _, c := range changes {
-				if c.by != tr || !tr.NoLoop.Load() {
+				if (c.by != tr || !tr.NoLoop.Load()) && (c.by != elsewhere || !tr.Relay) {
 					keys = append(keys, c.key)
 				}
 			}
@@ -59,9 +58,18 @@ func (t *Table) broadcast() {
 	t.gathered, t.gatheredBytes = nil, 0
 }
 
-// Prefixes returns, in order, those that any tracker has.
-func (t *Table) Prefixes() []string {
+// Prefixes returns, in order, those that any tracker but a relay has.
+func (t *Table) Prefixes() (wanted []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.Sorted(maps.Keys(t.prefixes))
+	for prefix, trackers := range t.prefixes {
+		for tr := range trackers {
+			if !tr.Relay {
+				wanted = append(wanted, prefix)
+				break
+			}
+		}
+	}
+	slices.Sort(wanted)
+	return wanted
 }

@@ -14,6 +14,9 @@ type Tracker struct {
 	NoLoop atomic.Bool
 	// Count, if set, is told how the memory of the keys and prefixes changes. It must not block.
 	Count func(bytes int)
+	// Relay is set if the client is a node of another shard. It hears only of this shard's changes, or those of others
+	// would go round for ever.
+	Relay bool
 
 	keys map[string]struct{}
 	// weight is that of the keys.
@@ -104,10 +107,7 @@ func (t *Table) Remove(tr *Tracker) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for key := range tr.keys {
-		unlink(t.readers, key, tr)
-		if t.readers[key] == nil {
-			t.weight -= weigh(len(key))
-		}
+		t.release(tr, key)
 	}
 	for _, prefix := range tr.prefixes {
 		unlink(t.prefixes, prefix, tr)
@@ -196,6 +196,12 @@ func (t *Table) Changed(key []byte, by *Tracker) {
 	t.gather(key, by)
 }
 
+// ChangedElsewhere is Changed for a key of another shard.
+func (t *Table) ChangedElsewhere(key []byte) { t.Changed(key, elsewhere) }
+
+// elsewhere stands for whoever has changed such a key.
+var elsewhere = new(Tracker)
+
 func (t *Table) forget(key []byte, by *Tracker) {
 	readers := t.readers[string(key)]
 	if readers == nil {
@@ -228,6 +234,31 @@ func (t *Table) Flush() {
 	}
 	clear(t.readers)
 	t.weight = 0
+}
+
+// FlushElsewhere is Flush for the keys of another shard.
+func (t *Table) FlushElsewhere() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for tr := range t.trackers {
+		if tr.Relay {
+			continue
+		}
+		for key := range tr.keys {
+			t.release(tr, key)
+			tr.count(-len(key) - nameOverhead)
+		}
+		tr.keys, tr.weight = nil, 0
+		tr.Invalidate(nil)
+	}
+}
+
+// release takes a tracker from a key's readers.
+func (t *Table) release(tr *Tracker, key string) {
+	unlink(t.readers, key, tr)
+	if t.readers[key] == nil {
+		t.weight -= weigh(len(key))
+	}
 }
 
 func link(index map[string]map[*Tracker]struct{}, name string, tr *Tracker) {
