@@ -124,6 +124,7 @@ func (c *conn) take(p []byte) int {
 func (c *conn) Write(p []byte) (written int, err error) {
 	c.host.network.mu.Lock()
 	defer c.host.network.mu.Unlock()
+	c.host.network.writes[c.route]++
 	for written < len(p) {
 		switch {
 		case c.err != nil:

@@ -33,13 +33,14 @@ type Network struct {
 	ports    map[string]*port
 	conns    []*conn // the ends that are open, oldest first
 	lastPort int
+	writes   map[route]int
 }
 
 // NewNetwork returns a network with no hosts. The seed decides its jitter and losses.
 func NewNetwork(seed uint64) *Network {
 	return &Network{
-		random: rand.New(rand.NewPCG(seed, 0)),
-		links:  map[route]Link{}, dark: map[string]bool{}, ports: map[string]*port{}, lastPort: 1 << 15,
+		random: rand.New(rand.NewPCG(seed, 0)), writes: map[route]int{},
+		links: map[route]Link{}, dark: map[string]bool{}, ports: map[string]*port{}, lastPort: 1 << 15,
 	}
 }
 
@@ -67,6 +68,13 @@ func (n *Network) Reset(a, b string) {
 			}
 		}
 	})
+}
+
+// Writes counts the writes so far to streams from one address to another.
+func (n *Network) Writes(from, to string) int {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.writes[route{from, to}]
 }
 
 // change makes a change, and sends on whatever it has freed.

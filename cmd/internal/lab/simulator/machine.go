@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -106,8 +107,10 @@ func (m *machine) config(p *process) node.Config {
 		Logger:   slog.New(nodeLog{w.timeline, m, p}),
 		Host:     node.Host{Network: p.host, Disk: m.disk, Clock: m.clock, Level: m.level},
 	}
-	for i := range w.mostAddresses() {
-		cfg.Join = append(cfg.Join, fmt.Sprint("127.0.1.", i+1, peerPort))
+	for i, other := range w.machines[:w.mostAddresses()] {
+		if other.group == m.group || other.group == w.groups[0] || slices.Contains(w.faults, "swapped addresses") {
+			cfg.Join = append(cfg.Join, fmt.Sprint("127.0.1.", i+1, peerPort))
+		}
 	}
 	if w.moves != nil {
 		cfg.Shard = m.group.shard

@@ -294,3 +294,22 @@ func (w *world) checkNothingParked() error {
 		return err
 	})
 }
+
+// checkQuiet fails if a node goes on talking to another shard when there is nothing to do, which no client would see.
+func (w *world) checkQuiet() error {
+	// This leaves room for polls, and for the handshakes of gossip's attempts to join.
+	const most, span = 30, 500 * time.Millisecond
+	before := map[[2]*machine]int{}
+	for _, from := range w.machines {
+		for _, to := range w.others(w.membersOf(from.group)) {
+			before[[2]*machine{from, to}] = w.network.Writes(from.address(), to.address())
+		}
+	}
+	time.Sleep(span)
+	for pair, writes := range before {
+		if sent := w.network.Writes(pair[0].address(), pair[1].address()) - writes; sent > most {
+			return fmt.Errorf("%s has written to %s %d times in %v, with nothing to do", pair[0], pair[1], sent, span)
+		}
+	}
+	return nil
+}

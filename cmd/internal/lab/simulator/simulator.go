@@ -110,7 +110,8 @@ func (w *world) run() error {
 	stages := []func() error{w.bootstrap, w.clients.Prepare, w.torment, w.clients.Finish, w.converge}
 	if w.moves != nil {
 		stages = []func() error{
-			w.bootstrapShards, w.clients.Prepare, w.torment, w.clients.Finish, w.converge, w.checkNothingParked,
+			w.bootstrapShards, w.clients.Prepare, w.torment, w.clients.Finish, w.converge,
+			w.checkNothingParked, w.checkQuiet,
 		}
 	}
 	for _, stage := range stages {
