@@ -135,7 +135,9 @@ func (c *Config) complete() error {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	c.AuditLogger = cmp.Or(c.AuditLogger, c.Logger)
 	c.Shard = cmp.Or(c.Shard, shard.Main)
-	problems := []error{c.Backups.check(), c.completeSentinelNames(), c.checkClusterAdvertise(), shard.CheckName(c.Shard)}
+	problems := []error{
+		c.Backups.check(), c.completeSentinelNames(), c.checkClusterAdvertise(), shard.CheckName(c.Shard),
+	}
 	if c.Shard != shard.Main && len(c.Join) == 0 {
 		problems = append(problems, fmt.Errorf("a node of the shard %s needs the address of a node of main to join", c.Shard))
 	}

@@ -72,7 +72,7 @@ func (ls *listeners) open(cfg *Config) (err error) {
 		ls.replica = append(ls.replica, l)
 	}
 	if cfg.ClusterListen != "" {
-		ls.cluster, err = ls.listen("clients of Redis Cluster", cfg.ClusterListen, usual, tls.RequireAndVerifyClientCert)
+		ls.cluster, err = ls.listen("cluster clients", cfg.ClusterListen, usual, tls.RequireAndVerifyClientCert)
 		if err != nil {
 			return err
 		}

@@ -2,11 +2,13 @@ package bench
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mayfly/mayfly/cmd/internal/lab/harness"
@@ -131,19 +133,22 @@ const shardedKeys = 100_000
 
 // primariesOf asks a node of either system for the primaries, and divides the keys among them.
 func (r *run) primariesOf(seed string) ([]outlet, error) {
-	ranges, err := r.lab.Client((&harness.Server{Addr: seed}).Options()).ClusterSlots(r.ctx).Result()
+	shards, err := r.lab.Client((&harness.Server{Addr: seed}).Options()).ClusterShards(r.ctx).Result()
 	if err != nil {
 		return nil, err
 	}
 	var outlets []outlet
 	var outletOf [shard.Slots]int
-	for _, slots := range ranges {
-		i := slices.IndexFunc(outlets, func(o outlet) bool { return o.addr == slots.Nodes[0].Addr })
-		if i < 0 {
-			i, outlets = len(outlets), append(outlets, outlet{addr: slots.Nodes[0].Addr})
+	for i, s := range shards {
+		primary := slices.IndexFunc(s.Nodes, func(n redis.Node) bool { return n.Role == "master" })
+		if primary < 0 {
+			return nil, fmt.Errorf("%s lists a shard with no primary: %v", seed, s)
 		}
-		for slot := slots.Start; slot <= slots.End; slot++ {
-			outletOf[slot] = i
+		outlets = append(outlets, outlet{addr: harness.Loopback(int(s.Nodes[primary].Port))})
+		for _, slots := range s.Slots {
+			for slot := slots.Start; slot <= slots.End; slot++ {
+				outletOf[slot] = i
+			}
 		}
 	}
 	for key := range shardedKeys {

@@ -112,9 +112,10 @@ func (s *site) example(heading string) string {
 	text := exampleAddress.ReplaceAllStringFunc(documented(s.T, heading), func(address string) string {
 		parts := exampleAddress.FindStringSubmatch(address)
 		port := s.own.Port()
-		if parts[3] == "26379" {
+		switch parts[3] {
+		case "26379":
 			port = strconv.Itoa(s.sentinelPorts[parts[1][0]-'1'])
-		} else if parts[3] == "9379" {
+		case "9379":
 			port = s.clusterPort
 		}
 		return "127.0.0.1" + parts[2] + port

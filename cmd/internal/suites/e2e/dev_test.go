@@ -76,8 +76,8 @@ func TestDevServesOnThreePortsUntilCtrlC(t *testing.T) {
 			t.Errorf("CONFIG GET hz = %v, %v", got, err)
 		}
 	}
-	if slots, err := d.client(12).ClusterSlots(t.Context()).Result(); err != nil || len(slots) != 1 {
-		t.Errorf("CLUSTER SLOTS on the cluster port = %v, %v", slots, err)
+	if shards, err := d.client(12).ClusterShards(t.Context()).Result(); err != nil || len(shards) != 1 {
+		t.Errorf("CLUSTER SHARDS on the cluster port = %v, %v", shards, err)
 	}
 	must(t, errors.Join(d.Signal(syscall.SIGINT), d.Wait()))
 	if out := d.Output(); out != banner || strings.Count(out, "\n") > 10 {
