@@ -9,7 +9,9 @@ import (
 	"github.com/mayfly/mayfly/node/internal/admin"
 	"github.com/mayfly/mayfly/node/internal/observe"
 	"github.com/mayfly/mayfly/node/internal/replica"
+	"github.com/mayfly/mayfly/node/internal/route"
 	"github.com/mayfly/mayfly/node/internal/session"
+	"github.com/mayfly/mayfly/node/internal/shards"
 )
 
 // ReadStopped builds in memory the state that a stopped node's folder holds, as [cluster.Recovery.Replay]
@@ -33,6 +35,7 @@ func idleSessions() (*session.Server, error) {
 		return nil, err
 	}
 	sessions := session.NewServer(idle, session.Options{Logger: silent})
+	shards.Register(route.New(idle, nil, silent), sessions, shards.Options{Logger: silent})
 	admin.Register(idle, sessions, admin.Options{Logger: silent})
 	observe.New(idle, sessions, observe.Options{Logger: silent})
 	return sessions, nil

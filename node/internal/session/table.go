@@ -32,6 +32,8 @@ const (
 	wraps
 	// audited marks one of the flushes.
 	audited
+	// generated marks a HELP that Add has made up.
+	generated
 )
 
 // Handler runs on the connection's goroutine. It writes its reply to c.Reply(),
@@ -97,9 +99,13 @@ func (s *Server) Add(group command.Group, commands []Command) {
 		if container.Subs != nil && container.Subs["help"] == nil {
 			spec := command.Spec{
 				Name: container.Name + "|help", Arity: 2, Group: container.Group, Summary: "Lists the subcommands.",
-				Level: firstLevel(container),
+				Level: level.Newest,
 			}
-			s.table.Add(spec, Action{run: help(container), traits: Early})
+			s.table.Add(spec, Action{run: help(container), traits: Early | generated})
+		}
+		// A later call may bring an older subcommand, and a script's error for HELP must not depend on their order.
+		if row := container.Subs["help"]; row != nil && Has(row, generated) {
+			row.Level = firstLevel(container)
 		}
 	}
 	rows := len(s.table.Rows())
