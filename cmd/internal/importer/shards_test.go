@@ -159,10 +159,15 @@ func TestAbortFreesEveryShard(t *testing.T) {
 	check(t, errors.Join(c.Do(ctx, "import", "begin", name, "run").Err(), c.Do(ctx, "import", "lock", name, "run").Err(),
 		c.Do(ctx, "import", "apply", name, "run", 1, "following-1 id 7 0",
 			0, 5, "set", keyOnB, "v", "pxat", deadline+putOff).Err()))
+	check(t, c.Do(ctx, "import", "begin", name+" #0", "branch").Err())
 	mayfly(t, 1, "is in progress", "backup", "--addr", main.Addr, filepath.Join(lab.Dir(), "dump.rdb"))
 	mayfly(t, 0, "ended the import", "import", "--addr", main.Addr, "--abort")
 	if got, err := c.Do(ctx, "pexpiretime", keyOnB).Int64(); got != deadline {
 		t.Errorf("the deadline is %d (%v), want %d", got, err, deadline)
 	}
 	check(t, c.Del(ctx, keyOnB).Err())
+	err := c.Do(ctx, "import", "apply", name+" #0", "branch", 1, "").Err()
+	if !redis.HasErrorPrefix(err, "this import has") {
+		t.Errorf("a step of the ended import's branch gave %v", err)
+	}
 }
