@@ -35,7 +35,7 @@ func (s *shardsCall) change(ctx context.Context, o *shard.Overview) (*shard.Over
 		return s.forget(ctx, o)
 	case o.Map.Moving() != nil:
 		s.say("Slots are being moved already. Waiting for that first.\n")
-		if _, err := s.await(ctx, o); err != nil {
+		if _, err := s.await(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -59,9 +59,9 @@ func (s *shardsCall) plan(o *shard.Overview) (plan []shard.Move, err error) {
 		plan, err = layout.Drain(s.name)
 	}
 	if len(plan) > 0 && o.CrossSlotCommands > 0 {
-		s.say(fmt.Sprintf("Warning: %d commands or transactions have had keys in several slots. Once slots have moved, "+
-			"such commands get CROSSSLOT. Give their keys one {tag}, or a database that is not sharded.\n",
-			o.CrossSlotCommands))
+		s.say(fmt.Sprintf("Warning: commands or transactions have had keys in several slots, %d so far. "+
+			"Once slots have moved, they get CROSSSLOT.\n"+
+			"Give their keys one {tag}, or a database that is not sharded.\n", o.CrossSlotCommands))
 	}
 	return plan, err
 }
@@ -95,23 +95,23 @@ func (s *shardsCall) order(ctx context.Context) (*shard.Overview, error) {
 	if _, err := s.send(ctx, words...); err != nil {
 		return nil, err
 	}
-	return s.await(ctx, nil)
+	return s.await(ctx)
 }
 
-// await draws the progress of the plan. o is the latest overview, if there is one.
-func (s *shardsCall) await(ctx context.Context, o *shard.Overview) (*shard.Overview, error) {
+// await draws the progress of the plan.
+func (s *shardsCall) await(ctx context.Context) (*shard.Overview, error) {
 	bar := progressBar{say: s.say}
 	if file, isFile := s.stderr.(*os.File); isFile {
 		bar.inPlace = isatty.IsTerminal(file.Fd())
 	}
 	defer bar.end()
 	for heard := time.Now(); ; {
-		next, err := s.overview(ctx)
-		if err == nil && !slices.ContainsFunc(next.Shards, mainIsUp) {
+		o, err := s.overview(ctx)
+		if err == nil && !slices.ContainsFunc(o.Shards, mainIsUp) {
 			err = errors.New("the shard main is down")
 		}
 		if err == nil {
-			o, heard = next, time.Now()
+			heard = time.Now()
 			bar.draw(o)
 			if o.Map.Moving() == nil && !slices.ContainsFunc(o.Shards, s.stillForwarding) {
 				return o, nil

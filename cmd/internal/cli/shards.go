@@ -104,8 +104,8 @@ func shardsTable(o *shard.Overview) string {
 				alive++
 			}
 		}
-		rows += fmt.Sprintf("%s\t%s\t%d\t%s\t%s\t%s\t%d of %d\t%s\n",
-			cell(s.Name), state, s.Slots.Len(), keys, memory, cell(s.Leader), alive, len(s.Nodes), cell(s.Slots.String()))
+		rows += fmt.Sprintf("%s\t%s\t%d\t%s\t%s\t%s\t%d of %d\t%s\n", cell(s.Name), state, s.Slots.Len(),
+			keys, memory, cell(s.Leader), alive, len(s.Nodes), cell(s.Slots.String()))
 	}
 	var text strings.Builder
 	text.WriteString(aligned(rows))

@@ -23,7 +23,8 @@ import (
 const partAttempts = 20
 
 // downloadShards returns one file with all the shards' keys.
-func downloadShards(ctx context.Context, layout *topology.Layout, out *Output, o *Options) (io.ReadCloser, int64, error) {
+func downloadShards(ctx context.Context, layout *topology.Layout, out *Output, o *Options,
+) (io.ReadCloser, int64, error) {
 	for attempt := 1; ; attempt++ {
 		if err := layout.RequireUp(); err != nil {
 			return nil, 0, fmt.Errorf("%w, so a backup would lack its keys", err)
@@ -54,7 +55,8 @@ func downloadFromAny(ctx context.Context, s topology.Shard, out *Output, o *Opti
 	return download(ctx, s.Ways[l.current], out, o)
 }
 
-func downloadParts(ctx context.Context, layout *topology.Layout, out *Output, o *Options) (io.ReadCloser, int64, error) {
+func downloadParts(ctx context.Context, layout *topology.Layout, out *Output, o *Options,
+) (io.ReadCloser, int64, error) {
 	parts, sizes := make([]io.ReadCloser, len(layout.Shards)), make([]int64, len(layout.Shards))
 	var asking errgroup.Group
 	for i, s := range layout.Shards {

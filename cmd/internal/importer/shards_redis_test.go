@@ -43,8 +43,8 @@ func countOn(t *testing.T, c redis.Cmdable) (stop func()) {
 // startImport gives each run a name, and so an output, of its own.
 func startImport(t *testing.T, lab *harness.Lab, from, to, awaited string, flags ...string) *harness.Process {
 	t.Helper()
-	p := lab.Mayfly("import-"+rand.Text()[:6], append([]string{"import", "--from", "redis://" + from, "--addr", to, "--verify"},
-		flags...)...)
+	args := append([]string{"import", "--from", "redis://" + from, "--addr", to, "--verify"}, flags...)
+	p := lab.Mayfly("import-"+rand.Text()[:6], args...)
 	check(t, p.Start())
 	check(t, p.WaitOutput(awaited))
 	return p

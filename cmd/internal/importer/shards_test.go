@@ -47,7 +47,8 @@ func TestOneBackupHasAllShardsAndFitsAnyNumber(t *testing.T) {
 	b, file := three.Shards["b"].Nodes[0], filepath.Join(lab.Dir(), "dump.rdb")
 	fill(t, b.Server)
 	c := b.Client()
-	check(t, errors.Join(c.Do(ctx, "acl", "setuser", "app", "on", ">pw", "+get").Err(), c.ConfigSet(ctx, "hz", "20").Err(),
+	check(t, errors.Join(c.Do(ctx, "acl", "setuser", "app", "on", ">pw", "+get").Err(),
+		c.ConfigSet(ctx, "hz", "20").Err(),
 		c.Do(ctx, "feed", "add", "changes", "events", "all").Err(), c.Do(ctx, "expire.feed", "add", "gone").Err()))
 	want := contents(t, lab, b.Server)
 	const all = "version 12: 364 keys (120 string, 120 list, 2 hash, 122 stream), " +
@@ -156,7 +157,8 @@ func TestAbortFreesEveryShard(t *testing.T) {
 	// This is what is left if a live import is killed, and then an abort that has freed only main.
 	const name, deadline, putOff, keyOnB = "from old:6379", int64(4102444800000), 1 << 45, "foo"
 	c := b.Client()
-	check(t, errors.Join(c.Do(ctx, "import", "begin", name, "run").Err(), c.Do(ctx, "import", "lock", name, "run").Err(),
+	check(t, errors.Join(c.Do(ctx, "import", "begin", name, "run").Err(),
+		c.Do(ctx, "import", "lock", name, "run").Err(),
 		c.Do(ctx, "import", "apply", name, "run", 1, "following-1 id 7 0",
 			0, 5, "set", keyOnB, "v", "pxat", deadline+putOff).Err()))
 	check(t, c.Do(ctx, "import", "begin", name+" #0", "branch").Err())

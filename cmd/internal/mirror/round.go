@@ -222,7 +222,7 @@ func (r *round) shuffle(f frame) error {
 		if r.now.databases.Has(f.db()) {
 			r.sweepSlots(r.now.slots)
 		}
-	case f.name == "swap" && !(r.now.hasAll(f.db()) && r.now.hasAll(int(f.args[1].number())) && r.gained.Empty()):
+	case f.name == "swap" && (!r.now.hasAll(f.db()) || !r.now.hasAll(int(f.args[1].number())) || !r.gained.Empty()):
 		r.startSweep("a database was swapped just before slots moved")
 	case r.doubtful:
 		// A second swap would undo the first, and a second flush would drop what has been written since.

@@ -46,7 +46,7 @@ func ReadRedisCluster(ctx context.Context, nodes []*redis.Options) (RedisCluster
 	var failures []error
 	for _, node := range nodes {
 		ranges, err := askRedis(node, func(c *redis.Client) ([]redis.ClusterSlot, error) {
-			return c.ClusterSlots(ctx).Result()
+			return c.ClusterSlots(ctx).Result() //nolint:staticcheck // Redis 5 and 6 lack CLUSTER SHARDS
 		})
 		if err == nil {
 			return mastersOf(ranges, node)

@@ -79,11 +79,12 @@ func TestShardsCommandAsTheGuideHasIt(t *testing.T) {
 	ctx, c := t.Context(), o.at.Client()
 	must(t, c.Rename(ctx, "key1", "key2").Err())
 	must(t, o.at.WaitInfo("cross_slot_commands", "1"))
-	o.run("shards", true, `^SHARD +STATE +SLOTS +KEYS`, `^main +up +16384 +999 .* n1 +1 of 1 +0-16383$`, `^b +up +0 +0 `)
+	o.run("shards", true, `^SHARD +STATE +SLOTS +KEYS`,
+		`^main +up +16384 +999 .* n1 +1 of 1 +0-16383$`, `^b +up +0 +0 `)
 
 	shown := map[string][]string{
-		"shards rebalance --dry-run": {"^Warning: 1 command", `^5461 slots from main to b: \d+-\d+$`},
-		"shards rebalance":           {"^Warning: 1 command", `^\[#+\] 1092\d of 1092\d slots$`, `^c +up +546\d +3\d\d `},
+		"shards rebalance --dry-run": {"1 so far", `^5461 slots from main to b: \d+-\d+$`},
+		"shards rebalance":           {"1 so far", `^\[#+\] 1092\d of 1092\d slots$`, `^c +up +546\d +3\d\d `},
 		"shards drain c":             {`^c +up +0 +0 `, `^b +up +8192 `},
 		"shards forget c":            {`RANGES\nb .*\nmain .*\n\z`},
 	}

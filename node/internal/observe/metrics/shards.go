@@ -24,7 +24,8 @@ func (c collector) shards(out sink) {
 		out.gauge("shard_slots", "Slots that the named shard has, as far as this node knows.", float64(s.Slots.Len()),
 			"name", s.Name)
 	}
-	out.gauge("slots_to_move", "Slots in the move that is in progress, and in those that wait.", float64(c.SlotsToMove()))
+	out.gauge("slots_to_move", "Slots in the move that is in progress, and in those that wait.",
+		float64(c.SlotsToMove()))
 	out.counter("routed_commands_total", "Commands that this node has sent to other shards.",
 		float64(c.Router.Routed.Load()))
 	out.counter("redirected_commands_total", "Commands that got MOVED on the cluster port.",
