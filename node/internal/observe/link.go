@@ -5,20 +5,30 @@ import (
 
 	"github.com/mayfly/mayfly/node/internal/observe/fleet"
 	"github.com/mayfly/mayfly/node/internal/replica"
+	"github.com/mayfly/mayfly/node/internal/route"
 )
 
-// ownGroup links the dashboard to the members of this node's Raft group.
-type ownGroup struct{ replica *replica.Replica }
+// everyShard links the dashboard to the members of all shards, as this node last heard of them.
+type everyShard struct{ router *route.Router }
 
-func (g ownGroup) Members() (members []fleet.Member) {
-	status := g.replica.Cluster.Status()
-	for _, m := range status.Members {
-		members = append(members, fleet.Member{ID: m.ID, Name: m.Name, Role: m.Role(status.LeaderID), Voter: m.Voter,
-			ClientAddr: m.Meta.ClientAddr, Version: m.Meta.Version})
+func (e everyShard) Members() (members []fleet.Member) {
+	for _, s := range e.router.Shards() {
+		if s.Report == nil {
+			continue
+		}
+		for _, m := range s.Report.Members {
+			members = append(members, fleet.Member{
+				ID: m.ID, Name: m.Name, Group: s.Name, Role: m.Role(s.Report.Leader), Voter: m.Voter,
+				ClientAddr: m.Meta.ClientAddr, PeerAddr: m.PeerAddr, Version: m.Meta.Version,
+			})
+		}
 	}
 	return members
 }
 
-func (g ownGroup) Ask(ctx context.Context, m fleet.Member, question []byte) ([]byte, error) {
-	return g.replica.Ask(ctx, m.ID, replica.TopicDashboard, question)
+func (e everyShard) Ask(ctx context.Context, m fleet.Member, question []byte) ([]byte, error) {
+	if m.Group == e.router.Shard() {
+		return e.router.Ask(ctx, m.ID, replica.TopicDashboard, question)
+	}
+	return e.router.AskAt(ctx, m.Group, m.PeerAddr, replica.TopicDashboard, question)
 }

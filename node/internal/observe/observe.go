@@ -74,7 +74,7 @@ type Node struct {
 // New adds the observing commands to a server that has not started.
 func New(r *replica.Replica, sessions *session.Server, o Options) *Node {
 	n := &Node{Options: o, Replica: r, Sessions: sessions, started: time.Now(), runID: newRunID()}
-	n.Fleet = fleet.New(ownGroup{r})
+	n.Fleet = fleet.New(everyShard{o.Router})
 	r.Handle(replica.TopicDashboard, n.Fleet.Answer)
 	n.Traffic, n.Rates = traffic.NewSampler(sessions), traffic.NewMeter(sessions)
 	n.Sizes = sizes.New(sizes.Source{

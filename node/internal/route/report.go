@@ -41,6 +41,16 @@ type Usage struct {
 	NowMs int64 `json:"now_ms"`
 }
 
+// Leading returns the shard's leader, or the zero Member during an election.
+func (r *Report) Leading() cluster.Member {
+	for _, m := range r.Members {
+		if m.ID == r.Leader {
+			return m
+		}
+	}
+	return cluster.Member{}
+}
+
 // Primary returns the member to which clients of the cluster port are sent, or the zero Member if none has that port.
 // It is the leader if possible. During an election it is the member that reports, which is sure to be alive.
 func (r *Report) Primary() cluster.Member {

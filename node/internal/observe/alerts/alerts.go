@@ -12,7 +12,7 @@ import (
 // Alert is a rule that holds.
 type Alert struct {
 	Name string `json:"name"`
-	// Subject is the node that it is about, or empty for the cluster.
+	// Subject is the node or the shard that it is about, or empty for the cluster.
 	Subject  string `json:"subject"`
 	Critical bool   `json:"critical"`
 	SinceMs  int64  `json:"since_ms"`
@@ -53,6 +53,9 @@ func (w *Watcher) Update(facts *Facts) (fired, resolved []Alert) {
 	pending, firing := map[identity]int64{}, map[identity]Alert{}
 	for _, r := range rules {
 		for _, f := range r.check(facts) {
+			if f.subject == "" && facts.Shard != "" && !r.acrossShards {
+				f = finding{facts.Shard, "Shard " + facts.Shard + ": " + f.cause}
+			}
 			id := identity{r.name, f.subject}
 			old, known := w.firing[id]
 			pending[id] = cmp.Or(old.SinceMs, w.pending[id], facts.NowMs)

@@ -25,6 +25,8 @@ type Facts struct {
 	DiskUsed, DiskFree, DiskSize   int64
 	BackupAge, BackupEvery         time.Duration
 	ImportIdle                     time.Duration
+	// Shard is the node's own, or empty if it is the only one.
+	Shard string
 	// ShardsDown names other shards. MoveIdle is how long slots have been moving with none arriving.
 	ShardsDown []string
 	MoveIdle   time.Duration
@@ -41,6 +43,8 @@ type rule struct {
 	hold       time.Duration
 	step, view string
 	check      func(*Facts) []finding
+	// acrossShards is set for a rule that the nodes of all shards judge alike.
+	acrossShards bool
 }
 
 // briefly is the hold of rules that an election or a burst may meet for a moment. It is shorter than Prometheus's,
@@ -202,7 +206,7 @@ var rules = []rule{
 			"MIRROR END with its name to each node."},
 	{name: "MayflyShardDown", critical: true, hold: briefly, view: "history", check: shardsDown,
 		step: "Bring back a majority of that shard's voters, and check the peer port between the shards."},
-	{name: "MayflyMoveStuck", view: "history",
+	{name: "MayflyMoveStuck", view: "history", acrossShards: true,
 		check: func(f *Facts) []finding {
 			return ofCluster(f.MoveIdle > 10*time.Minute, "No move of slots has ended for "+roughly(f.MoveIdle)+".")
 		},

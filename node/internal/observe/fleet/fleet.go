@@ -21,12 +21,12 @@ const askTimeout = time.Second
 // Member is a node.
 type Member struct {
 	ID, Name string
-	// Group is the same for nodes that hold the same keys. Different groups hold different keys.
+	// Group names its shard. The nodes of one hold the same keys, and different groups hold different keys.
 	Group string
 	// Role is leader, voter, read-replica or joining, within the group.
-	Role                string
-	Voter               bool
-	ClientAddr, Version string
+	Role                          string
+	Voter                         bool
+	ClientAddr, PeerAddr, Version string
 }
 
 // Link is the nodes to ask, and how to ask one.

@@ -38,6 +38,9 @@ type Overview struct {
 	Forecasts    []Forecast     `json:"forecasts"`
 	Events       []Event        `json:"events"`
 	Alerts       []alerts.Alert `json:"alerts"`
+	// Shards is empty while main is the only one. Leader is that of this node's, and MaxMemory is that of all together.
+	Shards      []Shard `json:"shards"`
+	SlotsToMove int     `json:"slots_to_move"`
 	// Growth is null unless the data grows steadily.
 	Growth *Growth `json:"growth"`
 	// Import is null unless one keeps other writes out.
@@ -47,6 +50,7 @@ type Overview struct {
 // Node is a member. If it did not answer it is Stale, and has the figures of its last answer, if any.
 type Node struct {
 	Name    string   `json:"name"`
+	Shard   string   `json:"shard"`
 	Role    string   `json:"role"`
 	Addr    string   `json:"client_addr"`
 	Version string   `json:"version"`
@@ -76,12 +80,7 @@ func (r *Recorder) Overview() Overview {
 	status, expiry, data := s.Replica.Cluster.Status(), s.Replica.Reclaimer.Activity(), s.Replica.Summary()
 	o := Overview{AtMs: s.Replica.Cluster.Now(), Node: status.Name, Leader: status.LeaderName, StepMs: stepMs,
 		Import: data.Import, MaxMemory: s.Replica.Settings().MaxMemory, Policy: s.Replica.Settings().Policy,
-		SlowBudgetMs: stats.Millis(expiry.Slow.Budget), FastBudgetMs: stats.Millis(expiry.Fast.Budget),
-		Forecasts: []Forecast{forecast(data.Minute), forecast(data.Hour), forecast(data.Day)}}
-	for _, db := range data.Databases {
-		o.Keys += db.Keys
-		o.VolatileKeys += db.Volatile
-	}
+		SlowBudgetMs: stats.Millis(expiry.Slow.Budget), FastBudgetMs: stats.Millis(expiry.Fast.Budget)}
 	for _, a := range answers {
 		o.Alerts = append(o.Alerts, a.Value.Alerts...)
 		if a.Value.Figures.Serving && a.Value.Growth.sooner(o.Growth) {
@@ -95,7 +94,7 @@ func (r *Recorder) Overview() Overview {
 	o.Points = merge(points, untilMs-overviewPoints*stepMs, untilMs, stepMs)
 	events := mergeEvents(fleet.Map(answers, func(report nodeReport) []Event { return report.Events }))
 	o.Events = last(events, overviewEvents)
-	o.Verdict, o.Reasons = o.judge()
+	r.addShards(&o, answers, untilMs)
 	r.latest, r.latestAt = o, time.Now()
 	return o
 }
@@ -115,7 +114,8 @@ func (r *Recorder) describeMembers(fresh []fleet.Answer[nodeReport]) (nodes []No
 		if !answered {
 			report, known = r.reports[m.ID]
 		}
-		n := Node{Name: m.Name, Role: m.Role, Addr: m.ClientAddr, Version: m.Version, Stale: !answered, voter: m.Voter}
+		n := Node{Name: m.Name, Shard: m.Group, Role: m.Role, Addr: m.ClientAddr, Version: m.Version, Stale: !answered,
+			voter: m.Voter}
 		if known {
 			n.Figures = &report.Figures
 			n.Behind = committed[m.Group] - min(report.Figures.AppliedIndex, committed[m.Group])
@@ -124,7 +124,9 @@ func (r *Recorder) describeMembers(fresh []fleet.Answer[nodeReport]) (nodes []No
 		nodes = append(nodes, n)
 	}
 	r.reports = reports
-	slices.SortFunc(nodes, func(a, b Node) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(nodes, func(a, b Node) int {
+		return cmp.Or(cmp.Compare(a.Shard, b.Shard), cmp.Compare(a.Name, b.Name))
+	})
 	return nodes, all
 }
 

@@ -38,11 +38,12 @@ type Figures struct {
 }
 
 type nodeReport struct {
-	Figures Figures        `json:"figures"`
-	Points  []Point        `json:"points"`
-	Events  []Event        `json:"events"`
-	Alerts  []alerts.Alert `json:"alerts"`
-	Growth  *Growth        `json:"growth"`
+	Figures  Figures        `json:"figures"`
+	Points   []Point        `json:"points"`
+	Events   []Event        `json:"events"`
+	Alerts   []alerts.Alert `json:"alerts"`
+	Growth   *Growth        `json:"growth"`
+	Holdings holdings       `json:"holdings"`
 }
 
 // SlowCommand is an entry of a member's slow log.
@@ -71,7 +72,8 @@ func (r *Recorder) ownReport(fleet.None) nodeReport {
 	for _, p := range last(points, 1) {
 		f.Ops, f.Errors, f.Resident, f.DiskUsed, f.DiskFree = p.Ops, p.Errors, p.Resident, p.DiskUsed, p.DiskFree
 	}
-	return nodeReport{f, points, r.ownEvents(now-weekMs, math.MaxInt64, overviewEvents), *r.firing.Load(), r.Growth()}
+	events := r.ownEvents(now-weekMs, math.MaxInt64, overviewEvents)
+	return nodeReport{f, points, events, *r.firing.Load(), r.Growth(), r.ownHoldings()}
 }
 
 func (r *Recorder) ownSlowlog(fleet.None) (all []SlowCommand) {

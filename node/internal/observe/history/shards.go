@@ -14,6 +14,9 @@ type moveWatch struct {
 
 // addShards adds what this node knows of the other shards.
 func (w *watch) addShards(f *alerts.Facts) {
+	if w.node.Router.Sharded() {
+		f.Shard = w.node.Router.Shard()
+	}
 	for _, s := range w.node.Router.Shards()[1:] {
 		if !s.Up {
 			f.ShardsDown = append(f.ShardsDown, s.Name)

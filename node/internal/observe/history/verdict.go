@@ -17,6 +17,10 @@ const (
 	overShare    = 1.1
 )
 
+// verdicts are in order, from the best.
+var verdicts = []string{"healthy", "degraded", "no-quorum"}
+
+// judge takes the overview of one shard.
 func (o *Overview) judge() (verdict string, reasons []string) {
 	reasons = []string{}
 	var committed uint64

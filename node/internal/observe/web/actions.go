@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -171,8 +172,25 @@ func (s *Site) setSetting(o *order) (outcome, error) {
 }
 
 func (s *Site) moveLeader(o *order) (outcome, error) {
+	if m, err := s.member(o, "MAYFLY", "TRANSFER", o.Node); err == nil && m.Group != s.node.Router.Shard() {
+		failure, err := s.askLead.Ask(m, fleet.None{})
+		if failure != "" {
+			err = badRequest{errors.New(failure)}
+		}
+		return outcome{Message: m.Name + " leads now."}, err
+	}
 	leader, err := s.command(o, "MAYFLY", "TRANSFER", o.Node)
 	return outcome{Message: leader + " leads now."}, err
+}
+
+// takeLead makes this node the leader of its shard, for the dashboard of another. It returns why it could not.
+func (s *Site) takeLead(fleet.None) (failure string) {
+	ctx, cancel := context.WithTimeout(s.node.Sessions.Context(), s.node.Sessions.RequestTimeout())
+	defer cancel()
+	if err := s.node.Replica.Cluster.Transfer(ctx, s.node.Replica.Cluster.Origin().ID); err != nil {
+		return err.Error()
+	}
+	return ""
 }
 
 // member returns the node of an order that stands for a command which would reach only this node.

@@ -11,9 +11,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/acl"
 	"github.com/mayfly/mayfly/fsm/glob"
 	"github.com/mayfly/mayfly/keyspace"
-	"github.com/mayfly/mayfly/node/internal/observe/history"
 	"github.com/mayfly/mayfly/node/internal/observe/reports"
-	"github.com/mayfly/mayfly/node/internal/observe/spell"
 )
 
 // One request for keys ends once it has a page of them, or has looked at so
@@ -100,46 +98,13 @@ func (s *Site) keys(w http.ResponseWriter, r *http.Request, user *acl.User) {
 	case !s.node.Replica.CaughtUp():
 		http.Error(w, "this node's copy is being reloaded", http.StatusServiceUnavailable)
 	default:
-		writeJSON(w, s.browse(db, cursor, func(key string) bool {
+		page, err := s.browse(db, cursor, func(key string) bool {
 			return glob.Match(pattern, key) && s.node.Sessions.Permits(user, "TYPE", key)
-		}))
-	}
-}
-
-// browse reads this node's own copy, without counting as a use of the keys.
-func (s *Site) browse(db int, cursor uint64, wanted func(key string) bool) keyPage {
-	page, now := keyPage{cursor, []keyRow{}}, keyspace.Millis(s.node.Replica.Cluster.Now())
-	visited, size := 0, 0
-	for visited < visitedKeys && size < visitedBytes && len(page.Keys) < pageKeys {
-		visited += pageKeys
-		var live []keyRow
-		s.node.Replica.Machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
-			page.Cursor = keys.DB(db).Scan(page.Cursor, pageKeys, func(key []byte, e keyspace.Entry) {
-				if e.Deadline.Passed(now) {
-					return
-				}
-				row := keyRow{Name: string(key), Type: e.Type.String(), Bytes: e.Size(key), TTLMs: -1}
-				if e.Deadline != 0 {
-					row.TTLMs = int64(e.Deadline) - int64(now)
-				}
-				live = append(live, row)
-			})
 		})
-		// Patterns are matched outside the lock, so they cannot hold up writes.
-		for _, row := range live {
-			size += len(row.Name)
-			if wanted(row.Name) {
-				short := history.Text(row.Name)
-				if len(row.Name) <= linkedNameBytes && short != spell.Name(row.Name) {
-					row.FullName = spell.Name(row.Name)
-				}
-				row.Name = short
-				page.Keys = append(page.Keys, row)
-			}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
 		}
-		if page.Cursor == 0 {
-			break
-		}
+		writeJSON(w, page)
 	}
-	return page
 }

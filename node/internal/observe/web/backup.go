@@ -2,6 +2,7 @@ package web
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -49,6 +50,9 @@ func (ts *tickets) use(code, user string) bool {
 func (s *Site) offerBackup(o *order) (outcome, error) {
 	if !s.may(o.user, "SYNC") {
 		return outcome{}, resp.Error("NOPERM this user may not run SYNC")
+	}
+	if !s.node.Replica.Machine.Standing().Whole() {
+		return outcome{}, badRequest{errors.New(`this node has only its own shard's keys: run "mayfly backup"`)}
 	}
 	return outcome{"The backup is on its way.", "api/v1/backup?ticket=" + s.tickets.issue(o.user.Name)}, nil
 }

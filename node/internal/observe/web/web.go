@@ -50,6 +50,8 @@ type Site struct {
 	reports     *reports.Reports
 	tickets     tickets
 	askKill     fleet.Question[int64, bool]
+	askKeys     fleet.Question[stretch, listing]
+	askLead     fleet.Question[fleet.None, string]
 	askSnapshot fleet.Question[fleet.None, bool]
 
 	stop     context.CancelFunc
@@ -61,6 +63,8 @@ func New(node *observe.Node, o Options) *Site {
 	s := &Site{Options: o, node: node, reports: reports.New(node), stop: func() {}}
 	s.tickets.issued = map[string]ticket{}
 	s.askKill = fleet.Declare(node.Fleet, "kill/1", node.Sessions.Kill)
+	s.askKeys = fleet.Declare(node.Fleet, "keys/1", s.list)
+	s.askLead = fleet.Declare(node.Fleet, "lead/1", s.takeLead)
 	s.askSnapshot = fleet.Declare(node.Fleet, "snapshot/1", s.beginSnapshot)
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })

@@ -43,7 +43,8 @@ function showVerdict(tone, state, why, alerts) {
 
 /** @param {Overview} o */
 function showOverview(o) {
-  const why = o.reasons.length ? `${o.reasons.join("; ")}.` : `${o.leader} leads and every node is in step.${o.keys ? "" : " The cache is empty."}`;
+  const led = o.shards.length ? `Each of ${o.shards.length} shards has a leader,` : `${o.leader} leads`;
+  const why = o.reasons.length ? `${o.reasons.join("; ")}.` : `${led} and every node is in step.${o.keys ? "" : " The cache is empty."}`;
   showVerdict(o.verdict === "healthy" && o.alerts.length ? "degraded" : o.verdict, VERDICTS[o.verdict], why, o.alerts.length);
   patch(find("#source"), `${user.current?.user ?? ""} on ${o.node}, ${clock(o.at_ms)}`);
   const i = o.import;

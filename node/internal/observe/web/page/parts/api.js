@@ -11,11 +11,13 @@ import { encode } from "./dom.js";
  *   at_ms: number, term: number, clock_skew_ms: number, digest: string, clients: number, ops_per_s: number,
  *   errors_per_s: number, resident_bytes: number, disk_used_bytes: number, disk_free_bytes: number
  * }} Figures
- * @typedef {{name: string, role: string, client_addr: string, version: string, stale: boolean, entries_behind: number, figures: Figures|null}} Member
+ * @typedef {{name: string, shard: string, role: string, client_addr: string, version: string, stale: boolean, entries_behind: number, figures: Figures|null}} Member
+ * @typedef {{name: string, verdict: string, leader: string, slots: number, keys: number, memory_bytes: number}} Shard
  * @typedef {{name: string, subject: string, critical: boolean, since_ms: number, cause: string, step: string, view: string}} Alert
  * @typedef {{bytes_per_s: number, over_ms: number, full_in_ms: number|null}} Growth
  * @typedef {{
  *   at_ms: number, node: string, leader: string, verdict: "healthy"|"degraded"|"no-quorum", reasons: string[], nodes: Member[],
+ *   shards: Shard[], slots_to_move: number,
  *   keys: number, volatile_keys: number, maxmemory_bytes: number, maxmemory_policy: string,
  *   slow_cycle_budget_ms: number, fast_cycle_budget_ms: number,
  *   import: {name: string, phase: string, seconds: number, idle_seconds: number}|null,

@@ -47,6 +47,7 @@ function nodes(o) {
   const figure = (read) => (/** @type {Member} */ n) => (n.figures ? read(n.figures, n) : "–");
   return table(o.nodes, {
     "Node": (n) => el("span", "", el("b", "", n.name), quiet(n.stale && n.figures ? ` stale for ${span(o.at_ms - n.figures.at_ms)}` : ` ${n.client_addr}`)),
+    ...(o.shards.length > 0 && { "Shard": (/** @type {Member} */ n) => n.shard }),
     "Role": (n) => pill(n.stale ? "unreachable" : n.role),
     "#Commands": figure((f) => rate(f.ops_per_s)),
     "#Errors": figure((f) => rate(f.errors_per_s)),
@@ -61,6 +62,20 @@ function nodes(o) {
   }, "This node is in no cluster yet.", (n) => (n.stale ? "stale" : ""));
 }
 
+/** @param {Overview} o */
+function shards(o) {
+  const limit = o.maxmemory_bytes / Math.max(o.shards.filter((s) => s.slots).length, 1);
+  return card("shards", "Shards", o.slots_to_move ? `${count(o.slots_to_move)} slots are still to move` : "no slot is moving",
+    table(o.shards.toSorted((a, b) => a.name.localeCompare(b.name)), {
+      "Shard": (s) => el("b", "", s.name),
+      "State": (s) => pill(s.verdict),
+      "Leader": (s) => s.leader || "none",
+      "#Slots": (s) => String(s.slots),
+      "#Keys": (s) => count(s.keys),
+      "#Data": (s) => `${bytes(s.memory_bytes)}${limit ? `, ${share(s.memory_bytes, limit)} of its limit` : ""}`,
+    }, ""));
+}
+
 /** @type {import("../parts/api.js").Opener} */
 export default function open(root) {
   const alerts = el("div", { id: "alerts" }), hot = el("div", ""), top = el("div", ""), charts = grid(), rest = el("div", "");
@@ -73,7 +88,8 @@ export default function open(root) {
         o.growth && matters(o.growth, o) && el("p", { id: "growing", class: "notice finding" }, el("b", "", "Memory is growing. "), `${describeGrowth(o.growth)} `, link("memory", {}, "See which keys")));
       patch(top, figures(o));
       draw(lately(o), o);
-      patch(rest, card("nodes", "Nodes", `${o.nodes.filter((n) => !n.stale).length} of ${o.nodes.length} answering`, nodes(o)),
+      patch(rest, o.shards.length > 0 && shards(o),
+        card("nodes", "Nodes", `${o.nodes.filter((n) => !n.stale).length} of ${o.nodes.length} answering`, nodes(o)),
         card("events", "Latest events", link("history", {}, "All of the history"), timeline(o.events.slice(-EVENTS_SHOWN), o.at_ms)));
       patch(hot, hotSpot(await get("hot")));
     },
