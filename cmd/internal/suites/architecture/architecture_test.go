@@ -42,6 +42,7 @@ var impure = []string{"os", "net", "syscall", "log", "io/ioutil", "crypto/rand",
 var exempt = map[string]string{
 	"fsm/internal/lua/vm/value.go":    "hash/maphash",
 	"fsm/internal/meta/once/table.go": "hash/maphash",
+	"fsm/internal/meta/once/move.go":  "hash/maphash", // only compares the table's seed with itself
 	"keyspace/document/index.go":      "hash/maphash",
 }
 
