@@ -210,7 +210,8 @@ func (s *segment) compact() {
 	old := s.slab
 	s.slab = slab{ks: old.ks, origin: old.origin}
 	if old.spilled > 0 {
-		s.spills = make([]spill, 0, min(len(old.spills), s.keys))
+		// Under churn it is about to take as many again as have made these holes.
+		s.spills = make([]spill, 0, min(len(old.spills), s.keys+s.keys/6))
 	}
 	for i, sl := range s.slots {
 		if sl == 0 {
