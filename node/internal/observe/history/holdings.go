@@ -2,6 +2,7 @@ package history
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/mayfly/mayfly/node/internal/observe/fleet"
 	"github.com/mayfly/mayfly/node/internal/route"
@@ -61,8 +62,8 @@ func (r *Recorder) addShards(o *Overview, answers []fleet.Answer[nodeReport], un
 			o.Reasons = reasons
 			break
 		}
-		for _, reason := range reasons {
-			o.Reasons = append(o.Reasons, "in the shard "+known.Name+", "+reason)
+		if len(reasons) > 0 {
+			o.Reasons = append(o.Reasons, "in the shard "+known.Name+", "+strings.Join(reasons, "; "))
 		}
 		o.Shards = append(o.Shards, Shard{known.Name, verdict, part.Leader, known.Slots.Len(), held.Keys, held.Memory})
 	}

@@ -36,7 +36,8 @@ const RECIPES = {
   "Write latency": () => ({ format: duration, lines: { p50: measured("write_p50_ms"), p99: measured("write_p99_ms") }, note: "slowest node", empty: "No writes" }),
   "Connections": () => ({ format: count, lines: { Open: of("clients") }, note: "all nodes" }),
   "Memory": (o) => ({
-    format: bytes, lines: { Data: of("memory_bytes"), Resident: measured("resident_bytes") }, limit: o.maxmemory_bytes, note: "largest node",
+    format: bytes, lines: { Data: of("memory_bytes"), Resident: measured("resident_bytes") }, limit: o.maxmemory_bytes,
+    note: o.shards.length ? "all shards; largest node" : "largest node",
   }),
   "Size of the data": (o) => ({
     format: bytes, lines: { Data: of("memory_bytes") }, limit: o.maxmemory_bytes,
