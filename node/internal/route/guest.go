@@ -48,7 +48,7 @@ type guest struct {
 	watches map[string]struct{}
 }
 
-// enter returns the guest with the ID. The caller tells busy when it is done.
+// enter returns the guest with the ID. The caller leaves when it is done.
 func (h *host) enter(id string, opens bool) (*guest, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -66,6 +66,13 @@ func (h *host) enter(id string, opens bool) (*guest, error) {
 	g.expiry.Reset(guestPatience)
 	g.busy.Add(1)
 	return g, nil
+}
+
+// leave ends a request. The guest's next may come on another connection, and the lock orders the two.
+func (h *host) leave(g *guest) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	g.busy.Done()
 }
 
 func (h *host) dismiss(id string) {

@@ -67,7 +67,7 @@ func (h *host) answer(in *reader) (fields, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer g.busy.Done()
+	defer h.leave(g)
 	switch asked {
 	case askOpen:
 		return answerWith(statusDone), nil

@@ -52,8 +52,11 @@ func (c *Session) runBlocking(r *Row, args [][]byte) {
 			if c.retry(r, args, gone) {
 				return
 			}
+			// If its keys have moved it is a new waiter, which may have its first turn already.
+			if w == c.block.waiter {
+				c.srv.events.Blocked.Rest(w)
+			}
 			w = c.block.waiter
-			c.srv.events.Blocked.Rest(w)
 			continue
 		case <-gone:
 			return

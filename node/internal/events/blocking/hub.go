@@ -28,7 +28,9 @@ type Waiter struct {
 	hinted atomic.Bool
 	// ahead is closed once the attempt before this one has its place in the log's queue, and
 	// queued once this one has. The hub sets both ahead of a turn.
-	ahead, queued chan struct{}
+	// Both the writer and the goroutine that applies the attempt may close queued, so they take it out first.
+	ahead  chan struct{}
+	queued atomic.Pointer[chan struct{}]
 	// left is guarded by Hub.mu.
 	left bool
 	// yields marks a command that only waits for those ahead of it to be served.

@@ -73,8 +73,9 @@ func (h *Hub) grant(q *queue, w *Waiter) {
 		return // nobody would close its channel
 	}
 	if w.Takes {
-		w.ahead, w.queued = q.lastQueued, make(chan struct{})
-		q.lastQueued = w.queued
+		queued := make(chan struct{})
+		w.ahead, q.lastQueued = q.lastQueued, queued
+		w.queued.Store(&queued)
 	}
 	w.trying.Store(true)
 	w.hinted.Store(false)
@@ -91,9 +92,8 @@ func (w *Waiter) AwaitOrder() {
 
 // Queued lets the next waiter send its attempt. Rest and Leave imply it.
 func (w *Waiter) Queued() {
-	if w.queued != nil {
-		close(w.queued)
-		w.queued = nil
+	if queued := w.queued.Swap(nil); queued != nil {
+		close(*queued)
 	}
 }
 
