@@ -132,7 +132,7 @@ func TestOnlyMainRecordsTheFlushOfAWholeDatabase(t *testing.T) {
 	}
 }
 
-// streamArrives returns a pair in which main has just got a feed's stream back, while a record for it was in its outbox.
+// streamArrives returns a pair in which main has just got a feed's stream back, with a record for it in its outbox.
 func streamArrives(t *testing.T) (p *pair, stream string) {
 	p, stream = newPair(t), moving+"changes"
 	p.share(0, "feed", "add", stream, "events", "set,append")
@@ -147,7 +147,8 @@ func streamArrives(t *testing.T) (p *pair, stream string) {
 func TestAnOutboxEmptiesOnceItsStreamHasArrived(t *testing.T) {
 	p, stream := streamArrives(t)
 	p.forward(p.main, func() { p.expect("(integer) 2", "append", staying, "v") })
-	if got := p.fieldsIn(stream, "event"); len(p.main.machine.Outboxes()) > 0 || strings.Join(got, " ") != "set append" {
+	got := p.fieldsIn(stream, "event")
+	if len(p.main.machine.Outboxes()) > 0 || strings.Join(got, " ") != "set append" {
 		t.Errorf("the stream has %q, and %d outboxes have records", got, len(p.main.machine.Outboxes()))
 	}
 }

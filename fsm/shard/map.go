@@ -113,7 +113,8 @@ func (m *Map) News(in *Introduction) bool {
 	if slices.Contains(m.Retired, in.Group) {
 		return false
 	}
-	return s == nil || s.Group != in.Group || !slices.Equal(s.Peers, in.Peers) || m.outdated(s, &in.Claim, in.FormerGroup)
+	return s == nil || s.Group != in.Group || !slices.Equal(s.Peers, in.Peers) ||
+		m.outdated(s, &in.Claim, in.FormerGroup)
 }
 
 // outdated reports whether a shard knows of a move that main does not, which takes a "mayfly recover" of main.
@@ -139,7 +140,8 @@ func (m *Map) Admit(in *Introduction) error {
 		s.Group = in.Group
 		m.giveUp("the shard " + in.Name + " was recovered")
 	default:
-		return fmt.Errorf("another shard is named %s: join its nodes, or if they are lost run 'mayfly shards forget %[1]s'",
+		return fmt.Errorf("another shard is named %s: join its nodes, "+
+			"or if they are lost run 'mayfly shards forget %[1]s'",
 			in.Name)
 	}
 	s.Peers = in.Peers
@@ -217,7 +219,8 @@ func (m *Map) Forget(name string) error {
 	s := m.Find(name)
 	switch {
 	case name == Main:
-		return errors.New("main cannot be forgotten: if it has lost its majority, run 'mayfly recover' on one of its nodes")
+		return errors.New("main cannot be forgotten: if it has lost its majority, " +
+			"run 'mayfly recover' on one of its nodes")
 	case s == nil:
 		return m.unknown(name)
 	case !s.Lost:

@@ -57,7 +57,8 @@ func (h *host) enter(id string, opens bool) (*guest, error) {
 	case h.closed || (g == nil && !opens):
 		return nil, errors.New("the link has ended")
 	case g == nil:
-		g = &guest{host: h, news: make(chan struct{}, 1), changed: map[string]struct{}{}, watches: map[string]struct{}{}}
+		g = &guest{host: h, news: make(chan struct{}, 1)}
+		g.changed, g.watches = map[string]struct{}{}, map[string]struct{}{}
 		g.tracker.Invalidate, g.tracker.Relay = g.invalidate, true
 		g.expiry = time.AfterFunc(guestPatience, func() { h.dismiss(id) })
 		h.guests[id] = g

@@ -153,7 +153,7 @@ func (p placer) holder(u *unit) (h *holder, serving bool) {
 	case shard.OnMain:
 		return p.main, true
 	case shard.Spanning:
-		return p.self, p.own.FormerGroup == "" && !(u.writes && p.own.Outgoing != nil)
+		return p.self, p.own.FormerGroup == "" && (!u.writes || p.own.Outgoing == nil)
 	}
 	return p.self, true
 }

@@ -53,7 +53,8 @@ func TestACallFailsOnceTheRouterHasClosed(t *testing.T) {
 
 // Whatever report is accepted must give a view in which each slot has a shard.
 func FuzzReport(f *testing.F) {
-	text, err := json.Marshal(Report{Name: shard.Main, Map: twoShards(2), Claim: shard.Claim{Served: shard.Range(9, 99)}})
+	claim := shard.Claim{Served: shard.Range(9, 99)}
+	text, err := json.Marshal(Report{Name: shard.Main, Map: twoShards(2), Claim: claim})
 	if err != nil {
 		f.Fatal(err)
 	}

@@ -69,7 +69,8 @@ func (s *share) release() {
 // start sends the share to another shard.
 func (s *share) start(request *session.Request) {
 	c := &s.call
-	c.payload, c.ops, c.growth, c.deadline = fsm.AppendPayload(c.payload, s.ops...), len(s.ops), s.growth, request.Deadline
+	c.payload = fsm.AppendPayload(c.payload, s.ops...)
+	c.ops, c.growth, c.deadline = len(s.ops), s.growth, request.Deadline
 	if request.Local {
 		c.flags |= partLocal
 	}

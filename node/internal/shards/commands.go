@@ -22,7 +22,8 @@ func (s *Service) commands() []session.Command {
 	return []session.Command{{
 		Name: "mayfly|shards", Arity: -2, Flags: command.Admin | command.NoScript | command.NoMulti,
 		Traits: session.Waits, Level: level.Two, Run: s.shards,
-		Summary: "Describes the shards in JSON, or with REBALANCE, DRAIN, FORGET or CANCEL changes which has which slots.",
+		Summary: "Describes the shards in JSON, or with REBALANCE, DRAIN, FORGET or CANCEL " +
+			"changes which has which slots.",
 	}}
 }
 

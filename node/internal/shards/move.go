@@ -239,7 +239,8 @@ func (a *attempt) sendRound() error {
 		for left := len(chunk); left > 0; {
 			piece := chunk[len(chunk)-left:][:min(left, pieceBytes)]
 			a.chunks, left = a.chunks+1, left-len(piece)
-			if err := a.ask(a.move, &shard.Order{Kind: shard.Chunk, Number: a.chunks, More: left > 0}, piece); err != nil {
+			order := &shard.Order{Kind: shard.Chunk, Number: a.chunks, More: left > 0}
+			if err := a.ask(a.move, order, piece); err != nil {
 				return err
 			}
 		}
@@ -257,10 +258,12 @@ func (a *attempt) checkTarget() error {
 		if err != nil {
 			return err
 		}
-		skew := time.Duration(max(before-report.Usage.NowMs, report.Usage.NowMs-a.router.Cluster.Now())) * time.Millisecond
+		theirs := report.Usage.NowMs
+		skew := time.Duration(max(before-theirs, theirs-a.router.Cluster.Now())) * time.Millisecond
 		switch {
 		case skew > mostSkew:
-			return hopeless(fmt.Sprintf("the clocks of the shards %s and %s differ by %v", a.move.From, a.move.To, skew))
+			return hopeless(fmt.Sprintf("the clocks of the shards %s and %s differ by %v",
+				a.move.From, a.move.To, skew))
 		case report.Edition >= a.standing().Edition:
 			return nil
 		case time.Now().After(deadline) || !a.rest(lookEvery/5):

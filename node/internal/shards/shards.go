@@ -140,7 +140,8 @@ func (l *leader) rest(d time.Duration) bool {
 // sweep also turns away a move that the map has passed, whose source could not reach this shard to say so.
 func (l *leader) sweep() (more bool) {
 	own := l.standing()
-	if in, now := own.Incoming, own.Map.Moving(); in != nil && own.Map.Epoch > in.ID && (now == nil || now.ID != in.ID) {
+	in, now := own.Incoming, own.Map.Moving()
+	if in != nil && own.Map.Epoch > in.ID && (now == nil || now.ID != in.ID) {
 		return l.commit(&shard.Order{Kind: shard.Refuse, Move: *in}, nil) == nil
 	}
 	return !own.Leftover.Empty() && l.commit(&shard.Order{Kind: shard.Sweep}, nil) == nil

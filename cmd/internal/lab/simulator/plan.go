@@ -70,7 +70,8 @@ func drawPlan(rng *rand.Rand) plan {
 func drawShardedPlan(rng *rand.Rand) plan {
 	const ms, us = time.Millisecond, time.Microsecond
 	p := plan{
-		episodes: pick(rng, 1, 2, 2, 3), latency: pick(rng, 50*us, 500*us, 2*ms), diskLatency: pick(rng, 0, 200*us, 5*ms),
+		episodes: pick(rng, 1, 2, 2, 3),
+		latency:  pick(rng, 50*us, 500*us, 2*ms), diskLatency: pick(rng, 0, 200*us, 5*ms),
 		clientPause: pick(rng, 250*ms, 500*ms), snapshotBytes: pick[int64](rng, 8<<10, 64<<10, 256<<10),
 		requestTimeoutMs: pick(rng, 1000, 2500), secret: rng.IntN(25) == 0, noLease: rng.IntN(5) == 0,
 		lag: pick(rng, 0, 0, 40*ms),

@@ -117,7 +117,7 @@ func (w *world) nextOrder() []string {
 	return []string{"DRAIN", pick(w.rng, holders...)}
 }
 
-// order gives an order through any node. Faults may hide the reply, so it is given until it is known to have been taken.
+// order gives an order through any node. Faults may hide the reply, so it is given until it is surely taken.
 func (w *world) order(words ...string) error {
 	return harness.Poll(func() error {
 		_, err := faults.Ask(pick(w.rng, w.current()...), append([]string{"MAYFLY", "SHARDS"}, words...)...)
@@ -213,7 +213,7 @@ func (w *world) awaitFeeds() error {
 		o, err := overview(w.current()[0])
 		for _, s := range o.Shards {
 			if !s.Up || s.Unforwarded > 0 {
-				return fmt.Errorf("the shard %s is down, or has %d records that it does not forward", s.Name, s.Unforwarded)
+				return fmt.Errorf("the shard %s is down, or has %d records to forward", s.Name, s.Unforwarded)
 			}
 		}
 		return err

@@ -21,7 +21,8 @@ func (b *Backlog) expect(t *testing.T, after uint64, channels string, next uint6
 		got = append(got, string(m.Channel[:1]))
 	}
 	if strings.Join(got, "") != channels || p.Next != next || p.Missed != missed {
-		t.Errorf("after %d: got %q, next %d, missed %v; want %q, %d, %v", after, got, p.Next, p.Missed, channels, next, missed)
+		t.Errorf("after %d: got %q, next %d, missed %v; want %q, %d, %v",
+			after, got, p.Next, p.Missed, channels, next, missed)
 	}
 }
 
