@@ -130,13 +130,13 @@ func TestStoredFoldersCanBeBackedUp(t *testing.T) {
 			out := importer.Output{Path: filepath.Join(t.TempDir(), backupFile)}
 			_, err = importer.BackupOf(t.Context(), machine, out, o)
 			must(t, err)
-			summary, err := importer.File(t.Context(), out.Path, o)
+			summary, err := importer.File(t.Context(), []string{out.Path}, o)
 			must(t, err)
 			// That release's own backup left out these timers, which had yet to fire.
 			if summary.Due != int64(len(parts)) {
 				t.Errorf("it restored %v", summary)
 			}
-			want, err := importer.Check(t.Context(), backup, o)
+			want, err := importer.Check(t.Context(), []string{backup}, o)
 			if err != nil || summary.Keys != want.Keys || summary.Functions != want.Functions {
 				t.Errorf("it restored %v, want %v (%v)", summary, want, err)
 			}
@@ -155,7 +155,7 @@ func TestStoredBackups(t *testing.T) {
 		t.Run(filepath.Base(fixture), func(t *testing.T) {
 			addr, _ := start(t, "reader", t.TempDir())
 			cluster := importer.Options{Nodes: []*redis.Options{{Addr: addr}}, Progress: io.Discard}
-			_, err := importer.File(t.Context(), backup, cluster)
+			_, err := importer.File(t.Context(), []string{backup}, cluster)
 			must(t, err)
 			checkReplies(t, connect(t, addr), filepath.Join(fixture, backupChecksFile))
 		})
