@@ -3,6 +3,7 @@ package members
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -50,6 +51,12 @@ func (c *Changer) takeVote(t *consensus.Term, id string, keep int) error {
 	defer c.changing.Unlock()
 	voters := slices.DeleteFunc(c.cfg.Consensus.Members(), func(m consensus.Member) bool { return !m.Voter })
 	answers := c.directory.Survey(t.Ctx, voters)
+	// A voter that was only slow would lose its vote in place of the one that is going, so the silent are asked again.
+	missing := slices.DeleteFunc(slices.Clone(voters), func(m consensus.Member) bool {
+		_, answered := answers[m.ID]
+		return answered
+	})
+	maps.Copy(answers, c.directory.Survey(t.Ctx, missing))
 	var silent, stopping []consensus.Member
 	serving := 0
 	for _, m := range voters {
