@@ -33,7 +33,8 @@ func (c *Cluster) fixShard(id store.Identity) error {
 	case id.Shard == c.cfg.Shard:
 		return nil
 	case id.Cluster != "" || id.Pledge != nil:
-		return fmt.Errorf("data folder %s belongs to the shard %s, not %s: correct --shard, or give the node a new folder",
+		return fmt.Errorf("data folder %s belongs to the shard %s, not %s: "+
+			"correct --shard, or give the node a new folder",
 			c.cfg.Dir, cmp.Or(id.Shard, "main"), cmp.Or(c.cfg.Shard, "main"))
 	}
 	c.folder.Update(func(id *store.Identity) bool {

@@ -139,7 +139,8 @@ func (c *Config) complete() error {
 		c.Backups.check(), c.completeSentinelNames(), c.checkClusterAdvertise(), shard.CheckName(c.Shard),
 	}
 	if c.Shard != shard.Main && len(c.Join) == 0 {
-		problems = append(problems, fmt.Errorf("a node of the shard %s needs the address of a node of main to join", c.Shard))
+		problems = append(problems,
+			fmt.Errorf("a node of the shard %s needs the address of a node of main to join", c.Shard))
 	}
 	if c.Fsync != "always" && c.Fsync != "never" {
 		problems = append(problems, fmt.Errorf("fsync is %q: it must be always or never", c.Fsync))

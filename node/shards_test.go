@@ -167,7 +167,8 @@ func shardedScripts(s *sharded, c *conn) {
 	c.expect("evalsha "+sha+" 1 "+key, "(integer) 1")
 	c.expect(`function load "#!lua name=lib\nredis.register_function('f', function(k) return #k end)"`, `"lib"`)
 	c.expect("fcall f 1 "+key, "(integer) 1")
-	c.expectMatch(`eval "return redis.call('get', 'other')" 1 `+key, `\(error\) ERR the command reaches a key outside.*`)
+	c.expectMatch(`eval "return redis.call('get', 'other')" 1 `+key,
+		`\(error\) ERR the command reaches a key outside.*`)
 	c.expectMatch(`eval "return redis.call('keys', '*')" 0`, `\(error\) ERR a script cannot run a command over all.*`)
 	c.expect("script flush", "OK")
 	c.expectMatch("evalsha "+sha+" 1 "+key, `\(error\) NOSCRIPT.*`)
@@ -306,7 +307,8 @@ func TestInvalidationsDoNotEchoBetweenShards(t *testing.T) {
 
 func TestCommandsAcrossSlotsAreCountedBeforeAnyShard(t *testing.T) {
 	c := dial(t, startAlone(t, nil).Addr())
-	c.send("mset a 1 b 2", "sunion {a}1 {a}2", "sunion c d", "multi", "get a", "get b", "exec", "select 1", "sunion c d")
+	c.send("mset a 1 b 2", "sunion {a}1 {a}2", "sunion c d", "multi", "get a", "get b", "exec",
+		"select 1", "sunion c d")
 	for range 9 {
 		c.read()
 	}

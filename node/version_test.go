@@ -14,10 +14,12 @@ func TestModuleVersion(t *testing.T) {
 		want  string
 	}{
 		"installed at a tag": {&debug.BuildInfo{Main: tagged}, "1.2.3"},
-		"outside a clone":    {&debug.BuildInfo{Main: debug.Module{Path: modulePath, Version: "(devel)"}}, sourceVersion},
-		"embedded":           {&debug.BuildInfo{Main: program, Deps: []*debug.Module{&tagged}}, "1.2.3"},
-		"replaced":           {&debug.BuildInfo{Main: program, Deps: []*debug.Module{&replaced}}, sourceVersion},
-		"without modules":    {nil, sourceVersion},
+		"outside a clone": {
+			&debug.BuildInfo{Main: debug.Module{Path: modulePath, Version: "(devel)"}}, sourceVersion,
+		},
+		"embedded":        {&debug.BuildInfo{Main: program, Deps: []*debug.Module{&tagged}}, "1.2.3"},
+		"replaced":        {&debug.BuildInfo{Main: program, Deps: []*debug.Module{&replaced}}, sourceVersion},
+		"without modules": {nil, sourceVersion},
 	} {
 		if got := moduleVersion(c.build); got != c.want {
 			t.Errorf("%s: the version is %q, want %q", name, got, c.want)
