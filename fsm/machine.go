@@ -162,6 +162,7 @@ func (m *Machine) Apply(e *Entry) error {
 	defer m.mu.Unlock()
 	settings := m.state.Settings
 	m.state.Advance(e.Time, e.Seed, e.Level)
+	m.state.Keys.Recycle()
 	m.enter(e.Index)
 	once.Of(m.state).Purge(m.state.Time)
 	m.entryWork = 0

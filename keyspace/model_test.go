@@ -155,6 +155,7 @@ func (m *model) get(db int, key []byte) (Entry, bool) {
 
 // step does one operation. Of every hundred, about puts store a fresh entry.
 func (m *model) step(puts int) {
+	m.k.Recycle()
 	db, key := m.rng.IntN(m.dbs), m.key()
 	e, found := m.get(db, key)
 	switch n := m.rng.IntN(100); {

@@ -32,6 +32,7 @@ func (b *builder) note(r ref) {
 func (b *builder) take(from *segment, slots []slot) {
 	s := b.segment
 	s.origin = cmp.Or(s.origin, from.origin)
+	s.spills = slices.Grow(s.spills, from.spillsInUse()*len(slots)/len(from.slots))
 	for _, sl := range slots {
 		if sl != 0 {
 			b.note(s.adopt(&from.slab, from.at(sl.ref())))

@@ -208,23 +208,23 @@ func (s *segment) appendSlot(next int, sl slot) int {
 // compact closes the holes in the slab. Slots and timers keep their places.
 func (s *segment) compact() {
 	old := s.slab
-	s.slab = slab{ks: old.ks, origin: old.origin}
-	if old.spilled > 0 {
-		// Under churn it is about to take as many again as have made these holes.
-		s.spills = make([]spill, 0, min(len(old.spills), s.keys+s.keys/6))
-	}
+	s.pages, s.pageCount, s.borrowed, s.room = [maxPages]*page{}, 0, 0, 0
+	s.live, s.dead = s.spillsInUse()*spillSize, 0
 	for i, sl := range s.slots {
 		if sl == 0 {
 			continue
 		}
 		r := old.at(sl.ref())
-		moved := s.adopt(&old, r)
+		moved, _ := s.addCopy(r)
 		s.slots[i] = makeSlot(sl.tag(), moved, sl.timed())
 		if sl.timed() {
 			s.timers[r.timer()] = moved
 		}
 	}
 	old.discard()
+	if s.vacant > len(s.spills)/4 {
+		s.packSpills()
+	}
 	if len(s.slots) > 4*s.keys+64 {
 		s.resize()
 	}

@@ -19,7 +19,9 @@ const (
 type slab struct {
 	ks     *Keyspace
 	spills []spill
-	// live and dead count the bytes of records and of their spill structs.
+	// vacant counts the spills that belong to no record. They form a list from firstVacant.
+	vacant, firstVacant int
+	// live counts the bytes of records and of their spill structs, and dead those of the holes in the pages.
 	live, dead int
 	// spilled sums the charges of the spills.
 	spilled int64
@@ -119,11 +121,16 @@ func (s *slab) drop(r record) {
 	}
 }
 
-// adopt copies a record from a slab that is about to be discarded.
-func (s *slab) adopt(from *slab, r record) ref {
+func (s *slab) addCopy(r record) (ref, record) {
 	size := r.size()
 	at, moved := s.allocate(size)
 	copy(moved, r[:size])
+	return at, moved
+}
+
+// adopt copies a record, and takes its spill, from a slab that is about to be discarded.
+func (s *slab) adopt(from *slab, r record) ref {
+	at, moved := s.addCopy(r)
 	if h := r.header(); h.has(spilled) {
 		moved.setHeader(h.withSpill(s.addSpill(from.spills[h.spill()])))
 	}

@@ -13,7 +13,8 @@ import (
 // A cache of long strings has one for each key, and the collector reads them all in every cycle. So it is kept to
 // three words, and what strings do not need is behind the second.
 type spill struct {
-	// data, length and spare are the value: its bytes, and how many more would fit there.
+	// data, length and spare are the value: its bytes, and how many more would fit there. In a vacant spill, length
+	// is the number of the next vacant one.
 	data   *byte
 	rare   *rare
 	length uint32
@@ -43,6 +44,9 @@ func (sp *spill) setValue(value []byte) {
 }
 
 func (sp *spill) capacity() int { return int(sp.length) + int(sp.spare) }
+
+// buffer is the memory of the value, emptied.
+func (sp *spill) buffer() []byte { return unsafe.Slice(sp.data, sp.capacity())[:0] }
 
 func (sp *spill) object() Object {
 	if sp.rare == nil {
@@ -85,22 +89,47 @@ const copyStep = 1 << 20
 func copyStepAt(to, from []byte, at int) { copy(to[at:], from[at:min(at+copyStep, len(from))]) }
 
 func (s *slab) addSpill(sp spill) int {
+	s.live += spillSize
+	s.spilled += sp.charge()
+	if s.vacant > 0 {
+		i := s.firstVacant
+		s.vacant, s.firstVacant = s.vacant-1, int(s.spills[i].length)
+		s.spills[i] = sp
+		return i
+	}
 	if n := len(s.spills); n == cap(s.spills) {
 		// Doubling, as append does, would waste more than a small value takes.
 		s.spills = append(slices.Grow([]spill(nil), n+n/8+1), s.spills...)
 	}
 	s.spills = append(s.spills, sp)
-	s.live += spillSize
-	s.spilled += sp.charge()
 	return len(s.spills) - 1
 }
 
 func (s *slab) dropSpill(i int) {
 	sp := &s.spills[i]
-	s.letGo(sp)
+	s.recycle(sp)
 	s.spilled -= sp.charge()
-	*sp = spill{}
-	s.free(spillSize)
+	s.live -= spillSize
+	*sp = spill{length: uint32(s.firstVacant)}
+	s.vacant, s.firstVacant = s.vacant+1, i
+}
+
+func (s *slab) spillsInUse() int { return len(s.spills) - s.vacant }
+
+// packSpills drops the vacant spills of a segment that shares no page.
+func (s *segment) packSpills() {
+	packed := make([]spill, 0, s.spillsInUse())
+	for _, sl := range s.slots {
+		if sl == 0 {
+			continue
+		}
+		r := s.at(sl.ref())
+		if h := r.header(); h.has(spilled) {
+			r.setHeader(h.withSpill(len(packed)))
+			packed = append(packed, s.spills[h.spill()])
+		}
+	}
+	s.spills, s.vacant = packed, 0
 }
 
 func (s *slab) shared(sp *spill) bool { return sp.borrowed && s.ks.memory.viewed() }
@@ -111,6 +140,14 @@ func (s *slab) writable(sp *spill) bool { return sp.length < immutableBytes && !
 func (s *slab) letGo(sp *spill) {
 	if s.shared(sp) {
 		s.ks.memory.charge(s.origin, sp.charge())
+	}
+}
+
+// recycle is letGo for a value whose buffer another may have, as it could have by an overwrite.
+func (s *slab) recycle(sp *spill) {
+	s.letGo(sp)
+	if s.writable(sp) {
+		s.ks.memory.values.free(sp.buffer())
 	}
 }
 
@@ -136,10 +173,10 @@ func (s *slab) writeSpill(h header, key []byte, e *Entry) {
 		s.letGo(sp)
 		sp.setValue(e.Packed[:n:n])
 	case n > 0 && n <= room && n >= room-room/4 && s.writable(sp):
-		sp.setValue(append(unsafe.Slice(sp.data, room)[:0], e.Packed...))
+		sp.setValue(append(sp.buffer(), e.Packed...))
 	default:
-		s.letGo(sp)
-		sp.setValue(append([]byte{}, e.Packed...))
+		s.recycle(sp)
+		sp.setValue(append(s.ks.memory.values.take(n), e.Packed...))
 	}
 	switch {
 	case e.Object == nil && long == nil:

@@ -153,7 +153,7 @@ type receiver struct {
 
 // open encodes a request into the proposal, which the caller closes once Propose has returned.
 func (ps *proposals) open(p *cluster.Proposal, request *session.Request) {
-	if request.Growth > keptPayloadBytes {
+	if request.Growth > max(cap(p.Payload), keptPayloadBytes/2) {
 		if buffer, ok := largePayloads.Get().(*[]byte); ok {
 			p.Payload = *buffer
 		}
