@@ -102,3 +102,32 @@ func BenchmarkSnapshot(b *testing.B) {
 		}
 	})
 }
+
+// BenchmarkRefresh gives keys a later deadline, in batches that are warmed in one way or another.
+func BenchmarkRefresh(b *testing.B) {
+	n := *benchKeys
+	d, now := filled(n, rising).DB(0), rising(n)
+	for _, c := range []struct {
+		name string
+		add  func(*Warmer, *DB, []byte)
+	}{
+		{"cold", func(*Warmer, *DB, []byte) {}}, {"Add", (*Warmer).Add}, {"AddForWrite", (*Warmer).AddForWrite},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			var keyers [WarmKeys]keyer
+			var keys [WarmKeys][]byte
+			for b.Loop() {
+				var w Warmer
+				for i := range keys {
+					keys[i] = keyers[i].of(rand.IntN(n))
+					c.add(&w, d, keys[i])
+				}
+				w.Warm()
+				for _, key := range keys {
+					now++
+					d.Put(key, Entry{Type: String, Packed: value32, Deadline: now})
+				}
+			}
+		})
+	}
+}

@@ -154,6 +154,9 @@ func (s *segment) update(i int, key []byte, e *Entry) {
 		s.removeTimer(timer)
 	case wasDue == 0:
 		s.addTimer(r)
+	case due > wasDue:
+		// A refreshed TTL is the usual case, and a look at the parent would be a wait for memory.
+		s.siftDown(timer, r, due)
 	default:
 		s.sift(timer, r)
 	}

@@ -29,7 +29,16 @@ func (s *segment) sift(i int, r ref) {
 		s.setTimer(i, s.timers[(i-1)/2])
 		i = (i - 1) / 2
 	}
-	for i >= start && 2*i+1 < len(s.timers) {
+	if i == start {
+		s.siftDown(i, r, due)
+	} else {
+		s.setTimer(i, r)
+	}
+}
+
+// siftDown is sift for a record that is due no earlier than the parent of place i.
+func (s *segment) siftDown(i int, r ref, due Deadline) {
+	for 2*i+1 < len(s.timers) {
 		child := 2*i + 1
 		childDue := s.dueAt(child)
 		if child+1 < len(s.timers) {

@@ -20,16 +20,24 @@ type probe struct {
 	hash    uint64
 	home    int
 	ref     ref
+	writes  bool
+	// children are the record's in the timer heap.
+	children []ref
 }
 
 // Add notes a key. One past WarmKeys, or too long to lie in its record, is passed over.
-func (w *Warmer) Add(d *DB, key []byte) {
+func (w *Warmer) Add(d *DB, key []byte) { w.add(d, key, false) }
+
+// AddForWrite is Add for a key that is about to be changed, which touches more memory.
+func (w *Warmer) AddForWrite(d *DB, key []byte) { w.add(d, key, true) }
+
+func (w *Warmer) add(d *DB, key []byte, writes bool) {
 	if w.count == WarmKeys || len(key) > maxRecord {
 		return
 	}
 	h := d.ks.hash(key)
 	if t := d.tables[h>>partitionShift]; t != nil {
-		w.probes[w.count] = probe{segment: t.spans[t.locate(h, key)].segment, hash: h}
+		w.probes[w.count] = probe{segment: t.spans[t.locate(h, key)].segment, hash: h, writes: writes}
 		w.count++
 	}
 }
@@ -42,15 +50,20 @@ func (w *Warmer) Warm() {
 		p.home = p.segment.home(p.segment.tag(p.hash))
 	}
 	for i := range probes {
-		loaded += int(probes[i].segment.slots[probes[i].home])
+		p := &probes[i]
+		loaded += int(p.segment.slots[p.home])
+		if p.writes {
+			loaded += p.segment.queued + p.segment.live + p.segment.room
+		}
 	}
 	found := probes[:0]
-	for _, p := range probes {
+	for i := range probes {
+		p := &probes[i]
 		tag := p.segment.tag(p.hash)
 		for _, sl := range p.segment.slots[p.home:] {
 			if sl.tag() == tag {
-				p.ref = sl.ref()
-				found = append(found, p)
+				p.ref, p.writes = sl.ref(), p.writes && sl.timed()
+				found = append(found, *p)
 			}
 			if sl == 0 || sl.tag() >= tag {
 				break
@@ -65,6 +78,27 @@ func (w *Warmer) Warm() {
 		r := found[i].segment.at(found[i].ref)
 		loaded += int(r[r.size()-1])
 	}
-	runtime.KeepAlive(loaded)
+	runtime.KeepAlive(loaded + warmTimers(found))
 	*w = Warmer{}
+}
+
+// warmTimers loads the records with which a later deadline is first compared.
+func warmTimers(found []probe) (loaded int) {
+	for i := range found {
+		p := &found[i]
+		if !p.writes {
+			continue
+		}
+		timers := p.segment.timers
+		if first := 2*p.segment.at(p.ref).timer() + 1; first < len(timers) {
+			p.children = timers[first:min(first+2, len(timers))]
+			loaded += int(timers[first])
+		}
+	}
+	for i := range found {
+		for _, child := range found[i].children {
+			loaded += int(found[i].segment.at(child)[timerAt])
+		}
+	}
+	return loaded
 }

@@ -107,7 +107,14 @@ func (s *Step) Warm(ops []Op) {
 	}
 	var keys keyspace.Warmer
 	for i := range ops {
-		if op := &ops[i]; len(op.Args) > 1 {
+		op := &ops[i]
+		if len(op.Args) < 2 {
+			continue
+		}
+		// Only their own node runs the reads of an entry.
+		if row, _ := s.Catalog.Resolve(op.Args); row != nil && row.Replicated() {
+			keys.AddForWrite(s.Keys.DB(op.DB), op.Args[1])
+		} else if s.Client != nil {
 			keys.Add(s.Keys.DB(op.DB), op.Args[1])
 		}
 	}

@@ -209,7 +209,7 @@ func warmPuts(keys *keyspace.Keyspace, rest [][]byte) {
 		if badDB != nil || badCount != nil {
 			break
 		}
-		warmer.Add(keys.DB(int(db)), rest[keyAt])
+		warmer.AddForWrite(keys.DB(int(db)), rest[keyAt])
 		rest = rest[2+n:]
 	}
 	warmer.Warm()
