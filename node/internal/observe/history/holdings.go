@@ -46,9 +46,9 @@ func (r *Recorder) addShards(o *Overview, answers []fleet.Answer[nodeReport], un
 		reports := slices.DeleteFunc(slices.Clone(answers), func(a fleet.Answer[nodeReport]) bool {
 			return a.Group != known.Name
 		})
-		held := r.ownHoldings()
-		if i > 0 {
-			held = furthestAhead(reports)
+		held := furthestAhead(reports)
+		if i == 0 {
+			held = r.ownHoldings()
 		}
 		o.add(held)
 		if !known.Slots.Empty() {

@@ -25,6 +25,8 @@ type tally struct {
 	// sample is by family, whose name here starts with a byte for the database.
 	sample  *sketch.Table[Usage]
 	largest []largeKey // the largest first
+	// named counts the largest by name. Where many keys have one size, it spares each a search among them.
+	named   map[string]int
 	scratch []byte
 }
 
@@ -44,7 +46,9 @@ type largeKey struct {
 func byBytes(u *Usage) float64 { return float64(u.Bytes) }
 
 func newTally() *tally {
-	return &tally{sample: sketch.New(familiesCounted, byBytes), scratch: make([]byte, 0, nameBytes)}
+	return &tally{
+		sample: sketch.New(familiesCounted, byBytes), named: map[string]int{}, scratch: make([]byte, 0, nameBytes),
+	}
 }
 
 func (k Key) usage() Usage {
@@ -68,10 +72,7 @@ func (t *tally) add(key Key) {
 		t.addToSample(key)
 		return
 	}
-	known := slices.IndexFunc(t.largest, func(k largeKey) bool {
-		return k.DB == key.DB && bytes.Equal(k.Name, key.Name)
-	})
-	if known >= 0 {
+	if known := t.find(key); known >= 0 {
 		t.largest[known].read = true
 		return
 	}
@@ -85,12 +86,25 @@ func (t *tally) add(key Key) {
 			t.addToSample(smallest.Key)
 		}
 		t.largest = t.largest[:LargestKept-1]
+		t.named[string(smallest.Name)]--
+		if t.named[string(smallest.Name)] == 0 {
+			delete(t.named, string(smallest.Name))
+		}
 	}
 	key.Name = bytes.Clone(key.Name)
 	t.rank(largeKey{key, true})
 }
 
+// find returns the key's place among the largest, or -1.
+func (t *tally) find(key Key) int {
+	if t.named[string(key.Name)] == 0 {
+		return -1
+	}
+	return slices.IndexFunc(t.largest, func(k largeKey) bool { return k.DB == key.DB && bytes.Equal(k.Name, key.Name) })
+}
+
 func (t *tally) rank(key largeKey) {
+	t.named[string(key.Name)]++
 	place, _ := slices.BinarySearchFunc(t.largest, key, func(a, b largeKey) int {
 		return cmp.Compare(b.Bytes, a.Bytes)
 	})
