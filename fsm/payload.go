@@ -145,15 +145,33 @@ func decodeOp(b []byte, op *Op) ([]byte, error) {
 	return b, nil
 }
 
-// DecodePayload returns the commands of a payload from AppendPayload. Their arguments point into it.
-func DecodePayload(payload []byte) (ops []Op, err error) {
-	var args [][]byte // of all the commands, so that each costs no allocation
-	err = eachOp(payload, func(op *Op) {
-		args = append(args, op.Args...)
-		ops = append(ops, *op)
-		ops[len(ops)-1].Args = slices.Clip(args[len(args)-len(op.Args):])
-	})
-	return ops, err
+// A PayloadDecoder reads one payload after another into the same memory.
+type PayloadDecoder struct {
+	ops  []Op
+	args [][]byte
+}
+
+// Decode returns the commands of a payload from AppendPayload. They are valid until the next call, and their
+// arguments point into the payload.
+func (d *PayloadDecoder) Decode(payload []byte) ([]Op, error) {
+	d.ops, d.args = d.ops[:0], d.args[:0]
+	rest, err := openPayload(payload)
+	for err == nil && len(rest) > 0 {
+		// The arguments go behind those of the earlier commands, unless they are too many for the room there.
+		const usualArgs = 8
+		d.args = slices.Grow(d.args, usualArgs)
+		op := Op{Args: d.args[len(d.args):]}
+		rest, err = decodeOp(rest, &op)
+		if len(op.Args) <= cap(d.args)-len(d.args) {
+			d.args = d.args[:len(d.args)+len(op.Args)]
+		}
+		op.Args = slices.Clip(op.Args)
+		d.ops = append(d.ops, op)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d.ops, nil
 }
 
 // cutField returns nil for both if the field is cut short.

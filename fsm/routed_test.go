@@ -34,6 +34,20 @@ func TestARoutedBatchIsAppliedOnceAndNeverLate(t *testing.T) {
 	r.expect(`"134"`, "get", "k")
 }
 
+func TestADecoderKeepsTheArgumentsOfEachCommandApart(t *testing.T) {
+	var decoder fsm.PayloadDecoder
+	for _, counts := range [][]int{{1, 2, 3}, {30, 1, 9, 9, 9, 200, 2}, {8, 8, 8, 8, 8, 1}} {
+		var want []fsm.Op
+		for i, count := range counts {
+			want = append(want, op(slices.Repeat([]string{strconv.Itoa(i)}, count)...))
+		}
+		got, err := decoder.Decode(fsm.AppendPayload(nil, want...))
+		if err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
+			t.Errorf("commands of %v arguments came back as %v, %v", counts, got, err)
+		}
+	}
+}
+
 // What decodes must come out the same when it is encoded and decoded again, and none of it may cause a panic.
 func FuzzRouted(f *testing.F) {
 	placed := op("set", "k", "v")
@@ -50,11 +64,11 @@ func FuzzRouted(f *testing.F) {
 			t.Fatalf("%v came back as %v, %v", batch, again, err)
 		}
 		for _, payload := range batch.Payloads {
-			ops, err := fsm.DecodePayload(payload)
+			ops, err := new(fsm.PayloadDecoder).Decode(payload)
 			if err != nil {
 				continue
 			}
-			again, err := fsm.DecodePayload(fsm.AppendPayload(nil, ops...))
+			again, err := new(fsm.PayloadDecoder).Decode(fsm.AppendPayload(nil, ops...))
 			if err != nil || fmt.Sprint(again) != fmt.Sprint(ops) {
 				t.Fatalf("%v came back as %v, %v", ops, again, err)
 			}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/wait"
 )
 
 // throttle holds back this node's writers while eviction catches up.
@@ -22,7 +23,7 @@ type throttle struct {
 	// cannot starve a large one. Only that writer waits for changed.
 	turn    chan struct{}
 	waiting atomic.Bool
-	changed signal
+	changed wait.Signal
 }
 
 func margin(limit int64) int64 { return limit / 64 }
@@ -78,7 +79,7 @@ func (r *Reclaimer) Admit(n int, deadline time.Time) bool {
 func (r *Reclaimer) Release(n int) {
 	r.throttle.inFlight.Add(-int64(n))
 	if r.throttle.waiting.Load() {
-		r.throttle.changed.raise()
+		r.throttle.changed.Raise()
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/wait"
 )
 
 // spacing is the least time between two of the deadline strategy's entries, unless there is a backlog. A commit costs
@@ -46,7 +47,7 @@ func (c *cycle) loop(ctx context.Context) {
 		}
 		if s.Strategy == setting.Lazy {
 			c.alarm.Store(0)
-			c.wakeCycle.wait(ctx)
+			c.wakeCycle.Wait(ctx)
 			continue
 		}
 		wanted := c.wanted(s)
@@ -55,7 +56,7 @@ func (c *cycle) loop(ctx context.Context) {
 		quiet := s.Strategy == setting.Deadline && now.Before(c.quietUntil)
 		if quiet && !at.After(c.quietUntil) {
 			c.alarm.Store(0)
-			pause(ctx, min(c.quietUntil.Sub(now), spacing), c.wakeCycle)
+			wait.Pause(ctx, min(c.quietUntil.Sub(now), spacing), c.wakeCycle)
 			continue
 		}
 		if at.After(now) {
@@ -64,7 +65,7 @@ func (c *cycle) loop(ctx context.Context) {
 			} else {
 				c.alarm.Store(0)
 			}
-			pause(ctx, at.Sub(now), c.wakeCycle)
+			wait.Pause(ctx, at.Sub(now), c.wakeCycle)
 			continue
 		}
 		c.alarm.Store(0)

@@ -8,6 +8,7 @@ import (
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/wait"
 )
 
 // hintWait is how long a leader that needs hints puts off evicting for the
@@ -53,9 +54,9 @@ func (e *evictor) loop(ctx context.Context) {
 		case acted:
 		case over:
 			// Only time can help: a key may die, or the wait for hints end.
-			pause(ctx, tick, e.wakeEvictor)
+			wait.Pause(ctx, tick, e.wakeEvictor)
 		default:
-			e.wakeEvictor.wait(ctx)
+			e.wakeEvictor.Wait(ctx)
 		}
 	}
 }

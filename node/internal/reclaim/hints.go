@@ -9,6 +9,7 @@ import (
 	"github.com/mayfly/mayfly/expire"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/wait"
 )
 
 func countsUses(s *setting.Values) bool {
@@ -77,7 +78,7 @@ const hintScanKeys = 1024
 // node, and does the same when the settings begin to call for hints.
 func (r *Reclaimer) syncHints(ctx context.Context, c peers, tell func([]byte)) {
 	var sentInTerm uint64
-	for ok := true; ok; ok = pause(ctx, tick, nil) {
+	for ok := true; ok; ok = wait.Pause(ctx, tick, nil) {
 		s := r.settings()
 		if !needsHints(s) {
 			sentInTerm = 0
@@ -129,7 +130,7 @@ func (r *Reclaimer) sendHints(ctx context.Context, tell func([]byte)) bool {
 			tell(msg)
 			msg = nil
 			// Messages sent faster than the leader takes them would be dropped.
-			pause(ctx, time.Millisecond, nil)
+			wait.Pause(ctx, time.Millisecond, nil)
 		}
 	}
 	return true

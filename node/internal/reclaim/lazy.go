@@ -9,6 +9,7 @@ import (
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/wait"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 
 // reported is the set of dead keys that reads have met, on any node.
 type reported struct {
-	filled signal
+	filled wait.Signal
 
 	mu    sync.Mutex
 	keys  [keyspace.MaxDatabases]map[string]struct{}
@@ -41,7 +42,7 @@ func (r *reported) add(db int, key []byte) {
 	}
 	r.keys[db][string(key)] = struct{}{}
 	r.bytes += len(key) + reportCharge
-	r.filled.raise()
+	r.filled.Raise()
 }
 
 func (r *reported) take() (keys []expire.Key) {
@@ -70,10 +71,10 @@ func (r *Reclaimer) Hidden(db int, key []byte) {
 // removeReported logs the deletion of reported keys. It looks at each first, so
 // that the many reports of one popular key cost one entry.
 func (t *term) removeReported(ctx context.Context) {
-	for t.reported.filled.wait(ctx) {
+	for t.reported.filled.Wait(ctx) {
 		if t.settings().Strategy == setting.Deadline {
 			// Unless it has a backlog, the cycle will have removed them by then.
-			pause(ctx, 2*spacing, nil)
+			wait.Pause(ctx, 2*spacing, nil)
 		}
 		for waiting := t.reported.take(); len(waiting) > 0 && ctx.Err() == nil; {
 			looked := false
@@ -101,6 +102,6 @@ func (t *term) removeReported(ctx context.Context) {
 			}
 			t.commit(ctx, opsOf(p, fsm.ExpireOp))
 		}
-		pause(ctx, sendPause, nil)
+		wait.Pause(ctx, sendPause, nil)
 	}
 }

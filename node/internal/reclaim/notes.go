@@ -9,6 +9,7 @@ import (
 
 	"github.com/mayfly/mayfly/expire"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/wait"
 )
 
 // A message to the leader is a version byte and then notes. A note is a byte
@@ -84,7 +85,7 @@ func eachNote(msg []byte, fn func(note)) error {
 
 // outbox gathers a follower's notes, so that a read never waits for the network.
 type outbox struct {
-	filled signal
+	filled wait.Signal
 
 	mu       sync.Mutex
 	messages [][]byte
@@ -99,7 +100,7 @@ func (o *outbox) add(n note) {
 	}
 	if len(o.messages) == 0 || len(o.messages[len(o.messages)-1]) >= messageBytes {
 		o.messages = append(o.messages, nil)
-		o.filled.raise()
+		o.filled.Raise()
 	}
 	last := &o.messages[len(o.messages)-1]
 	o.bytes -= len(*last)
@@ -116,11 +117,11 @@ func (o *outbox) take() [][]byte {
 }
 
 func (r *Reclaimer) send(ctx context.Context, tell func([]byte)) {
-	for r.outbox.filled.wait(ctx) {
+	for r.outbox.filled.Wait(ctx) {
 		for _, msg := range r.outbox.take() {
 			tell(msg)
 		}
-		pause(ctx, sendPause, nil)
+		wait.Pause(ctx, sendPause, nil)
 	}
 }
 
@@ -148,7 +149,7 @@ func (r *Reclaimer) Receive(msg []byte) {
 			case noteHintsSent:
 				r.hintSenders.mark(string(n.key), n.number)
 				if t != nil {
-					t.wakeEvictor.raise()
+					t.wakeEvictor.Raise()
 				}
 			}
 		})

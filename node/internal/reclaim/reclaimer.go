@@ -15,6 +15,7 @@ import (
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/wait"
 )
 
 // Reclaimer is one node's part in expiry and eviction.
@@ -60,8 +61,8 @@ type peers interface {
 // New returns a reclaimer that follows the node's current settings.
 func New(settings func() *setting.Values, log *slog.Logger) *Reclaimer {
 	r := &Reclaimer{settings: settings, log: log}
-	r.outbox.filled = newSignal()
-	r.throttle.turn, r.throttle.changed = make(chan struct{}, 1), newSignal()
+	r.outbox.filled = wait.NewSignal()
+	r.throttle.turn, r.throttle.changed = make(chan struct{}, 1), wait.NewSignal()
 	return r
 }
 
@@ -89,7 +90,7 @@ func (r *Reclaimer) run(ctx context.Context, c peers, tell func(msg []byte)) {
 		func() { r.send(ctx, tell) },
 		func() { r.syncHints(ctx, c, tell) },
 		func() {
-			for ok := true; ok; ok = pause(ctx, tick, nil) {
+			for ok := true; ok; ok = wait.Pause(ctx, tick, nil) {
 				r.advance(keyspace.Millis(c.NowMicros() / 1000))
 			}
 		})
@@ -101,7 +102,7 @@ func (r *Reclaimer) Applied(logTime keyspace.Millis) {
 	r.lag.settle(r.live.Load())
 	s, t := r.settings(), r.term.Load()
 	if r.throttle.waiting.Load() {
-		r.throttle.changed.raise()
+		r.throttle.changed.Raise()
 	}
 	if t != nil {
 		t.applied(s)
@@ -113,46 +114,13 @@ func (r *Reclaimer) Restored() {
 	r.fresh.Store(0)
 	r.machine.Inspect(func(_ *keyspace.Keyspace, logTime keyspace.Millis) { r.loaded.Store(int64(logTime)) })
 	r.advance(keyspace.Millis(r.loaded.Load()))
-	r.throttle.changed.raise()
+	r.throttle.changed.Raise()
 }
 
 // Workers is how many goroutines may apply a large expiry.
 func (r *Reclaimer) Workers() int { return r.settings().ExpireWorkers }
 
 func tuning(s *setting.Values) expire.Tuning { return expire.Tuning{Hz: s.Hz, Effort: s.ExpireEffort} }
-
-// signal wakes one goroutine. Raising it never blocks, and is not lost if the
-// goroutine is busy.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-func (s signal) wait(ctx context.Context) bool {
-	select {
-	case <-s:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
-// pause waits for d or for the signal, which may be nil. It reports whether ctx goes on.
-func pause(ctx context.Context, d time.Duration, wake signal) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-wake:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
 
 // together runs the jobs side by side and waits for all.
 func together(jobs ...func()) {

@@ -10,6 +10,7 @@ import (
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/setting"
 	"github.com/mayfly/mayfly/keyspace"
+	"github.com/mayfly/mayfly/node/internal/wait"
 )
 
 const (
@@ -38,11 +39,11 @@ type term struct {
 
 	// wakeCycle is raised by a change of settings, or by a deadline before alarm,
 	// which is zero unless the cycle is asleep under the deadline strategy.
-	wakeCycle signal
+	wakeCycle wait.Signal
 	alarm     atomic.Int64
 	seen      atomic.Pointer[setting.Values]
 	// wakeEvictor is raised while the data is over maxmemory.
-	wakeEvictor signal
+	wakeEvictor wait.Signal
 	reported    reported
 }
 
@@ -52,8 +53,8 @@ func (r *Reclaimer) Lead(ctx context.Context, c *cluster.Cluster, t *cluster.Ter
 }
 
 func (r *Reclaimer) lead(ctx context.Context, c peers, p proposer) {
-	t := &term{Reclaimer: r, peers: c, proposer: p, wakeCycle: newSignal(), wakeEvictor: newSignal()}
-	t.reported.filled = newSignal()
+	t := &term{Reclaimer: r, peers: c, proposer: p, wakeCycle: wait.NewSignal(), wakeEvictor: wait.NewSignal()}
+	t.reported.filled = wait.NewSignal()
 	r.term.Store(t)
 	defer r.term.CompareAndSwap(t, nil)
 	together(
@@ -65,8 +66,8 @@ func (r *Reclaimer) lead(ctx context.Context, c peers, p proposer) {
 // applied wakes the duties for which an entry has made work.
 func (t *term) applied(s *setting.Values) {
 	if t.seen.Swap(s) != s {
-		t.wakeCycle.raise()
-		t.wakeEvictor.raise()
+		t.wakeCycle.Raise()
+		t.wakeEvictor.Raise()
 	}
 	alarm := keyspace.Millis(t.alarm.Load())
 	if alarm == 0 && s.MaxMemory == 0 {
@@ -74,10 +75,10 @@ func (t *term) applied(s *setting.Values) {
 	}
 	t.machine.Inspect(func(keys *keyspace.Keyspace, _ keyspace.Millis) {
 		if alarm != 0 && keys.NextDue().Passed(alarm) {
-			t.wakeCycle.raise()
+			t.wakeCycle.Raise()
 		}
 		if s.MaxMemory > 0 && keys.Used() > s.MaxMemory {
-			t.wakeEvictor.raise()
+			t.wakeEvictor.Raise()
 		}
 	})
 }
@@ -121,7 +122,7 @@ func (t *term) commitWith(ctx context.Context, propose func([]byte) error, ops [
 	}
 	if err := propose(fsm.AppendPayload(nil, ops...)); err != nil {
 		t.log.Debug("removal not committed", "error", err)
-		pause(ctx, retryPause, nil)
+		wait.Pause(ctx, retryPause, nil)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/fsm/shard"
 	"github.com/mayfly/mayfly/node/internal/events/tracking"
+	"github.com/mayfly/mayfly/node/internal/wait"
 )
 
 const (
@@ -38,7 +39,7 @@ type guest struct {
 
 	tracker  tracking.Tracker
 	tracking sync.Once
-	news     chan struct{}
+	news     wait.Signal
 
 	mu       sync.Mutex // guards what follows. The tracking table's lock comes first.
 	changed  map[string]struct{}
@@ -57,7 +58,7 @@ func (h *host) enter(id string, opens bool) (*guest, error) {
 	case h.closed || (g == nil && !opens):
 		return nil, errors.New("the link has ended")
 	case g == nil:
-		g = &guest{host: h, news: make(chan struct{}, 1)}
+		g = &guest{host: h, news: wait.NewSignal()}
 		g.changed, g.watches = map[string]struct{}{}, map[string]struct{}{}
 		g.tracker.Invalidate, g.tracker.Relay = g.invalidate, true
 		g.expiry = time.AfterFunc(guestPatience, func() { h.dismiss(id) })
@@ -97,7 +98,7 @@ func (h *host) dismiss(id string) {
 	}
 	// If the node stops first, its next start clears the watches.
 	for len(ops) > 0 && h.router.ctx.Err() == nil && h.router.Commit(ops...) != nil {
-		pause(h.router.ctx, time.Second, nil)
+		wait.Pause(h.router.ctx, time.Second, nil)
 	}
 }
 
@@ -123,7 +124,7 @@ func (g *guest) invalidate(keys []string) {
 	if g.flushed {
 		clear(g.changed)
 	}
-	raise(g.news)
+	g.news.Raise()
 }
 
 // follow replaces the prefixes under which the guest hears of every change.
@@ -187,11 +188,19 @@ type guestClient struct {
 
 func (g *guest) newClient(flags int, quota resp.Quota) *guestClient {
 	c := &guestClient{guest: g}
-	c.timed, c.listening, c.out.Quota = true, flags&partListens != 0, quota
-	if c.listening {
+	c.out.Quota = quota
+	c.begin(flags)
+	return c
+}
+
+// begin starts the record of another connection's commands, in the memory of the last.
+func (c *guestClient) begin(flags int) {
+	c.out.Truncate(0)
+	c.result = result{marks: c.marks[:0]}
+	c.timed, c.listening = true, flags&partListens != 0
+	if g := c.guest; c.listening {
 		g.tracking.Do(func() { g.host.router.Events().Tracking.Add(&g.tracker, nil) })
 	}
-	return c
 }
 
 func (c *guestClient) KeyRead(op int, key []byte) {
@@ -224,7 +233,7 @@ func (g *guest) noteWatches(batch *fsm.Routed, flags []int) map[int][]fsm.Op {
 		if parts == nil {
 			parts = map[int][]fsm.Op{}
 		}
-		parts[i], _ = fsm.DecodePayload(payload) // the state machine is the judge of that
+		parts[i], _ = new(fsm.PayloadDecoder).Decode(payload) // it has been checked
 		for _, op := range parts[i] {
 			if step, name := fsm.WatchOf(&op); step == fsm.Watching {
 				g.watches[string(name)] = struct{}{}

@@ -1,7 +1,6 @@
 package route
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -103,19 +102,41 @@ func (in *reader) deadline() time.Time {
 	return time.Now().Add(time.Duration(in.int()) * time.Millisecond)
 }
 
+// decodeCommands refuses what this node could not run. In the log, such a command would stop the whole shard, and a
+// write among reads would change this copy alone.
+func decodeCommands(decoder *fsm.PayloadDecoder, payload []byte, asked kind) ([]fsm.Op, error) {
+	ops, err := decoder.Decode(payload)
+	if err != nil || len(ops) == 0 {
+		return nil, errMalformed
+	}
+	for i := range ops {
+		row, err := commands.Resolve(ops[i].Args)
+		if err != nil {
+			return nil, fmt.Errorf("this build cannot run a command from another shard: %w", err)
+		}
+		if asked == askRead && row.Replicated() {
+			return nil, errMalformed
+		}
+	}
+	return ops, nil
+}
+
 // read answers the parts one after another, behind one barrier.
 func (g *guest) read(in *reader) (fields, error) {
 	r, deadline := g.host.router, in.deadline()
 	local, answer := r.Replica.NewRunner(), answerWith(statusDone).bool(true)
 	var barrier keyspace.Millis
+	var decoder fsm.PayloadDecoder
+	var request session.Request
+	client := g.newClient(0, nil)
 	for range in.count() {
 		flags := in.int()
-		ops, err := fsm.DecodePayload(in.bytes())
-		if err != nil || len(ops) == 0 {
-			return nil, cmp.Or(err, errMalformed)
+		ops, err := decodeCommands(&decoder, in.bytes(), askRead)
+		if err != nil {
+			return nil, err
 		}
-		client := g.newClient(flags, nil)
-		request := session.Request{Ops: ops, Client: client, Deadline: deadline, Local: flags&partLocal != 0}
+		client.begin(flags)
+		request = session.Request{Ops: ops, Client: client, Deadline: deadline, Local: flags&partLocal != 0}
 		if !request.Local {
 			request.ReadTime = barrier
 		}
@@ -159,6 +180,12 @@ func (g *guest) write(in *reader) (fields, error) {
 	batch, err := fsm.DecodeRouted(in.rest)
 	if err != nil || in.err != nil || len(batch.Payloads) != len(relay.flags) {
 		return nil, errMalformed
+	}
+	var decoder fsm.PayloadDecoder
+	for _, payload := range batch.Payloads {
+		if _, err := decodeCommands(&decoder, payload, askWrite); err != nil {
+			return nil, err
+		}
 	}
 	watches := g.noteWatches(&batch, relay.flags)
 	g.proposal.Payload, g.proposal.Work = in.rest, work

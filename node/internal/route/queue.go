@@ -2,6 +2,7 @@ package route
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/mayfly/mayfly/fsm"
 	"github.com/mayfly/mayfly/fsm/resp"
 	"github.com/mayfly/mayfly/node/internal/session"
+	"github.com/mayfly/mayfly/node/internal/wait"
 )
 
 const (
@@ -36,7 +38,7 @@ type call struct {
 
 // queue gathers the calls of all connections, so that they travel together.
 type queue struct {
-	filled chan struct{}
+	filled wait.Signal
 	mu     sync.Mutex // guards what follows
 	calls  []*call
 }
@@ -64,7 +66,7 @@ func (m *remote) enqueue(c *call, writes bool) {
 		return
 	}
 	q.calls = append(q.calls, c)
-	raise(q.filled)
+	q.filled.Raise()
 }
 
 // take returns the calls of the next batch. growth bounds what they add, unless it is zero.
@@ -79,7 +81,7 @@ func (q *queue) take(growth int) []*call {
 	batch := slices.Clone(q.calls[:n])
 	q.calls = slices.Delete(q.calls, 0, n)
 	if len(q.calls) > 0 {
-		raise(q.filled)
+		q.filled.Raise()
 	}
 	return batch
 }
@@ -104,6 +106,7 @@ func (m *remote) serve(q *queue, asked kind) {
 			q.calls = nil
 			return
 		}
+		runtime.Gosched() // so that the connections that are ready to run join this batch
 		batch := q.take(m.router.BatchBytes())
 		if len(batch) == 0 {
 			continue
@@ -123,6 +126,12 @@ func (m *remote) serve(q *queue, asked kind) {
 
 // encode returns what follows the timeout in a request.
 func (m *remote) encode(batch []*call, asked kind) (body fields) {
+	growth, work, size := 0, 0, 0
+	for _, c := range batch {
+		growth, work, size = growth+c.growth, work+c.ops, size+len(c.payload)
+	}
+	const framing = 16
+	body = make(fields, 0, size+framing*(len(batch)+8))
 	if asked == askRead {
 		body = body.int(len(batch))
 		for _, c := range batch {
@@ -132,14 +141,9 @@ func (m *remote) encode(batch []*call, asked kind) (body fields) {
 	}
 	origin := m.router.Cluster.Origin()
 	routed := fsm.Routed{From: fsm.Origin(origin), Seq: m.router.sequence.Add(1)}
-	growth, work, size := 0, 0, 0
+	body = body.int(growth).int(work).int(len(batch))
 	for _, c := range batch {
 		routed.Payloads = append(routed.Payloads, c.payload)
-		growth, work, size = growth+c.growth, work+c.ops, size+len(c.payload)
-	}
-	const framing = 16
-	body = make(fields, 0, size+framing*(len(batch)+8)).int(growth).int(work).int(len(batch))
-	for _, c := range batch {
 		body = body.int(c.flags)
 	}
 	return fsm.AppendRouted(body, &routed)

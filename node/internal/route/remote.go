@@ -12,6 +12,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/shard"
 	"github.com/mayfly/mayfly/node/internal/events/backlog"
 	"github.com/mayfly/mayfly/node/internal/replica"
+	"github.com/mayfly/mayfly/node/internal/wait"
 )
 
 const (
@@ -49,7 +50,7 @@ func newRemote(r *Router, name string) *remote {
 		router: r, name: name, cursor: backlog.Now, linked: make(chan struct{}), downSince: time.Now(),
 		listeners: map[*listener]struct{}{},
 	}
-	m.reads.filled, m.writes.filled = make(chan struct{}, 1), make(chan struct{}, 1)
+	m.reads.filled, m.writes.filled = wait.NewSignal(), wait.NewSignal()
 	m.ctx, m.stop = context.WithCancel(r.ctx)
 	if r.started && r.CaughtUp() {
 		m.cursor = 0 // the shard is new, and this node's subscribers are owed all that it has published
@@ -89,7 +90,7 @@ func (m *remote) awaitLink(deadline time.Time) *link {
 		l, linked := m.link, m.linked
 		m.mu.Unlock()
 		left := time.Until(deadline)
-		if l != nil || left <= 0 || m.longDown() || !pause(m.ctx, left, linked) {
+		if l != nil || left <= 0 || m.longDown() || !wait.Pause(m.ctx, left, linked) {
 			return l
 		}
 	}
@@ -98,19 +99,19 @@ func (m *remote) awaitLink(deadline time.Time) *link {
 // keepLink follows one member after another, for as long as the shard is in the map.
 func (m *remote) keepLink() {
 	warned := false
-	for wait := firstRetry; m.ctx.Err() == nil; wait = min(wait*5/4, lastRetry) {
+	for retry := firstRetry; m.ctx.Err() == nil; retry = min(retry*5/4, lastRetry) {
 		for addr := m.find(); addr != ""; {
 			began := time.Now()
 			addr = m.follow(addr)
 			if time.Since(began) > lastRetry {
-				wait, warned = firstRetry, false
+				retry, warned = firstRetry, false
 			}
 		}
 		if !warned && m.longDown() && m.ctx.Err() == nil {
 			warned = true
 			m.router.log.Warn("a shard does not answer, or has no leader", "shard", m.name)
 		}
-		pause(m.ctx, wait, nil)
+		wait.Pause(m.ctx, retry, nil)
 	}
 }
 
@@ -148,7 +149,7 @@ func (m *remote) find() (addr string) {
 					found.Do(func() { addr = report.memberAddr(report.Node) })
 					cancel()
 				}
-				if err != nil || !pause(ctx, recheckEvery, nil) {
+				if err != nil || !wait.Pause(ctx, recheckEvery, nil) {
 					return
 				}
 			}

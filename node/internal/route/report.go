@@ -12,6 +12,7 @@ import (
 	"github.com/mayfly/mayfly/cluster"
 	"github.com/mayfly/mayfly/fsm/shard"
 	"github.com/mayfly/mayfly/node/internal/replica"
+	"github.com/mayfly/mayfly/node/internal/wait"
 )
 
 // Report is what a member says of its shard.
@@ -116,9 +117,9 @@ func (h *host) run() {
 			close(old.changed)
 		}
 		if v.alone {
-			pause(r.ctx, time.Hour, v.changed)
+			wait.Pause(r.ctx, time.Hour, v.changed)
 		} else {
-			pause(r.ctx, reportEvery, v.changed)
+			wait.Pause(r.ctx, reportEvery, v.changed)
 			h.forgetOldReplies()
 		}
 	}

@@ -20,7 +20,7 @@ type result struct {
 	// read has the keys that the commands have read, if the connection caches any.
 	read []keyRead
 	// wait is set if the last command has to wait.
-	wait *wait
+	wait *blocked
 }
 
 // mark says how a command ended, and where its reply does.
@@ -35,8 +35,8 @@ type keyRead struct {
 	key []byte
 }
 
-// wait is the part of an fsm.Wait that can travel.
-type wait struct {
+// blocked is the part of an fsm.Wait that can travel.
+type blocked struct {
 	Keys      [][]byte `json:"keys"`
 	TimeoutMs int64    `json:"timeout_ms"`
 	Retry     [][]byte `json:"retry"`
@@ -107,8 +107,6 @@ func (r *recorder) Postponed() *fsm.Postponed { return &r.postponed }
 
 func (r *recorder) Tracker() *tracking.Tracker { return nil }
 
-func (r *recorder) Took(time.Duration) {}
-
 func (r *recorder) Started() {
 	if r.timed {
 		r.clock = stats.Clock()
@@ -117,12 +115,16 @@ func (r *recorder) Started() {
 
 // Finished may come again for a read that has had to start again.
 func (r *recorder) Finished(op int, outcome fsm.Outcome) {
-	m := mark{end: r.out.Len(), outcome: outcome}
+	var took time.Duration
 	if r.timed {
 		now := stats.Clock()
-		m.took, r.clock = now-r.clock, now
+		took, r.clock = now-r.clock, now
 	}
-	r.marks = append(r.marks[:op], m)
+	r.FinishedElsewhere(op, outcome, took)
+}
+
+func (r *recorder) FinishedElsewhere(op int, outcome fsm.Outcome, took time.Duration) {
+	r.marks = append(r.marks[:op], mark{end: r.out.Len(), outcome: outcome, took: took})
 }
 
 func (r *recorder) KeyRead(op int, key []byte) {
@@ -132,7 +134,7 @@ func (r *recorder) KeyRead(op int, key []byte) {
 }
 
 func (r *recorder) Block(_ int, w fsm.Wait) {
-	r.wait = &wait{Keys: w.Keys, TimeoutMs: w.TimeoutMs, Retry: w.Retry, Timed: w.Timed, Pops: w.Len != nil}
+	r.wait = &blocked{Keys: w.Keys, TimeoutMs: w.TimeoutMs, Retry: w.Retry, Timed: w.Timed, Pops: w.Len != nil}
 }
 
 // finish ends the result at the first command that has not run, and at the given count.

@@ -14,7 +14,7 @@ func FuzzResult(f *testing.F) {
 	} {
 		f.Add([]byte(fields(nil).result(&result{
 			replies: []byte(reply), marks: []mark{{end: len(reply)}},
-			read: []keyRead{{0, []byte("k")}}, wait: &wait{Keys: [][]byte{[]byte("k")}},
+			read: []keyRead{{0, []byte("k")}}, wait: &blocked{Keys: [][]byte{[]byte("k")}},
 		})))
 	}
 	f.Fuzz(func(t *testing.T, message []byte) {

@@ -12,6 +12,7 @@ import (
 	"github.com/mayfly/mayfly/fsm/shard"
 	"github.com/mayfly/mayfly/node/internal/replica"
 	"github.com/mayfly/mayfly/node/internal/session"
+	"github.com/mayfly/mayfly/node/internal/wait"
 )
 
 // Router is the replica, with a way in that reaches every shard.
@@ -106,24 +107,5 @@ const recheckEvery = 50 * time.Millisecond
 // awaitNews waits briefly for a view after this one. It returns false once the deadline has passed.
 func (r *Router) awaitNews(v *view, deadline time.Time) bool {
 	left := time.Until(deadline)
-	return left > 0 && pause(r.ctx, min(left, recheckEvery), v.changed)
-}
-
-// pause waits for d, or until wake is ready, and reports whether ctx goes on.
-func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-wake:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
-func raise(signal chan struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
+	return left > 0 && wait.Pause(r.ctx, min(left, recheckEvery), v.changed)
 }

@@ -134,8 +134,7 @@ func (r *runner) deliver(request *session.Request) (result session.Result, err e
 		} else {
 			out.Move(&resp.Writer{Buf: s.reply}, 0, len(s.reply))
 		}
-		request.Client.Took(s.took)
-		request.Client.Finished(i, s.outcome)
+		request.Client.FinishedElsewhere(i, s.outcome, s.took)
 	}
 	r.steps = slices.Delete(r.steps, 0, result.Answered)
 	if err != nil || !slices.ContainsFunc(r.steps, func(s step) bool { return s.done || s.parts != nil }) {

@@ -130,8 +130,8 @@ type Client interface {
 	Replies() *resp.Writer
 	// Postponed takes the long reads that share a batch with writes.
 	Postponed() *fsm.Postponed
-	// Took says how long the next command to be Finished has run, if that was elsewhere.
-	Took(d time.Duration)
+	// FinishedElsewhere is Finished for a command whose time was taken where it ran.
+	FinishedElsewhere(op int, outcome fsm.Outcome, took time.Duration)
 	// Tracker is nil unless the connection has CLIENT TRACKING on.
 	Tracker() *tracking.Tracker
 }

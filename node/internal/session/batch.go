@@ -152,15 +152,18 @@ func (b *batch) Started() {
 	b.clock = stats.Clock()
 }
 
-func (b *batch) Took(d time.Duration) { b.clock = stats.Clock() - d }
-
 func (b *batch) Finished(op int, outcome fsm.Outcome) {
-	s, now := &b.pending[b.done+op], stats.Clock()
+	now := stats.Clock()
+	b.FinishedElsewhere(op, outcome, now-b.clock)
+	b.clock = now
+}
+
+func (b *batch) FinishedElsewhere(op int, outcome fsm.Outcome, took time.Duration) {
+	s := &b.pending[b.done+op]
 	if s.remoteReceivers > 0 && outcome == fsm.Succeeded {
 		b.addRemoteReceivers(op)
 	}
-	s.end, s.took, s.outcome = b.replies.Len(), now-b.clock, outcome
-	b.clock = now
+	s.end, s.took, s.outcome = b.replies.Len(), took, outcome
 }
 
 func (b *batch) KeyRead(op int, key []byte) {
