@@ -2,6 +2,7 @@ package consensus
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/hashicorp/raft"
 )
@@ -39,12 +40,24 @@ func MembersOf(conf raft.Configuration) []Member {
 	return members
 }
 
-// Members returns the latest configuration, committed or not.
+// decodedMembers is a configuration with its records. It is never changed.
+type decodedMembers struct {
+	servers []raft.Server
+	members []Member
+}
+
+// Members returns the latest configuration, committed or not, in a slice that the caller may change. It is asked for
+// many times a second, and decoded only when it has changed.
 func (n *Node) Members() []Member {
 	if n.raft == nil {
 		return nil
 	}
-	return MembersOf(n.raft.GetConfiguration().Configuration())
+	conf, last := n.raft.GetConfiguration().Configuration(), n.members.Load()
+	if last == nil || !slices.Equal(last.servers, conf.Servers) {
+		last = &decodedMembers{slices.Clone(conf.Servers), MembersOf(conf)}
+		n.members.Store(last)
+	}
+	return slices.Clone(last.members)
 }
 
 // Member finds one record in the latest configuration. For a stranger it holds only the ID.

@@ -60,6 +60,7 @@ type Node struct {
 	timeouts  *timeouts
 
 	view          atomic.Pointer[View]
+	members       atomic.Pointer[decodedMembers]
 	transferBegan atomic.Pointer[time.Time]
 	// leaderGoneIn is the term whose leader the failureDetector last found to have hung up, or zero.
 	leaderGoneIn atomic.Uint64
