@@ -133,6 +133,44 @@ func TestSlowSnapshotDoesNotUndoAnInstalledOne(t *testing.T) {
 	}
 }
 
+func TestMemberThatLosesPowerWhileInstallingASnapshotCatchesUpPromptly(t *testing.T) {
+	simulate(t, func(t *testing.T, network *fakeNetwork) {
+		nodes := startCluster(t, 3, network.attach, onSimulatedDisk, func(cfg *Config) { cfg.SnapshotBytes = 64 << 10 })
+		leader, followers := roles(t, nodes)
+		n := followers[0]
+		n.awaitMigration()
+		n.crash()
+		for range 4 {
+			leader.write("large " + strings.Repeat("x", 128<<10))
+		}
+		if err := leader.SnapshotNow(); err != nil {
+			t.Fatal(err)
+		}
+		// By this write the leader has sent all, and only waits.
+		installing, cut := make(chan struct{}), make(chan struct{})
+		var first atomic.Bool
+		n.disk().SetFault(func(op simdisk.Op, path string) error {
+			if op == simdisk.Write && filepath.Base(path) == "state.bin" && !first.Swap(true) {
+				close(installing)
+				<-cut
+			}
+			return nil
+		})
+		joining(leader)(&n.conf)
+		n.start()
+		<-installing
+		network.cutPower(n)
+		close(cut)
+		n.stop()
+		began := time.Now()
+		n.start().ready()
+		if took := time.Since(began); took > 5*time.Second {
+			t.Errorf("the node has caught up after %v", took)
+		}
+		requireSameState(t, nodes...)
+	})
+}
+
 func TestSnapshotThatFailsIsRetriedWhileTheNodeServes(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, "n", onSimulatedDisk).start().ready()

@@ -48,6 +48,13 @@ func (f *fakeNetwork) silence(d time.Duration, nodes ...*testNode) {
 	}
 }
 
+// cutPower ends a node's connections with no word to their far ends. Its next start has the same address.
+func (f *fakeNetwork) cutPower(n *testNode) {
+	ip, _, _ := net.SplitHostPort(n.PeerAddr())
+	n.conf.Network.(*sim.Host).CutPower()
+	n.conf.Network = f.Host(ip)
+}
+
 func (f *fakeNetwork) limitRate(bytesPerSecond int) {
 	f.SetUsual(sim.Link{BytesPerSecond: bytesPerSecond})
 }

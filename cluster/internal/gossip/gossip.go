@@ -276,9 +276,13 @@ func (d delegate) record(from *memberlist.Node, alive bool) {
 		return
 	}
 	d.g.mu.Lock()
-	if n.Boot >= d.g.nodes[n.ID].Boot {
+	last, known := d.g.nodes[n.ID]
+	if n.Boot >= last.Boot {
 		d.g.nodes[n.ID] = n
 	}
 	d.g.mu.Unlock()
+	if known && n.Boot > last.Boot {
+		d.g.net.EndStreams(n.ID)
+	}
 	d.g.changed()
 }

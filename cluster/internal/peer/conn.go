@@ -79,6 +79,7 @@ type Conn struct {
 	peerID    string
 	caller    string            // the member that dialled, if this node accepted; guarded by net.mu
 	proof     *x509.Certificate // of the secret, if the peer has shown one; written under net.mu
+	streaming bool              // set by Upload and Download; guarded by net.mu
 	idleSince time.Time
 	broken    bool
 }
@@ -170,48 +171,6 @@ func (c *Conn) Send(timeout time.Duration, op Op, parts ...[]byte) error {
 	}
 	c.broken = err != nil
 	return err
-}
-
-// Upload sends a request followed by a stream of any length, then waits up to
-// timeout for the reply. The connection is not used again.
-func (c *Conn) Upload(timeout time.Duration, op Op, request []byte, data io.Reader) ([]byte, error) {
-	err := c.Send(stallTimeout, op, request)
-	c.broken = true
-	if err != nil {
-		return nil, err
-	}
-	if _, err := io.CopyBuffer(steady{c}, struct{ io.Reader }{data}, make([]byte, streamChunk)); err != nil {
-		return nil, err
-	}
-	if err := c.tcp.SetDeadline(time.Now().Add(timeout)); err != nil {
-		return nil, err
-	}
-	return c.readReply(MaxFrame)
-}
-
-// Download sends a request and returns what the handler writes to its Stream,
-// which must mark its own end. The connection is not used again.
-func (c *Conn) Download(op Op, request []byte) (io.Reader, error) {
-	err := c.Send(stallTimeout, op, request)
-	c.broken = true
-	return steady{c}, err
-}
-
-// steady reads and writes raw bytes for as long as they keep moving.
-type steady struct{ c *Conn }
-
-func (s steady) Write(p []byte) (int, error) {
-	if err := s.c.tcp.SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
-		return 0, err
-	}
-	return s.c.stream.Write(p)
-}
-
-func (s steady) Read(p []byte) (int, error) {
-	if err := s.c.tcp.SetReadDeadline(time.Now().Add(stallTimeout)); err != nil {
-		return 0, err
-	}
-	return s.c.in.Read(p)
 }
 
 func (c *Conn) close() {
