@@ -54,6 +54,7 @@ type Keyspace struct {
 func New(seed uint64) *Keyspace {
 	k := &Keyspace{seed: seed, hashMask: ^uint64(0)}
 	k.memory.spare = make(chan *page, sparePages)
+	k.memory.values = new(recycler)
 	k.numberDatabases(Databases)
 	return k
 }

@@ -14,7 +14,7 @@ type page [pageSize]byte
 // memory is what the partitions of a keyspace and its views share. It is safe for concurrent use.
 type memory struct {
 	spare  chan *page
-	values recycler
+	values *recycler
 	// views counts the open views and forks. It never rises beside a writer, so one that sees zero
 	// shares nothing.
 	views atomic.Int32

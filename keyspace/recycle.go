@@ -38,7 +38,7 @@ type recycler struct {
 // Recycle lets later writes use the memory of values that have been deleted or replaced. The caller must be done with
 // every Entry that the keyspace has returned so far. It is a write, and no other may run beside it.
 func (k *Keyspace) Recycle() {
-	r := &k.memory.values
+	r := k.memory.values
 	if len(r.freed) == 0 {
 		return
 	}

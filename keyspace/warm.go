@@ -21,8 +21,8 @@ type probe struct {
 	home    int
 	ref     ref
 	writes  bool
-	// children are the record's in the timer heap.
-	children []ref
+	// The record's children in the timer heap are those from firstChild up to childrenEnd.
+	firstChild, childrenEnd int
 }
 
 // Add notes a key. One past WarmKeys, or too long to lie in its record, is passed over.
@@ -91,13 +91,14 @@ func warmTimers(found []probe) (loaded int) {
 		}
 		timers := p.segment.timers
 		if first := 2*p.segment.at(p.ref).timer() + 1; first < len(timers) {
-			p.children = timers[first:min(first+2, len(timers))]
+			p.firstChild, p.childrenEnd = first, min(first+2, len(timers))
 			loaded += int(timers[first])
 		}
 	}
 	for i := range found {
-		for _, child := range found[i].children {
-			loaded += int(found[i].segment.at(child)[timerAt])
+		p := &found[i]
+		for _, child := range p.segment.timers[p.firstChild:p.childrenEnd] {
+			loaded += int(p.segment.at(child)[timerAt])
 		}
 	}
 	return loaded
