@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -119,13 +120,18 @@ users:
 	load := k.startLoad(app)
 	k.helm(strings.Replace(values, "readReplicas: 1", "readReplicas: 0", 1))
 	load.check("the read replica has gone")
+	backups := k.claimDir("backups-mayfly-backup-0")
 	eventually(t, func() error {
-		saved, _ := filepath.Glob(filepath.Join(k.claimDir("backups-mayfly-backup-0"), "*.rdb.gz"))
+		saved, _ := filepath.Glob(filepath.Join(backups, "*.rdb.gz"))
 		if len(saved) != 2 {
 			return fmt.Errorf("the backups are %v, want two", saved)
 		}
-		newest := "/backups/" + filepath.Base(saved[1])
-		report, err := k.pod("mayfly-backup-0").exec("mayfly", "import", "--dry-run", newest)
+		// A backup is deleted within seconds, which can be sooner than a command starts in the pod.
+		kept := rand.Text() + ".gz"
+		if err := os.Link(saved[1], filepath.Join(backups, kept)); err != nil {
+			return err
+		}
+		report, err := k.pod("mayfly-backup-0").exec("mayfly", "import", "--dry-run", "/backups/"+kept)
 		if err == nil && !strings.Contains(report, " keys (") {
 			err = errors.New("the newest backup has " + report)
 		}
