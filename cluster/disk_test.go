@@ -113,7 +113,7 @@ func TestSlowSnapshotDoesNotUndoAnInstalledOne(t *testing.T) {
 	<-saving
 	leader.write("k")
 	eventually(t, "the node's log hangs", logHangs.Load)
-	for range 4 {
+	for range 12 {
 		leader.write("large " + strings.Repeat("x", 128<<10))
 	}
 	if err := leader.SnapshotNow(); err != nil {
@@ -140,7 +140,7 @@ func TestMemberThatLosesPowerWhileInstallingASnapshotCatchesUpPromptly(t *testin
 		n := followers[0]
 		n.awaitMigration()
 		n.crash()
-		for range 4 {
+		for range 12 {
 			leader.write("large " + strings.Repeat("x", 128<<10))
 		}
 		if err := leader.SnapshotNow(); err != nil {

@@ -165,7 +165,7 @@ func TestDeposedLeaderWithAStaleTailCatchesUpBySnapshot(t *testing.T) {
 		term.Submit([]byte("never committed"))
 	}
 	old.stop()
-	for range 3 {
+	for range 12 {
 		followers[0].write("k")
 	}
 	for _, n := range followers {
@@ -177,7 +177,10 @@ func TestDeposedLeaderWithAStaleTailCatchesUpBySnapshot(t *testing.T) {
 	joining(followers...)(&old.conf)
 	old.conf.SnapshotBytes = 0
 	old.start()
-	eventually(t, "the old leader is up to date", func() bool { return old.sm.ledger().Counts["k"] == 3 })
+	eventually(t, "the old leader is up to date", func() bool { return old.sm.ledger().Counts["k"] == 12 })
+	if _, restores := old.sm.stats(); restores == 0 {
+		t.Error("the old leader was sent no snapshot")
+	}
 	old.ready()
 	requireSameState(t, nodes...)
 }

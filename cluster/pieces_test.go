@@ -44,3 +44,22 @@ func TestSmallWritesGoBetweenThePiecesOfLargeOnes(t *testing.T) {
 		})
 	}
 }
+
+func TestFollowerThatIsOneLargeEntryBehindNeedsNoSnapshot(t *testing.T) {
+	simulate(t, func(t *testing.T, network *fakeNetwork) {
+		nodes := startCluster(t, 3, network.attach, func(cfg *Config) { cfg.SnapshotBytes = 64 << 10 })
+		leader, followers := roles(t, nodes)
+		n := followers[0]
+		n.write("k")
+		network.silence(100*time.Millisecond, n)
+		leader.write("k")
+		leader.write("large " + strings.Repeat("x", 512<<10))
+		if err := leader.SnapshotNow(); err != nil {
+			t.Fatal(err)
+		}
+		n.write("k")
+		if _, restores := n.sm.stats(); restores != 0 {
+			t.Errorf("the follower was sent %d snapshots", restores)
+		}
+	})
+}

@@ -25,6 +25,9 @@ import (
 
 const (
 	defaultThreshold = 64 << 20
+	// keptEntries outlive a snapshot whatever their size. A healthy follower can be an entry behind for each member
+	// that writes, and if it were sent a snapshot for that, its own writes in flight would fail.
+	keptEntries = 8
 	// The pause after a failure doubles, because each attempt may fill the disk that the log needs too.
 	firstRetry, slowestRetry = time.Second, time.Minute
 )
@@ -68,7 +71,7 @@ type Manager struct {
 // New returns a manager that works, once Run is called, until ctx ends.
 func New(ctx context.Context, cfg Config) *Manager {
 	m := &Manager{cfg: cfg, ctx: ctx, due: wait.NewSignal(), turn: turn{peers: cfg.Peers}}
-	cfg.Folder.Log.Keep(m.threshold() / 2)
+	cfg.Folder.Log.Keep(m.threshold()/2, keptEntries)
 	return m
 }
 
@@ -172,6 +175,6 @@ func (p *pending) Save(to io.Writer) error {
 	if m.cfg.Consensus.SendingSnapshot() {
 		keep *= 8
 	}
-	m.cfg.Folder.Log.Keep(keep)
+	m.cfg.Folder.Log.Keep(keep, keptEntries)
 	return nil
 }

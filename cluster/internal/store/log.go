@@ -23,8 +23,8 @@ func Cost(entry *raft.Log) int64 { return int64(len(entry.Data)) + entryOverhead
 // Log is Raft's log. To its file it adds a cache of the last entries that is bounded in bytes, compaction in short
 // steps, and a trailing log measured in bytes. It never has a gap.
 type Log struct {
-	folder *Folder
-	keep   atomic.Int64
+	folder                 *Folder
+	keepBytes, keepEntries atomic.Int64
 	// termAtOpen is that of the last entry that the file held.
 	termAtOpen uint64
 

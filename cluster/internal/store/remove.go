@@ -7,9 +7,12 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// Keep sets how many bytes of entries outlive a snapshot that covers them, for
-// followers that are a little behind.
-func (l *Log) Keep(bytes int64) { l.keep.Store(bytes) }
+// Keep sets how much of the log outlives a snapshot that covers it, for followers that are a little behind: so many
+// bytes, and at least so many entries.
+func (l *Log) Keep(bytes, entries int64) {
+	l.keepBytes.Store(bytes)
+	l.keepEntries.Store(entries)
+}
 
 // DeleteRange implements raft.LogStore. Raft deletes either what a snapshot
 // covers, where it does not mind if some is left, or a conflicting tail.
@@ -29,10 +32,11 @@ func (l *Log) DeleteRange(from, to uint64) error {
 func (l *Log) lastUnkept() uint64 {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	room := l.keep.Load()
+	room, least := l.keepBytes.Load(), l.keepEntries.Load()
 	for i, cost := range slices.Backward(l.costs) {
 		room -= cost
-		if room < 0 {
+		least--
+		if room < 0 && least < 0 {
 			return l.first + uint64(i)
 		}
 	}

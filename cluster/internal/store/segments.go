@@ -120,7 +120,7 @@ func (s *segments) read(index uint64, entry *raft.Log) (err error) {
 }
 
 func (s *segments) append(entries []*raft.Log) error {
-	if s.tail == nil || s.tail.used >= min(max(s.folder.Log.keep.Load()/2, minSegmentBytes), maxSegmentBytes) {
+	if s.tail == nil || s.tail.used >= min(max(s.folder.Log.keepBytes.Load()/2, minSegmentBytes), maxSegmentBytes) {
 		err := s.startTail(entries[0].Index)
 		canWait := outOfDescriptors(err) && s.tail != nil && s.tail.used < overdueBytes
 		if err != nil && !canWait {

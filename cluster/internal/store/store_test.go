@@ -169,7 +169,7 @@ func TestCompactionKeepsATailByBytesAndNeedsItsSnapshot(t *testing.T) {
 	f := newFixture(t)
 	f.add(1, 3000, 1)
 	f.snapshot(2990, 1)
-	f.Log.Keep(100 * f.Log.costs[0])
+	f.Log.Keep(100*f.Log.costs[0], 8)
 	f.must(f.Log.DeleteRange(1, 2990))
 	f.expectBounds(2901, 3000)
 	if err := f.Log.GetLog(2900, new(raft.Log)); err != raft.ErrLogNotFound {
