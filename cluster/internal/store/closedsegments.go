@@ -4,12 +4,12 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"sync"
 
 	"github.com/hashicorp/raft"
 	"github.com/hashicorp/raft-wal/types"
 
 	"github.com/mayfly/mayfly/cluster/disk"
+	"github.com/mayfly/mayfly/cluster/internal/wait"
 )
 
 // maxOpenSegments keeps a log of any length within the descriptors that a node reserves.
@@ -18,7 +18,7 @@ const maxOpenSegments = 4
 // closedSegments reads the segments before the tail. Only a restart and a follower that is far behind need them, so
 // one is opened when it is first read, and reads take turns.
 type closedSegments struct {
-	mu    sync.Mutex // guards the fields below, and those of each segment
+	mu    wait.RWMutex // guards the fields below, and those of each segment
 	known map[uint64]*closedSegment
 	open  []*closedSegment // in the order of their opening
 }

@@ -30,7 +30,7 @@ type Log struct {
 
 	// Using file needs one of writing and swapping. A migration replaces it, with both.
 	file     logFile
-	swapping sync.RWMutex
+	swapping wait.RWMutex
 
 	writing     wait.Mutex // held across a write and the bookkeeping after it
 	broken      error      // why the file may lack entries that the log has counted

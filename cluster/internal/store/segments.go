@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/hashicorp/raft"
 
 	"github.com/mayfly/mayfly/cluster/disk"
+	"github.com/mayfly/mayfly/cluster/internal/wait"
 )
 
 // A segment is closed at half of the log that is kept behind a snapshot, within these limits. So what compaction
@@ -41,7 +41,7 @@ type segments struct {
 	noSync bool
 
 	// mu guards the fields below, which only the writer changes. A reader holds it while it uses a file.
-	mu       sync.RWMutex
+	mu       wait.RWMutex
 	manifest manifest
 	tail     *tail // nil until the first append after a start or a truncation
 	last     uint64

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -37,6 +40,41 @@ func TestAppendCostsOneSyncAndLittleMoreThanItsBytes(t *testing.T) {
 	if grown := f.Log.file.(*segments).tail.used - used; calls != "write sync write " || grown > 128 {
 		t.Errorf("it took %d bytes and these calls: %s", grown, calls)
 	}
+}
+
+// A wait for a sync.Mutex would stop virtual time, and with it this test and the simulator.
+func TestVirtualTimeGoesOnWhileASegmentIsSlowToOpen(t *testing.T) {
+	d := simdisk.New(0)
+	must(t, appending(1, 2, 1, 3)(openMigrated(t, simulated(d))))
+	d = d.Kill()
+	synctest.Test(t, func(t *testing.T) {
+		f := mustOpen(t, d)
+		must(t, appending(3, 3, 1, 3)(f))
+		f.Log.file.(*segments).closed.closeFiles()
+		d.SetFault(func(op simdisk.Op, _ string) error {
+			if op == simdisk.Open {
+				time.Sleep(time.Second)
+			}
+			return nil
+		})
+		began := time.Now()
+		var readers sync.WaitGroup
+		for index := range uint64(2) {
+			readers.Go(func() {
+				var entry raft.Log
+				if err := f.Log.GetLog(index+1, &entry); err != nil || entry.Index != index+1 {
+					t.Errorf("entry %d was read as %d, with %v", index+1, entry.Index, err)
+				}
+			})
+		}
+		synctest.Wait()
+		must(t, appending(4, 4, 1, 3)(f))
+		readers.Wait()
+		if took := time.Since(began); took != time.Second {
+			t.Errorf("it took %v, and not the time of one opening", took)
+		}
+		must(t, f.Close())
+	})
 }
 
 // Whichever byte of the log is damaged, the member either has every entry or does not start as itself.
