@@ -51,12 +51,9 @@ func (r *round) askAll(u *unit) {
 
 // askCover asks the shards once. It returns one that has not answered, if there is any.
 func (r *round) askCover(u *unit, flushed map[string]uint32) (answers []answer, awaited *holder, err error) {
-	cover := []*holder{r.main}
-	if r.spread {
-		cover, awaited = r.cover()
-		if awaited != nil {
-			return nil, awaited, nil
-		}
+	cover, awaited := r.cover()
+	if awaited != nil {
+		return nil, awaited, nil
 	}
 	if u.spec.Name == "flushall" && !slices.Contains(cover, r.main) {
 		cover = append(cover, r.main)

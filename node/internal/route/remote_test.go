@@ -59,6 +59,7 @@ func FuzzReport(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Add(text)
+	f.Add([]byte(`{"map":{"epoch":2}}`))
 	f.Add([]byte(`{"map":{"epoch":9,"spread":true,"shards":[{"name":"main"},{"name":"main","slots":"7"}]}}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		m := unstarted(t)

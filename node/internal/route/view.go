@@ -132,6 +132,9 @@ func (v *view) find(name string) *holder {
 // cover returns the shards that between them serve each slot once. If their claims do not add up, as in the middle
 // of a move, it returns one to wait for.
 func (v *view) cover() (cover []*holder, missing *holder) {
+	if !v.spread {
+		return []*holder{v.main}, nil
+	}
 	var covered shard.Set
 	for _, h := range v.holders {
 		switch {
